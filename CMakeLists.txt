@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(bayes VERSION 0.1.0 LANGUAGES C CXX)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+option(BAYES_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+# A layer is a static library made of every source file in its folders. It links only the layers below it.
+function(bayes_layer name)
+  cmake_parse_arguments(LAYER "" "" "FOLDERS;USES" ${ARGN})
+  list(TRANSFORM LAYER_FOLDERS APPEND "/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${LAYER_FOLDERS})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_compile_options(${name} PRIVATE -Wall -Wextra -fno-math-errno -fno-semantic-interposition)
+  target_link_libraries(${name} PUBLIC fmt::fmt Threads::Threads ${LAYER_USES})
+endfunction()
+
+foreach(folder stdlib lang runtime)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(BAYES_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "stdlib/distributions/distribution.h"
+
+namespace bayes {
+
+/// P(X <= x) and P(X > x).
+struct Tails {
+  Estimate lower;
+  Estimate upper;
+};
+
+struct Atom {
+  double value;
+  Estimate probability;
+};
+
+/// The distribution of one scalar quantity: atoms, a density, or both. Immutable and thread-safe.
+class Marginal {
+ public:
+  virtual ~Marginal() = default;
+
+  [[nodiscard]] virtual Tails tails(double x) const = 0;
+  /// The density of the continuous part, which integrates to that part's share; 0 if there is none.
+  [[nodiscard]] virtual Estimate density(double x) const = 0;
+  /// `integer` is set when every value is whole; then probability() and tails() describe it.
+  [[nodiscard]] virtual Bounds support() const = 0;
+  [[nodiscard]] virtual bool has_density() const = 0;
+  /// P(X == x).
+  [[nodiscard]] virtual Estimate probability(double x) const;
+  /// Unless support().integer, all the atoms in increasing order.
+  [[nodiscard]] virtual std::vector<Atom> atoms() const { return {}; }
+  /// Increasing points that span the mass and include every kink, so close together that the density turns
+  /// at most once between neighbours. The default takes quantiles.
+  [[nodiscard]] virtual std::vector<double> landmarks() const;
+  /// A rough quantile, from which the solver starts. The default gives up: NaN.
+  [[nodiscard]] virtual double guess_quantile(double /*p*/) const { return kNaN; }
+  /// The smallest x whose cdf reaches p. The default inverts tails().
+  [[nodiscard]] virtual Estimate quantile(double p) const;
+  [[nodiscard]] virtual std::optional<Distribution> closed_form() const { return std::nullopt; }
+};
+
+using MarginalPtr = std::shared_ptr<const Marginal>;
+
+/// The distribution has constant arguments of size 1, whose errors the answers carry.
+MarginalPtr closed_marginal(const Distribution& distribution);
+
+/// Equal values are merged. `omitted` bounds the probability that the list leaves out.
+MarginalPtr atomic_marginal(std::vector<Atom> atoms, double omitted = 0);
+
+/// The weights sum to 1.
+MarginalPtr mixed_marginal(std::vector<Estimate> weights, std::vector<MarginalPtr> parts);
+
+/// The distribution of f(X), where f is strictly monotone on X's support. Both expressions have size 1 and
+/// use only the variable `id`, which stands for X in `forward` and for f(X) in `inverse`.
+MarginalPtr mapped_marginal(MarginalPtr base, VarId id, const Expr& forward, const Expr& inverse,
+                            bool increasing);
+
+}  // namespace bayes

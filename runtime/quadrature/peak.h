@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace bayes {
+
+/// Writes f at `count` points; coordinate j of point i is points[j * count + i]. NaN counts as -inf.
+using BatchFunction = std::function<void(const double* points, std::size_t count, double* values)>;
+
+/// A local maximum of a log density, with the Gaussian that fits there.
+struct Peak {
+  std::vector<double> point;
+  double height = 0;
+  /// The inverse of minus the Hessian, row by row.
+  std::vector<double> covariance;
+  /// False when the climb stalled or the curvature is not negative in every direction.
+  bool converged = false;
+};
+
+/// Climbs from `start` by Newton's method on finite differences. It finds each coordinate's scale itself.
+Peak climb(const BatchFunction& f, std::span<const double> start);
+
+}  // namespace bayes

@@ -1,0 +1,161 @@
+#pragma once
+
+// The immutable expression graph that lies under models, densities and questions.
+//
+// An Expr is one formula applied to size() rows. Its leaves are constants, data columns and random
+// variables (one scalar variable for each row); an operand of size 1 is repeated for every row.
+// Constructors fold constants, tracking their errors, and simplify, so `log(exp(x))` is `x`.
+// Truth values are 0 and 1. A missing value is NaN.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "stdlib/expr/bounds.h"
+#include "stdlib/expr/indices.h"
+#include "stdlib/math/estimate.h"
+
+namespace bayes {
+
+/// Identifies one scalar random variable. A vector variable owns a run of ids.
+using VarId = int;
+
+enum class Op : std::uint8_t {
+  // clang-format off
+  Constant, Column, Variable,
+  Neg, Square, Sqrt, Exp, Log, Log1p, Expm1, Abs, Floor, Round, Sin, Cos, Lgamma, Logistic, Softplus,
+  Log1mexp, Not,
+  Add, Sub, Mul, Div, Pow, Min, Max, Weigh, LogAddExp, LogRising, Deviance, Less, LessEqual, Equal, And, Or,
+  Select, Call, Sum
+  // clang-format on
+};
+
+class Expr;
+
+/// A pure, thread-safe function of numbers that the graph treats as a black box.
+class Function {
+ public:
+  virtual ~Function() = default;
+  /// The value and its error, taking the arguments as exact. NaN for invalid arguments.
+  [[nodiscard]] virtual Estimate at(std::span<const double> args) const = 0;
+  /// out[i] = f(args[0][i], args[1][i], ...). The default calls at() for each i.
+  virtual void evaluate(std::span<const double* const> args, std::span<double> out) const;
+  [[nodiscard]] virtual Bounds range() const { return {}; }
+  /// Expressions whose zeros are the places where the call is not smooth.
+  [[nodiscard]] virtual std::vector<Expr> kinks(std::span<const Expr> args) const;
+  /// The worst error of evaluate() so far: absolute for values up to 1, relative above. Integrals add it.
+  [[nodiscard]] virtual Estimate noise() const { return {}; }
+};
+
+/// Says which rows each result of a grouped sum adds up.
+struct Grouping;
+struct Node;
+
+class Expr {
+ public:
+  Expr() : Expr(0.0) {}
+  Expr(double value);    // NOLINT(google-explicit-constructor): formulas mix numbers and expressions
+  Expr(Estimate value);  // NOLINT(google-explicit-constructor)
+  explicit Expr(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+
+  static Expr column(std::vector<double> values);
+  static Expr column(std::shared_ptr<const std::vector<double>> values);
+  static Expr column(std::span<const Estimate> values);
+  static Expr variable(VarId id, const Bounds& bounds);
+  static Expr variables(const Indices& ids, const Bounds& bounds);
+
+  [[nodiscard]] Op op() const;
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::span<const Expr> args() const;
+  [[nodiscard]] const Expr& arg(std::size_t i) const { return args()[i]; }
+  [[nodiscard]] const Bounds& bounds() const;
+  /// Equal formulas have equal hashes, and the hash serves as the formula's identity.
+  [[nodiscard]] std::uint64_t hash() const;
+  /// The longest path to a leaf. Constructors refuse graphs deeper than kMaxExprDepth.
+  [[nodiscard]] int depth() const;
+  [[nodiscard]] const Node& node() const { return *node_; }
+
+  /// True for a Constant or a Column: anything free of variables has been folded into one.
+  [[nodiscard]] bool is_constant() const { return op() <= Op::Column; }
+  [[nodiscard]] bool is(double constant) const { return op() == Op::Constant && value() == constant; }
+  /// Of a constant expression. A Constant answers for every row.
+  [[nodiscard]] double value(std::size_t row = 0) const;
+  [[nodiscard]] Estimate estimate(std::size_t row = 0) const;
+  [[nodiscard]] std::span<const double> values() const;
+  /// Of a Variable.
+  [[nodiscard]] const Indices& ids() const;
+
+  /// The formula for one row, or for the given rows (from 0). An Expr of size 1 is returned unchanged.
+  [[nodiscard]] Expr row(std::size_t i) const;
+  [[nodiscard]] Expr rows(const Indices& picked) const;
+
+ private:
+  std::shared_ptr<const Node> node_;
+};
+
+inline constexpr int kMaxExprDepth = 2000;
+
+inline bool same(const Expr& a, const Expr& b) { return a.hash() == b.hash(); }
+
+Expr operator-(const Expr& x);
+Expr operator+(const Expr& a, const Expr& b);
+Expr operator-(const Expr& a, const Expr& b);
+Expr operator*(const Expr& a, const Expr& b);
+Expr operator/(const Expr& a, const Expr& b);
+Expr pow(const Expr& base, const Expr& exponent);
+Expr min(const Expr& a, const Expr& b);
+Expr max(const Expr& a, const Expr& b);
+Expr square(const Expr& x);
+Expr sqrt(const Expr& x);
+Expr exp(const Expr& x);
+Expr log(const Expr& x);
+Expr log1p(const Expr& x);
+Expr expm1(const Expr& x);
+Expr abs(const Expr& x);
+Expr floor(const Expr& x);
+/// Halves go to the even neighbour.
+Expr round(const Expr& x);
+Expr sin(const Expr& x);
+Expr cos(const Expr& x);
+Expr lgamma(const Expr& x);
+Expr logistic(const Expr& x);
+Expr logit(const Expr& p);
+/// log(1 + exp(x))
+Expr softplus(const Expr& x);
+/// log(1 - x)
+Expr log1m(const Expr& x);
+/// log(1 - exp(x)) for x <= 0
+Expr log1mexp(const Expr& x);
+/// log(exp(a) + exp(b))
+Expr log_add_exp(const Expr& a, const Expr& b);
+/// weight * x, and 0 where the weight is 0 even if x is infinite or undefined: weigh(k, log(p)).
+Expr weigh(const Expr& weight, const Expr& x);
+/// lgamma(a + n) - lgamma(a), accurate for huge a.
+Expr log_rising(const Expr& a, const Expr& n);
+/// x log(x / mean) + mean - x, accurate for x near the mean: the stable core of densities with huge counts.
+Expr deviance(const Expr& x, const Expr& mean);
+
+Expr less(const Expr& a, const Expr& b);
+Expr less_equal(const Expr& a, const Expr& b);
+Expr equal(const Expr& a, const Expr& b);
+Expr both(const Expr& a, const Expr& b);
+Expr either(const Expr& a, const Expr& b);
+Expr negation(const Expr& condition);
+/// The untaken side may be infinite or undefined.
+Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false);
+
+Expr call(std::shared_ptr<const Function> function, std::vector<Expr> args);
+
+/// The total of `rows` rows of x, with whatever does not vary by row moved outside the sum.
+Expr sum(const Expr& x, std::size_t rows);
+/// One total for each group.
+Expr sum(const Expr& x, const std::shared_ptr<const Grouping>& groups);
+/// Adds the terms as a balanced tree.
+Expr add_all(std::span<const Expr> terms);
+
+/// Builds any operator from Neg to Select.
+Expr apply(Op op, std::span<const Expr> args);
+
+}  // namespace bayes

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace bayes {
+
+/// What the host allows a computation. Deep loops reach it through the functions below.
+struct Budget {
+  int threads = 1;
+  std::size_t memory_bytes = std::size_t{4} << 30U;
+  /// Called often, from any worker thread. Throws Interrupted to stop the work.
+  std::function<void()> poll;
+  /// The share done of the current long loop. Called on the thread that opened the scope.
+  std::function<void(double)> progress;
+};
+
+/// Makes a budget the calling thread's own until the scope ends.
+class BudgetScope {
+ public:
+  explicit BudgetScope(const Budget& budget);
+  ~BudgetScope();
+  BudgetScope(const BudgetScope&) = delete;
+  BudgetScope& operator=(const BudgetScope&) = delete;
+
+ private:
+  const Budget* outer_;
+};
+
+/// Lets the host interrupt. Every loop that can run for milliseconds calls it.
+void checkpoint();
+
+/// Throws Interrupted if one allocation of this size would break the memory budget.
+void require_memory(std::size_t bytes);
+
+/// Runs body(0), ..., body(count - 1), on several threads once the work has proved long enough to pay
+/// for them. Nested calls run serially. If bodies throw, the exception of the lowest index is rethrown.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body);
+
+}  // namespace bayes
