@@ -1,0 +1,13 @@
+bayes_library(csv)
+bayes_library(uchardet)
+
+bayes_layer(bayes_data FOLDERS data USES bayes_stdlib lib::csv lib::uchardet lib::utf8proc)
+bayes_layer(bayes_model FOLDERS model USES bayes_stdlib)
+bayes_layer(bayes_marginal FOLDERS marginal USES bayes_stdlib)
+bayes_layer(bayes_quadrature FOLDERS quadrature USES bayes_stdlib)
+bayes_layer(bayes_infer FOLDERS infer USES bayes_model bayes_marginal bayes_quadrature)
+bayes_layer(bayes_report FOLDERS report USES bayes_infer)
+bayes_layer(bayes_repeat FOLDERS repeat USES bayes_report)
+bayes_layer(bayes_eval FOLDERS eval USES bayes_lang bayes_data bayes_model)
+bayes_layer(bayes_session FOLDERS session USES bayes_eval bayes_repeat)
+bayes_layer(bayes_render FOLDERS render USES bayes_session lib::utf8proc)
