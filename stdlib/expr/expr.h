@@ -5,6 +5,7 @@
 // An Expr is one formula applied to size() rows. Its leaves are constants, data columns and random
 // variables (one scalar variable for each row); an operand of size 1 is repeated for every row.
 // Constructors fold constants, tracking their errors, and simplify, so `log(exp(x))` is `x`.
+// A random formula whose rows are all alike, such as `0 * v`, may come out with size 1.
 // Truth values are 0 and 1. A missing value is NaN.
 
 #include <cstdint>

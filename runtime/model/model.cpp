@@ -1,0 +1,34 @@
+#include "runtime/model/model.h"
+
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+
+Expr Variable::expr() const { return Expr::variables(Indices::range(first, size), distribution.bounds()); }
+
+std::string Variable::element_name(std::size_t i) const {
+  if (!is_vector) return name;
+  return name + "[" + (labels ? (*labels)[i] : std::to_string(i + 1)) + "]";
+}
+
+const Variable& Model::owner(VarId id) const {
+  const auto after = std::upper_bound(variables.begin(), variables.end(), id,
+                                      [](VarId wanted, const auto& variable) { return wanted < variable->first; });
+  if (after == variables.begin() || id >= (*(after - 1))->first + static_cast<VarId>((*(after - 1))->size)) {
+    throw Refusal("a formula uses a variable outside the model that it is about");
+  }
+  return **(after - 1);
+}
+
+VarId Model::next_id() const {
+  return variables.empty() ? 0 : variables.back()->first + static_cast<VarId>(variables.back()->size);
+}
+
+Model Model::prior() const {
+  Model before = *this;
+  before.observations.clear();
+  before.events.clear();
+  return before;
+}
+
+}  // namespace bayes

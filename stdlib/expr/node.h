@@ -1,0 +1,73 @@
+#pragma once
+
+// What an Expr is made of. Only code that builds or compiles graphs needs this.
+
+#include <bit>
+#include <cstring>
+
+#include "stdlib/expr/expr.h"
+
+namespace bayes {
+
+struct Grouping {
+  Grouping(std::vector<int> group_of_row, std::size_t groups);
+
+  [[nodiscard]] std::size_t groups() const { return starts.size() - 1; }
+  [[nodiscard]] std::span<const int> rows_of(std::size_t group) const {
+    return std::span(members).subspan(starts[group], starts[group + 1] - starts[group]);
+  }
+
+  std::vector<int> group_of_row;
+  std::vector<int> members;
+  std::vector<int> starts;
+  std::uint64_t hash = 0;
+};
+
+struct Node {
+  Op op = Op::Constant;
+  int depth = 0;
+  std::size_t size = 1;
+  std::uint64_t hash = 0;
+  Bounds bounds;
+  /// The range of the ids used below, so that most searches for a variable stop early.
+  VarId lowest = std::numeric_limits<VarId>::max();
+  VarId highest = -1;
+  std::vector<Expr> args;
+
+  /// A Constant. A Column keeps its dimension here.
+  Estimate constant;
+  std::shared_ptr<const std::vector<double>> values;
+  /// Null for a Column that is exact but for rounding.
+  std::shared_ptr<const std::vector<double>> errors;
+  Indices ids;
+  std::shared_ptr<const Function> function;
+  /// Null for a Sum of all rows.
+  std::shared_ptr<const Grouping> grouping;
+};
+
+inline std::uint64_t mix(std::uint64_t seed, std::uint64_t word) {
+  // The finaliser of SplitMix64, a bijection in which every bit affects every other.
+  std::uint64_t x = seed * 0x9e3779b97f4a7c15U + word + 0x632be59bd9b4e019U;
+  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9U;
+  x = (x ^ (x >> 27U)) * 0x94d049bb133111ebU;
+  return x ^ (x >> 31U);
+}
+
+inline std::uint64_t bits(double x) { return std::bit_cast<std::uint64_t>(x + 0.0); }
+
+/// An operator node exactly as given: no folding and no simplification.
+Expr make_node(Op op, std::vector<Expr> args, std::shared_ptr<const Function> function = {},
+               std::shared_ptr<const Grouping> grouping = {});
+
+/// The same operator on other operands, simplified.
+Expr with_args(const Expr& x, std::vector<Expr> args);
+
+/// An elementwise operator on numbers.
+double compute(Op op, double a, double b = 0, double c = 0);
+
+/// Folds an elementwise operator, or a call, whose operands are all constant.
+Expr fold(Op op, std::span<const Expr> args, const Function* function = nullptr);
+
+Bounds bounds_of(Op op, std::span<const Bounds> args);
+
+}  // namespace bayes

@@ -1,0 +1,216 @@
+#include "stdlib/expr/rewrite.h"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "stdlib/expr/node.h"
+
+namespace bayes {
+namespace {
+
+using Rule = std::function<std::optional<Expr>(const Expr&)>;
+
+Expr rewrite_node(const Expr& x, const Rule& rule, std::unordered_map<std::uint64_t, Expr>& done) {
+  const bool cheap = x.args().empty() && x.size() == 1;
+  if (!cheap) {
+    if (const auto found = done.find(x.hash()); found != done.end()) return found->second;
+  }
+  std::optional<Expr> result = rule(x);
+  if (!result) {
+    std::vector<Expr> args;
+    args.reserve(x.args().size());
+    bool changed = false;
+    for (const Expr& arg : x.args()) {
+      args.push_back(rewrite_node(arg, rule, done));
+      changed = changed || &args.back().node() != &arg.node();
+    }
+    result = changed ? with_args(x, std::move(args)) : x;
+  }
+  if (!cheap) done.emplace(x.hash(), *result);
+  return *result;
+}
+
+bool may_use(const Expr& x, VarId id) { return x.node().lowest <= id && id <= x.node().highest; }
+
+/// Interleaves pieces: row i of the result is the next unused row of pieces[piece_of_row[i]].
+Expr interleave(std::span<const Expr> pieces, std::span<const int> piece_of_row) {
+  const auto spread = [&](std::size_t piece) {
+    std::vector<int> source(piece_of_row.size());
+    int used = 0;
+    for (std::size_t i = 0; i < source.size(); ++i) {
+      source[i] = piece_of_row[i] == static_cast<int>(piece) ? used++ : 0;
+    }
+    return pieces[piece].rows(Indices(std::move(source)));
+  };
+  const std::function<Expr(std::size_t, std::size_t)> join = [&](std::size_t from, std::size_t to) {
+    if (to - from == 1) return spread(from);
+    const std::size_t middle = (from + to) / 2;
+    std::vector<double> is_early(piece_of_row.size());
+    for (std::size_t i = 0; i < is_early.size(); ++i) is_early[i] = piece_of_row[i] < static_cast<int>(middle) ? 1 : 0;
+    return select(Expr::column(std::move(is_early)), join(from, middle), join(middle, to));
+  };
+  return join(0, pieces.size());
+}
+
+/// Rows with equal shapes differ only in their leaves.
+std::uint64_t shape_of(const Expr& x, std::unordered_map<std::uint64_t, std::uint64_t>& known) {
+  if (x.op() == Op::Sum) return x.hash();
+  if (x.args().empty()) return static_cast<std::uint64_t>(x.op());
+  if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
+  std::uint64_t shape = mix(static_cast<std::uint64_t>(x.op()), reinterpret_cast<std::uintptr_t>(x.node().function.get()));
+  for (const Expr& arg : x.args()) shape = mix(shape, shape_of(arg, known));
+  return known[x.hash()] = shape;
+}
+
+Expr stack_alike(std::span<const Expr> rows, std::unordered_map<std::uint64_t, Expr>& done) {
+  const Expr& first = rows[0];
+  if (first.op() == Op::Constant) {
+    std::vector<Estimate> values;
+    for (const Expr& row : rows) values.push_back(row.estimate());
+    const bool alike = std::all_of(rows.begin(), rows.end(), [&](const Expr& row) { return same(row, first); });
+    return alike ? first : Expr::column(values);
+  }
+  std::uint64_t key = 0;
+  bool alike = true;
+  for (const Expr& row : rows) {
+    key = mix(key, row.hash());
+    alike = alike && same(row, first);
+  }
+  if (alike) return first;
+  if (first.op() == Op::Variable) {
+    std::vector<int> ids;
+    Bounds bounds = first.bounds();
+    for (const Expr& row : rows) {
+      ids.push_back(row.ids()[0]);
+      bounds = hull(bounds, row.bounds());
+    }
+    return Expr::variables(Indices(std::move(ids)), bounds);
+  }
+  if (const auto found = done.find(key); found != done.end()) return found->second;
+  std::vector<Expr> args;
+  for (std::size_t j = 0; j < first.args().size(); ++j) {
+    std::vector<Expr> operands;
+    for (const Expr& row : rows) operands.push_back(row.arg(j));
+    args.push_back(stack_alike(operands, done));
+  }
+  return done.emplace(key, with_args(first, std::move(args))).first->second;
+}
+
+using Lookup = std::function<std::optional<Expr>(VarId)>;
+
+std::optional<Expr> substitute_leaf(const Expr& leaf, const Lookup& lookup) {
+  if (leaf.size() == 1) return lookup(leaf.ids()[0]);
+  // Each distinct variable is replaced once, and the rows then pick from the replacements.
+  std::unordered_map<VarId, int> position;
+  std::vector<Expr> distinct;
+  std::vector<int> picks(leaf.size());
+  bool changed = false;
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    const auto [entry, fresh] = position.try_emplace(leaf.ids()[i], static_cast<int>(distinct.size()));
+    if (fresh) {
+      const auto replacement = lookup(entry->first);
+      changed = changed || replacement;
+      distinct.push_back(replacement ? *replacement : Expr::variable(entry->first, leaf.bounds()));
+    }
+    picks[i] = entry->second;
+  }
+  if (!changed) return std::nullopt;
+  return stack(distinct).rows(Indices(std::move(picks)));
+}
+
+}  // namespace
+
+void visit(const Expr& root, const std::function<bool(const Expr&)>& visitor) {
+  if (root.args().empty()) {
+    visitor(root);
+    return;
+  }
+  std::unordered_set<std::uint64_t> seen;
+  std::vector<const Expr*> waiting = {&root};
+  while (!waiting.empty()) {
+    const Expr& x = *waiting.back();
+    waiting.pop_back();
+    if (!seen.insert(x.hash()).second || !visitor(x)) continue;
+    for (std::size_t j = x.args().size(); j-- > 0;) waiting.push_back(&x.arg(j));
+  }
+}
+
+Expr rewrite(const Expr& root, const Rule& rule) {
+  std::unordered_map<std::uint64_t, Expr> done;
+  return rewrite_node(root, rule, done);
+}
+
+std::vector<VarId> variables_of(const Expr& x) {
+  if (x.is_constant()) return {};
+  if (x.node().lowest == x.node().highest) return {x.node().lowest};
+  std::vector<VarId> ids;
+  visit(x, [&](const Expr& node) {
+    if (node.is_constant()) return false;
+    if (node.node().lowest == node.node().highest) {
+      ids.push_back(node.node().lowest);
+      return false;
+    }
+    if (node.op() != Op::Variable) return true;
+    std::vector<bool> seen(node.ids().max() - node.ids().min() + 1);
+    for (std::size_t i = 0; i < node.size(); ++i) {
+      const VarId id = node.ids()[i];
+      if (!seen[id - node.ids().min()]) ids.push_back(id);
+      seen[id - node.ids().min()] = true;
+    }
+    return false;
+  });
+  std::sort(ids.begin(), ids.end());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
+}
+
+bool depends_on(const Expr& x, VarId id) {
+  if (!may_use(x, id)) return false;
+  if (id == x.node().lowest || id == x.node().highest) return true;
+  bool found = false;
+  visit(x, [&](const Expr& node) {
+    if (found || !may_use(node, id)) return false;
+    found = id == node.node().lowest || id == node.node().highest;
+    for (std::size_t i = 0; node.op() == Op::Variable && !found && i < node.size(); ++i) found = node.ids()[i] == id;
+    return !found;
+  });
+  return found;
+}
+
+Expr substitute(const Expr& x, VarId id, const Expr& replacement) {
+  if (!may_use(x, id)) return x;
+  return rewrite(x, [&](const Expr& node) -> std::optional<Expr> {
+    if (!may_use(node, id)) return node;
+    if (node.op() != Op::Variable) return std::nullopt;
+    return substitute_leaf(node, [&](VarId other) { return other == id ? std::optional(replacement) : std::nullopt; });
+  });
+}
+
+Expr substitute(const Expr& x, const Lookup& lookup) {
+  if (x.is_constant()) return x;
+  return rewrite(x, [&](const Expr& node) {
+    return node.op() == Op::Variable ? substitute_leaf(node, lookup) : std::nullopt;
+  });
+}
+
+Expr stack(std::span<const Expr> rows) {
+  if (rows.size() <= 1) return rows.empty() ? Expr::column(std::vector<double>{}) : rows[0];
+  std::unordered_map<std::uint64_t, std::uint64_t> shapes;
+  std::unordered_map<std::uint64_t, int> piece_of_shape;
+  std::vector<std::vector<Expr>> members;
+  std::vector<int> piece_of_row;
+  for (const Expr& row : rows) {
+    const auto [entry, fresh] = piece_of_shape.try_emplace(shape_of(row, shapes), static_cast<int>(members.size()));
+    if (fresh) members.emplace_back();
+    members[entry->second].push_back(row);
+    piece_of_row.push_back(entry->second);
+  }
+  std::unordered_map<std::uint64_t, Expr> done;
+  std::vector<Expr> pieces;
+  for (const auto& alike : members) pieces.push_back(stack_alike(alike, done));
+  const Expr stacked = pieces.size() == 1 ? pieces[0] : interleave(pieces, piece_of_row);
+  if (stacked.op() != Op::Constant) return stacked;
+  return Expr::column(std::vector<Estimate>(rows.size(), stacked.estimate()));
+}
+
+}  // namespace bayes

@@ -1,0 +1,186 @@
+// Sums over rows. Whatever is linear in the data collapses to sufficient statistics, so a likelihood costs
+// only what truly differs from row to row.
+
+#include "stdlib/expr/node.h"
+
+namespace bayes {
+namespace {
+
+/// scale * weight * atom, where the scale has size 1 and the weight is constant.
+struct Term {
+  Expr scale;
+  Expr weight;
+  Expr atom;
+};
+
+/// Beyond this, a formula that reuses its parts would be expanded at exponential cost.
+constexpr int kMostExpansions = 2000;
+
+class RowSum {
+ public:
+  RowSum(std::size_t rows, std::shared_ptr<const Grouping> groups) : rows_(rows), groups_(std::move(groups)) {}
+
+  Expr of(const Expr& x) {
+    expand(1.0, 1.0, x);
+    share_softplus();
+    std::vector<std::pair<Expr, std::vector<Expr>>> by_scale;
+    for (const Term& term : rest_) {
+      auto found = std::find_if(by_scale.begin(), by_scale.end(),
+                                [&](const auto& entry) { return same(entry.first, term.scale); });
+      if (found == by_scale.end()) found = by_scale.insert(found, {term.scale, {}});
+      found->second.push_back(weigh(term.weight, term.atom));
+    }
+    for (const auto& [scale, terms] : by_scale) {
+      const Expr body = add_all(terms);
+      totals_.push_back(scale * (body.size() == 1 ? weigh(total(1.0), body) : make_node(Op::Sum, {body}, {}, groups_)));
+    }
+    return add_all(totals_);
+  }
+
+ private:
+  /// The sum of a constant.
+  [[nodiscard]] Expr total(const Expr& x) const {
+    if (!groups_ && x.size() == 1) return static_cast<double>(rows_) * x;
+    const auto values = x.values();
+    const std::size_t step = x.size() == 1 ? 0 : 1;
+    if (groups_) {
+      std::vector<long double> sums(groups_->groups());
+      for (std::size_t i = 0; i < rows_; ++i) sums[groups_->group_of_row[i]] += values[i * step];
+      return Expr::column(std::vector<double>(sums.begin(), sums.end()));
+    }
+    double total = 0;
+    double lost = 0;
+    double magnitude = 0;
+    for (const double value : values) {
+      const double next = total + value;
+      lost += std::abs(total) > std::abs(value) ? (total - next) + value : (value - next) + total;
+      total = next;
+      magnitude += std::abs(value);
+    }
+    if (!std::isfinite(total)) return total;
+    double error = x.bounds().integer && magnitude < 0x1p53 ? 0 : kEpsilon * magnitude;
+    if (x.node().errors) {
+      for (const double each : *x.node().errors) error += each;
+    }
+    return Estimate{total + lost, error, x.node().constant.dimension};
+  }
+
+  void expand(const Expr& scale, const Expr& weight, const Expr& x) {
+    if (x.is_constant()) return totals_.push_back(weigh(total(weigh(weight, x)), scale));
+    if (x.size() == 1) return totals_.push_back(scale * weigh(total(weight), x));
+    if (++expansions_ > kMostExpansions || !distribute(scale, weight, x)) keep({scale, weight, x});
+  }
+
+  bool distribute(const Expr& scale, const Expr& weight, const Expr& x) {
+    const auto times = [&](const Expr& factor, const Expr& other) {
+      if (factor.is_constant() && factor.bounds().finite()) {
+        if (factor.size() == 1) expand(factor * scale, weight, other);
+        if (factor.size() != 1) expand(scale, weight.is(1) ? factor : weight * factor, other);
+        return true;
+      }
+      if (factor.size() != 1 || x.op() == Op::Weigh) return false;
+      expand(scale * factor, weight, other);
+      return true;
+    };
+    switch (x.op()) {
+      case Op::Neg: return times(-1.0, x.arg(0));
+      case Op::Add:
+      case Op::Sub:
+        if (centre(scale, weight, x, false)) return true;
+        expand(scale, weight, x.arg(0));
+        return times(x.op() == Op::Add ? 1.0 : -1.0, x.arg(1));
+      case Op::Weigh: return times(x.arg(0), x.arg(1));
+      case Op::Mul: return times(x.arg(0), x.arg(1)) || times(x.arg(1), x.arg(0));
+      case Op::Div: return (x.arg(1).size() == 1 || x.arg(1).is_constant()) && times(1.0 / x.arg(1), x.arg(0));
+      case Op::Square: {
+        const Expr& root = x.arg(0);
+        if (root.op() != Op::Div || (root.arg(1).size() != 1 && !root.arg(1).is_constant())) {
+          return centre(scale, weight, root, true);
+        }
+        return times(1.0 / square(root.arg(1)), square(root.arg(0)));
+      }
+      case Op::Select:
+        if (!x.arg(0).is_constant()) return false;
+        expand(scale, select(x.arg(0), weight, 0.0), x.arg(1));
+        expand(scale, select(x.arg(0), 0.0, weight), x.arg(2));
+        return true;
+      default: return false;
+    }
+  }
+
+  /// Sums `data - location`, or its square, about the data's mean, so that a large offset cancels first.
+  bool centre(const Expr& scale, const Expr& weight, const Expr& x, bool squared) {
+    if (groups_ || x.op() != Op::Sub || x.arg(0).op() != Op::Column || x.arg(1).size() != 1) return false;
+    const Expr& data = x.arg(0);
+    const Expr count = total(weight);
+    if (weight.bounds().lower < 0 || !data.bounds().finite() || count.is(0)) return false;
+    const Expr middle = total(weight.is(1) ? data : weight * data).value() / count.value();
+    const Expr spread = data - middle;
+    const Expr weighted = weight.is(1) ? spread : weight * spread;
+    const Expr correction = total(weighted) / count;
+    const Expr distance = (middle - x.arg(1)) + correction;
+    totals_.push_back(scale * (squared ? total(weighted * spread) - count * square(correction) + count * square(distance)
+                                       : count * distance));
+    return true;
+  }
+
+  void keep(const Term& term) {
+    // A constant scale joins the weight, so that such terms share one pass over the rows.
+    const Term kept = term.scale.is_constant() ? Term{1.0, term.scale * term.weight, term.atom} : term;
+    for (Term& other : rest_) {
+      if (same(other.scale, kept.scale) && same(other.atom, kept.atom)) {
+        other.weight = other.weight + kept.weight;
+        return;
+      }
+    }
+    rest_.push_back(kept);
+  }
+
+  /// The likelihood of a logit has softplus(x) and softplus(-x), which need one exp and one log between them.
+  void share_softplus() {
+    for (std::size_t i = 0; i < rest_.size(); ++i) {
+      if (rest_[i].atom.op() != Op::Softplus) continue;
+      const Expr x = rest_[i].atom.arg(0);
+      const Expr mirror = softplus(-x);
+      const auto twin = std::find_if(rest_.begin(), rest_.end(), [&](const Term& term) {
+        return same(term.atom, mirror) && same(term.scale, rest_[i].scale);
+      });
+      if (twin == rest_.end()) continue;
+      const Expr up = rest_[i].weight;
+      const Expr down = twin->weight;
+      const Bounds overlap = (up * down).bounds();
+      if (overlap.lower != 0 || overlap.upper != 0) continue;
+      rest_[i].weight = up + down;
+      rest_[i].atom = softplus(select(equal(up, 0.0), -1.0, 1.0) * x);
+      rest_.erase(twin);
+    }
+  }
+
+  std::size_t rows_;
+  std::shared_ptr<const Grouping> groups_;
+  std::vector<Expr> totals_;
+  std::vector<Term> rest_;
+  int expansions_ = 0;
+};
+
+bool is_identity(const Grouping& groups) {
+  for (std::size_t i = 0; i < groups.group_of_row.size(); ++i) {
+    if (groups.group_of_row[i] != static_cast<int>(i)) return false;
+  }
+  return groups.group_of_row.size() == groups.groups();
+}
+
+}  // namespace
+
+Expr sum(const Expr& x, std::size_t rows) {
+  if (rows <= 1) return rows == 0 ? Expr(0.0) : x;
+  return RowSum(rows, nullptr).of(x);
+}
+
+Expr sum(const Expr& x, const std::shared_ptr<const Grouping>& groups) {
+  if (groups->groups() == 1) return sum(x, groups->group_of_row.size());
+  if (is_identity(*groups)) return x;
+  return RowSum(groups->group_of_row.size(), groups).of(x);
+}
+
+}  // namespace bayes

@@ -1,0 +1,162 @@
+#include <memory>
+
+#include "stdlib/expr/kernels/kernels.h"
+#include "stdlib/expr/tape_program.h"
+#include "stdlib/work/budget.h"
+
+namespace bayes {
+namespace {
+
+using Program = Tape::Program;
+using Place = Program::Place;
+using Instruction = Program::Instruction;
+
+/// Fixed, so that a sum rounds the same way whatever batch a point is in.
+constexpr std::size_t kBlockRows = 16;
+/// Keeps the blocks of a typical loop in the first-level cache.
+constexpr std::size_t kMostLanes = 32;
+constexpr std::size_t kCacheLine = 64;
+
+std::size_t round_up(std::size_t n, std::size_t multiple) { return (n + multiple - 1) / multiple * multiple; }
+
+/// Runs a program on a few lanes at a time, in memory of its own.
+class Runner {
+ public:
+  Runner(const Program& program, std::size_t lanes) : program_(program), lanes_(lanes) {
+    const std::size_t bytes = (program.stored_slots + program.block_slots * kBlockRows) * lanes * sizeof(double);
+    require_memory(bytes);
+    std::size_t space = bytes + kCacheLine;
+    memory_ = std::make_unique_for_overwrite<double[]>(space / sizeof(double));
+    void* start = memory_.get();
+    stored_ = static_cast<double*>(std::align(kCacheLine, bytes, start, space));
+    blocks_ = stored_ + program.stored_slots * lanes;
+  }
+
+  void run(const double* inputs, std::size_t input_stride, std::size_t live, double* outputs, std::size_t output_stride) {
+    live_ = live;
+    outputs_ = outputs;
+    output_stride_ = output_stride;
+    for (std::size_t j = 0; j < program_.inputs; ++j) {
+      const double* from = inputs + j * input_stride;
+      std::fill(std::copy_n(from, live, stored_ + j * lanes_), stored_ + (j + 1) * lanes_, from[0]);
+    }
+    for (const Program::Loop& loop : program_.loops) {
+      for (std::size_t first = 0; first < loop.rows; first += kBlockRows) {
+        if (first % (kBlockRows * 1024) == kBlockRows * 1023) checkpoint();
+        const Block block{std::min(kBlockRows, loop.rows - first), lanes_};
+        for (const Instruction& instruction : loop.instructions) execute(instruction, first, block);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] double* address(Place place) const {
+    const auto slot = static_cast<std::size_t>(place.slot);
+    return place.kind == Place::Kind::Stored ? stored_ + slot * lanes_ : blocks_ + slot * kBlockRows * lanes_;
+  }
+
+  [[nodiscard]] Operand operand(Place place) const {
+    switch (place.kind) {
+      case Place::Kind::Constant: return {&program_.constants[place.slot * kLaneMultiple], 0, 0};
+      case Place::Kind::Stored: return {address(place), 0, 1};
+      case Place::Kind::Data: return {address(place), kLaneMultiple, 0};
+      default: return {address(place), lanes_, 1};
+    }
+  }
+
+  void copy_row(Operand from, std::size_t row, double* to) const {
+    const double* data = from.data + row * from.row_step;
+    if (from.lane_step == 0) std::fill_n(to, live_, *data);
+    if (from.lane_step != 0) std::copy_n(data, live_, to);
+  }
+
+  void execute(const Instruction& instruction, std::size_t first, Block block) {
+    double* result = address(instruction.result);
+    const auto& places = instruction.operands;
+    switch (instruction.kind) {
+      case Instruction::Kind::Apply:
+      case Instruction::Kind::MultiplyAdd: {
+        const std::array operands = {operand(places[0]), operand(places[places.size() / 2]), operand(places.back())};
+        if (instruction.kind == Instruction::Kind::MultiplyAdd) return kernels_.multiply_add(operands.data(), block, result);
+        return kernels_.apply(instruction.node->op, operands.data(), block, result);
+      }
+      case Instruction::Kind::Call: return call(instruction, block, result);
+      case Instruction::Kind::LoadData: return kernels_.spread(instruction.node->values->data() + first, block.rows, result);
+      case Instruction::Kind::LoadStored:
+        for (std::size_t row = 0; row < block.rows; ++row) {
+          std::copy_n(stored_ + instruction.slots[first + row] * lanes_, lanes_, result + row * lanes_);
+        }
+        return;
+      case Instruction::Kind::Accumulate:
+        if (first == 0) std::fill_n(result, (instruction.node->size + 1) * lanes_, 0.0);
+        if (!instruction.node->grouping) return kernels_.accumulate(operand(places[0]), block, result, result + lanes_);
+        return kernels_.accumulate_groups(operand(places[0]), block, &instruction.node->grouping->group_of_row[first], result);
+      case Instruction::Kind::Output:
+        for (std::size_t row = 0; row < block.rows; ++row) {
+          copy_row(operand(places[0]), row, outputs_ + (instruction.slots[0] + first + row) * output_stride_);
+        }
+    }
+  }
+
+  /// A function may be costly, so it sees only the live lanes.
+  void call(const Instruction& instruction, Block block, double* result) {
+    const std::size_t count = block.rows * live_;
+    const std::size_t arity = instruction.operands.size();
+    packed_.resize((arity + 1) * count);
+    arguments_.resize(arity);
+    for (std::size_t j = 0; j < arity; ++j) {
+      arguments_[j] = &packed_[j * count];
+      for (std::size_t row = 0; row < block.rows; ++row) {
+        copy_row(operand(instruction.operands[j]), row, &packed_[j * count + row * live_]);
+      }
+    }
+    const auto values = std::span(packed_).last(count);
+    instruction.node->function->evaluate(arguments_, values);
+    for (std::size_t row = 0; row < block.rows; ++row) {
+      double* to = result + row * lanes_;
+      std::fill(std::copy_n(&values[row * live_], live_, to), to + lanes_, values[row * live_]);
+    }
+  }
+
+  const Program& program_;
+  const Kernels& kernels_ = kernels();
+  std::size_t lanes_;
+  std::unique_ptr<double[]> memory_;
+  double* stored_ = nullptr;
+  double* blocks_ = nullptr;
+  std::size_t live_ = 0;
+  double* outputs_ = nullptr;
+  std::size_t output_stride_ = 0;
+  std::vector<double> packed_;
+  std::vector<const double*> arguments_;
+};
+
+}  // namespace
+
+void Tape::run(const double* inputs, std::size_t stride, std::size_t count, double* outputs) const {
+  if (count == 0) return;
+  constexpr double kTaskNanoseconds = 4e4;
+  const Program& program = *program_;
+  const bool costly = program.cost * kLaneMultiple > kTaskNanoseconds;
+  const std::size_t lanes = std::min(round_up(costly ? (count + 1) / 2 : count, kLaneMultiple), kMostLanes);
+  const std::size_t per_task = round_up(static_cast<std::size_t>(kTaskNanoseconds / (program.cost + 1)) + 1, lanes);
+  const auto task = [&](std::size_t index) {
+    Runner runner(program, lanes);
+    const std::size_t end = std::min(count, (index + 1) * per_task);
+    for (std::size_t first = index * per_task; first < end; first += lanes) {
+      runner.run(inputs + first, stride, std::min(lanes, end - first), outputs + first, count);
+    }
+  };
+  checkpoint();
+  if (count <= per_task) return task(0);
+  parallel_for((count + per_task - 1) / per_task, task, program.cost * static_cast<double>(per_task));
+}
+
+std::vector<double> Tape::run(std::span<const double> inputs, std::size_t count) const {
+  require_memory(output_rows() * count * sizeof(double));
+  std::vector<double> outputs(output_rows() * count);
+  run(inputs.data(), count, count, outputs.data());
+  return outputs;
+}
+
+}  // namespace bayes
