@@ -12,8 +12,9 @@ std::string Variable::element_name(std::size_t i) const {
 }
 
 const Variable& Model::owner(VarId id) const {
-  const auto after = std::upper_bound(variables.begin(), variables.end(), id,
-                                      [](VarId wanted, const auto& variable) { return wanted < variable->first; });
+  const auto after =
+      std::upper_bound(variables.begin(), variables.end(), id,
+                       [](VarId wanted, const auto& variable) { return wanted < variable->first; });
   if (after == variables.begin() || id >= (*(after - 1))->first + static_cast<VarId>((*(after - 1))->size)) {
     throw Refusal("a formula uses a variable outside the model that it is about");
   }

@@ -27,7 +27,8 @@ struct Variable {
   [[nodiscard]] std::string element_name(std::size_t i) const;
 };
 
-/// What is known of some elements of one variable. The columns are constant, with size 1 or a row for each id.
+/// What is known of some elements of one variable. The columns are constant, with size 1 or a row for each
+/// id.
 struct Observation {
   enum class Kind { Value, Interval };
   Kind kind = Kind::Value;

@@ -21,7 +21,8 @@ Bounds added(const Bounds& a, const Bounds& b) {
   const auto is_open = [](double x, bool x_open, double y, bool y_open) {
     return (std::isfinite(x) || x_open) && (std::isfinite(y) || y_open) && (x_open || y_open);
   };
-  const Bounds total{a.lower + b.lower, a.upper + b.upper, is_open(a.lower, a.lower_open, b.lower, b.lower_open),
+  const Bounds total{a.lower + b.lower, a.upper + b.upper,
+                     is_open(a.lower, a.lower_open, b.lower, b.lower_open),
                      is_open(a.upper, a.upper_open, b.upper, b.upper_open), a.integer && b.integer};
   return std::isnan(total.lower) || std::isnan(total.upper) ? Bounds{} : total;
 }
@@ -75,8 +76,8 @@ Bounds magnitude(const Bounds& x) {
 }
 
 Bounds total_of_rows(const Bounds& x) {
-  return {x.lower >= 0 ? 0 : -kInf, x.upper <= 0 ? 0 : kInf, x.lower < 0 && x.finite(), x.upper > 0 && x.finite(),
-          x.integer};
+  return {x.lower >= 0 ? 0 : -kInf, x.upper <= 0 ? 0 : kInf, x.lower < 0 && x.finite(),
+          x.upper > 0 && x.finite(), x.integer};
 }
 
 }  // namespace

@@ -13,7 +13,9 @@
 namespace bayes {
 namespace {
 
-bool is_whole(double x) { return !(std::abs(x) < 0x1p52) || x == static_cast<double>(static_cast<long long>(x)); }
+bool is_whole(double x) {
+  return !(std::abs(x) < 0x1p52) || x == static_cast<double>(static_cast<long long>(x));
+}
 
 /// Four interleaved chains, because one chain would wait on each multiplication.
 template <class Word>
@@ -93,7 +95,8 @@ Grouping::Grouping(std::vector<int> groups_by_row, std::size_t groups)
   for (const int group : group_of_row) ++starts[group + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<int> next(starts);
-  for (std::size_t row = 0; row < members.size(); ++row) members[next[group_of_row[row]]++] = static_cast<int>(row);
+  for (std::size_t row = 0; row < members.size(); ++row)
+    members[next[group_of_row[row]]++] = static_cast<int>(row);
   hash = mix(groups, hash_list(members.size(), [&](std::size_t i) { return group_of_row[i]; }));
 }
 
@@ -103,7 +106,8 @@ Expr::Expr(Estimate value) {
   auto node = std::make_shared<Node>();
   node->constant = value;
   node->hash = mix(0, bits(value.value));
-  if (!std::isnan(value.value)) node->bounds = {value.value, value.value, false, false, is_whole(value.value)};
+  if (!std::isnan(value.value))
+    node->bounds = {value.value, value.value, false, false, is_whole(value.value)};
   node_ = std::move(node);
 }
 
@@ -158,7 +162,9 @@ std::uint64_t Expr::hash() const { return node_->hash; }
 int Expr::depth() const { return node_->depth; }
 const Indices& Expr::ids() const { return node_->ids; }
 
-double Expr::value(std::size_t row) const { return node_->values ? (*node_->values)[row] : node_->constant.value; }
+double Expr::value(std::size_t row) const {
+  return node_->values ? (*node_->values)[row] : node_->constant.value;
+}
 
 Estimate Expr::estimate(std::size_t row) const {
   if (!node_->values) return node_->constant;
@@ -207,7 +213,7 @@ Expr make_node(Op op, std::vector<Expr> args, std::shared_ptr<const Function> fu
 
 Expr with_args(const Expr& x, std::vector<Expr> args) {
   if (x.op() == Op::Call) return call(x.node().function, std::move(args));
-  if (x.op() != Op::Sum) return apply(x.op(), args);
+  if (x.op() != Op::Sum) return operate(x.op(), args);
   return x.node().grouping ? sum(args[0], x.node().grouping) : sum(args[0], x.arg(0).size());
 }
 

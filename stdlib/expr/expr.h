@@ -157,6 +157,6 @@ Expr sum(const Expr& x, const std::shared_ptr<const Grouping>& groups);
 Expr add_all(std::span<const Expr> terms);
 
 /// Builds any operator from Neg to Select.
-Expr apply(Op op, std::span<const Expr> args);
+Expr operate(Op op, std::span<const Expr> args);
 
 }  // namespace bayes

@@ -12,7 +12,9 @@ namespace {
 /// Longer columns are data: they are taken as exact, and a sum of them allows for their rounding.
 constexpr std::size_t kLongestColumnWithErrors = 1024;
 
-double truth(bool condition, double a, double b) { return std::isnan(a) || std::isnan(b) ? kNaN : condition ? 1 : 0; }
+double truth(bool condition, double a, double b) {
+  return std::isnan(a) || std::isnan(b) ? kNaN : condition ? 1 : 0;
+}
 
 bool is_exact(Op op) {
   return op == Op::Floor || op == Op::Round || op == Op::Not || (op >= Op::Less && op <= Op::Or);
@@ -137,7 +139,8 @@ double compute(Op op, double a, double b, double c) {
     case Op::Min: return std::isnan(b) ? b : std::min(a, b);
     case Op::Max: return std::isnan(b) ? b : std::max(a, b);
     case Op::Weigh: return a == 0 ? 0 : a * b;
-    case Op::LogAddExp: return a == b ? a + std::log(2.0) : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+    case Op::LogAddExp:
+      return a == b ? a + std::log(2.0) : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
     case Op::LogRising: return b == 0 ? 0 : log_rising(a, b);
     case Op::Deviance: return deviance(a, b);
     case Op::Less: return truth(a < b, a, b);
@@ -160,7 +163,8 @@ Expr fold(Op op, std::span<const Expr> args, const Function* function) {
   }
   if (rows == 1) return fold_row(op, args, function, 0);
   require_memory(rows * sizeof(double));
-  if (function == nullptr && (!uncertain || (rows > kLongestColumnWithErrors && std::all_of(args.begin(), args.end(), [](const Expr& arg) {
+  if (function == nullptr && (!uncertain || (rows > kLongestColumnWithErrors &&
+                                             std::all_of(args.begin(), args.end(), [](const Expr& arg) {
                                                return arg.node().constant.dimension == 0;
                                              })))) {
     return fold_data(op, args, rows);

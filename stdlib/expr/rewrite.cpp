@@ -46,7 +46,8 @@ Expr interleave(std::span<const Expr> pieces, std::span<const int> piece_of_row)
     if (to - from == 1) return spread(from);
     const std::size_t middle = (from + to) / 2;
     std::vector<double> is_early(piece_of_row.size());
-    for (std::size_t i = 0; i < is_early.size(); ++i) is_early[i] = piece_of_row[i] < static_cast<int>(middle) ? 1 : 0;
+    for (std::size_t i = 0; i < is_early.size(); ++i)
+      is_early[i] = piece_of_row[i] < static_cast<int>(middle) ? 1 : 0;
     return select(Expr::column(std::move(is_early)), join(from, middle), join(middle, to));
   };
   return join(0, pieces.size());
@@ -57,7 +58,8 @@ std::uint64_t shape_of(const Expr& x, std::unordered_map<std::uint64_t, std::uin
   if (x.op() == Op::Sum) return x.hash();
   if (x.args().empty()) return static_cast<std::uint64_t>(x.op());
   if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
-  std::uint64_t shape = mix(static_cast<std::uint64_t>(x.op()), reinterpret_cast<std::uintptr_t>(x.node().function.get()));
+  std::uint64_t shape =
+      mix(static_cast<std::uint64_t>(x.op()), reinterpret_cast<std::uintptr_t>(x.node().function.get()));
   for (const Expr& arg : x.args()) shape = mix(shape, shape_of(arg, known));
   return known[x.hash()] = shape;
 }
@@ -67,7 +69,8 @@ Expr stack_alike(std::span<const Expr> rows, std::unordered_map<std::uint64_t, E
   if (first.op() == Op::Constant) {
     std::vector<Estimate> values;
     for (const Expr& row : rows) values.push_back(row.estimate());
-    const bool alike = std::all_of(rows.begin(), rows.end(), [&](const Expr& row) { return same(row, first); });
+    const bool alike =
+        std::all_of(rows.begin(), rows.end(), [&](const Expr& row) { return same(row, first); });
     return alike ? first : Expr::column(values);
   }
   std::uint64_t key = 0;
@@ -171,7 +174,8 @@ bool depends_on(const Expr& x, VarId id) {
   visit(x, [&](const Expr& node) {
     if (found || !may_use(node, id)) return false;
     found = id == node.node().lowest || id == node.node().highest;
-    for (std::size_t i = 0; node.op() == Op::Variable && !found && i < node.size(); ++i) found = node.ids()[i] == id;
+    for (std::size_t i = 0; node.op() == Op::Variable && !found && i < node.size(); ++i)
+      found = node.ids()[i] == id;
     return !found;
   });
   return found;
@@ -182,7 +186,8 @@ Expr substitute(const Expr& x, VarId id, const Expr& replacement) {
   return rewrite(x, [&](const Expr& node) -> std::optional<Expr> {
     if (!may_use(node, id)) return node;
     if (node.op() != Op::Variable) return std::nullopt;
-    return substitute_leaf(node, [&](VarId other) { return other == id ? std::optional(replacement) : std::nullopt; });
+    return substitute_leaf(
+        node, [&](VarId other) { return other == id ? std::optional(replacement) : std::nullopt; });
   });
 }
 
@@ -200,7 +205,8 @@ Expr stack(std::span<const Expr> rows) {
   std::vector<std::vector<Expr>> members;
   std::vector<int> piece_of_row;
   for (const Expr& row : rows) {
-    const auto [entry, fresh] = piece_of_shape.try_emplace(shape_of(row, shapes), static_cast<int>(members.size()));
+    const auto [entry, fresh] =
+        piece_of_shape.try_emplace(shape_of(row, shapes), static_cast<int>(members.size()));
     if (fresh) members.emplace_back();
     members[entry->second].push_back(row);
     piece_of_row.push_back(entry->second);

@@ -15,7 +15,8 @@ bool non_negative(const Expr& x) { return x.bounds().lower >= 0; }
 
 /// Whether every row is this constant.
 bool always(const Expr& x, double value) {
-  return x.is_constant() && x.bounds().lower == value && x.bounds().upper == value && x.node().constant.error == 0;
+  return x.is_constant() && x.bounds().lower == value && x.bounds().upper == value &&
+         x.node().constant.error == 0;
 }
 
 bool is_exponential(const Expr& x) {
@@ -197,7 +198,8 @@ Simpler simplify_binary(Op op, const Expr& a, const Expr& b) {
       break;
     case Op::Weigh:
       if (always(a, 0) || always(b, 0)) return 0.0;
-      if (a.bounds().positive() || a.bounds().negative() || (b.is_constant() && b.bounds().finite())) return a * b;
+      if (a.bounds().positive() || a.bounds().negative() || (b.is_constant() && b.bounds().finite()))
+        return a * b;
       break;
     case Op::LogAddExp:
       if (always(a, -kInf)) return b;
@@ -227,12 +229,12 @@ Simpler simplify_select(const Expr& condition, const Expr& yes, const Expr& no) 
   return std::nullopt;
 }
 
-Expr build(Op op, const Expr& a) { return apply(op, std::span(&a, 1)); }
-Expr build(Op op, const Expr& a, const Expr& b) { return apply(op, std::array{a, b}); }
+Expr build(Op op, const Expr& a) { return operate(op, std::span(&a, 1)); }
+Expr build(Op op, const Expr& a, const Expr& b) { return operate(op, std::array{a, b}); }
 
 }  // namespace
 
-Expr apply(Op op, std::span<const Expr> args) {
+Expr operate(Op op, std::span<const Expr> args) {
   if (std::all_of(args.begin(), args.end(), [](const Expr& arg) { return arg.is_constant(); })) {
     return fold(op, args);
   }
@@ -279,7 +281,7 @@ Expr either(const Expr& a, const Expr& b) { return build(Op::Or, a, b); }
 Expr negation(const Expr& condition) { return build(Op::Not, condition); }
 
 Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
-  return apply(Op::Select, std::array{condition, if_true, if_false});
+  return operate(Op::Select, std::array{condition, if_true, if_false});
 }
 
 Expr add_all(std::span<const Expr> terms) {

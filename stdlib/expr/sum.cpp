@@ -18,7 +18,8 @@ constexpr int kMostExpansions = 2000;
 
 class RowSum {
  public:
-  RowSum(std::size_t rows, std::shared_ptr<const Grouping> groups) : rows_(rows), groups_(std::move(groups)) {}
+  RowSum(std::size_t rows, std::shared_ptr<const Grouping> groups)
+      : rows_(rows), groups_(std::move(groups)) {}
 
   Expr of(const Expr& x) {
     expand(1.0, 1.0, x);
@@ -32,7 +33,8 @@ class RowSum {
     }
     for (const auto& [scale, terms] : by_scale) {
       const Expr body = add_all(terms);
-      totals_.push_back(scale * (body.size() == 1 ? weigh(total(1.0), body) : make_node(Op::Sum, {body}, {}, groups_)));
+      totals_.push_back(
+          scale * (body.size() == 1 ? weigh(total(1.0), body) : make_node(Op::Sum, {body}, {}, groups_)));
     }
     return add_all(totals_);
   }
@@ -91,7 +93,8 @@ class RowSum {
         return times(x.op() == Op::Add ? 1.0 : -1.0, x.arg(1));
       case Op::Weigh: return times(x.arg(0), x.arg(1));
       case Op::Mul: return times(x.arg(0), x.arg(1)) || times(x.arg(1), x.arg(0));
-      case Op::Div: return (x.arg(1).size() == 1 || x.arg(1).is_constant()) && times(1.0 / x.arg(1), x.arg(0));
+      case Op::Div:
+        return (x.arg(1).size() == 1 || x.arg(1).is_constant()) && times(1.0 / x.arg(1), x.arg(0));
       case Op::Square: {
         const Expr& root = x.arg(0);
         if (root.op() != Op::Div || (root.arg(1).size() != 1 && !root.arg(1).is_constant())) {
@@ -119,8 +122,9 @@ class RowSum {
     const Expr weighted = weight.is(1) ? spread : weight * spread;
     const Expr correction = total(weighted) / count;
     const Expr distance = (middle - x.arg(1)) + correction;
-    totals_.push_back(scale * (squared ? total(weighted * spread) - count * square(correction) + count * square(distance)
-                                       : count * distance));
+    totals_.push_back(
+        scale * (squared ? total(weighted * spread) - count * square(correction) + count * square(distance)
+                         : count * distance));
     return true;
   }
 

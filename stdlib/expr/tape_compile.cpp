@@ -125,7 +125,8 @@ class Compiler {
 
   int input_slot(VarId id) const {
     const auto found = input_slots_.find(id);
-    if (found == input_slots_.end()) throw Refusal("a formula uses a variable outside the model that it is about");
+    if (found == input_slots_.end())
+      throw Refusal("a formula uses a variable outside the model that it is about");
     return found->second;
   }
 
@@ -179,10 +180,13 @@ class Compiler {
       const Expr& product = x.arg(j);
       if (product.op() == Op::Mul && product.size() != 1 && facts_[product.hash()].uses == 1) {
         const Place addend = place(x.arg(1 - j), pass);
-        return {Kind::MultiplyAdd, &x.node(), {place(product.arg(0), pass), place(product.arg(1), pass), addend}};
+        return {
+            Kind::MultiplyAdd, &x.node(), {place(product.arg(0), pass), place(product.arg(1), pass), addend}};
       }
     }
-    Instruction instruction{x.op() == Op::Call ? Kind::Call : x.op() == Op::Sum ? Kind::Accumulate : Kind::Apply,
+    Instruction instruction{x.op() == Op::Call  ? Kind::Call
+                            : x.op() == Op::Sum ? Kind::Accumulate
+                                                : Kind::Apply,
                             &x.node()};
     instruction.operands.reserve(x.args().size());
     for (const Expr& arg : x.args()) instruction.operands.push_back(place(arg, pass));

@@ -23,7 +23,8 @@ std::size_t round_up(std::size_t n, std::size_t multiple) { return (n + multiple
 class Runner {
  public:
   Runner(const Program& program, std::size_t lanes) : program_(program), lanes_(lanes) {
-    const std::size_t bytes = (program.stored_slots + program.block_slots * kBlockRows) * lanes * sizeof(double);
+    const std::size_t bytes =
+        (program.stored_slots + program.block_slots * kBlockRows) * lanes * sizeof(double);
     require_memory(bytes);
     std::size_t space = bytes + kCacheLine;
     memory_ = std::make_unique_for_overwrite<double[]>(space / sizeof(double));
@@ -32,7 +33,8 @@ class Runner {
     blocks_ = stored_ + program.stored_slots * lanes;
   }
 
-  void run(const double* inputs, std::size_t input_stride, std::size_t live, double* outputs, std::size_t output_stride) {
+  void run(const double* inputs, std::size_t input_stride, std::size_t live, double* outputs,
+           std::size_t output_stride) {
     live_ = live;
     outputs_ = outputs;
     output_stride_ = output_stride;
@@ -76,12 +78,15 @@ class Runner {
     switch (instruction.kind) {
       case Instruction::Kind::Apply:
       case Instruction::Kind::MultiplyAdd: {
-        const std::array operands = {operand(places[0]), operand(places[places.size() / 2]), operand(places.back())};
-        if (instruction.kind == Instruction::Kind::MultiplyAdd) return kernels_.multiply_add(operands.data(), block, result);
+        const std::array operands = {operand(places[0]), operand(places[places.size() / 2]),
+                                     operand(places.back())};
+        if (instruction.kind == Instruction::Kind::MultiplyAdd)
+          return kernels_.multiply_add(operands.data(), block, result);
         return kernels_.apply(instruction.node->op, operands.data(), block, result);
       }
       case Instruction::Kind::Call: return call(instruction, block, result);
-      case Instruction::Kind::LoadData: return kernels_.spread(instruction.node->values->data() + first, block.rows, result);
+      case Instruction::Kind::LoadData:
+        return kernels_.spread(instruction.node->values->data() + first, block.rows, result);
       case Instruction::Kind::LoadStored:
         for (std::size_t row = 0; row < block.rows; ++row) {
           std::copy_n(stored_ + instruction.slots[first + row] * lanes_, lanes_, result + row * lanes_);
@@ -89,8 +94,10 @@ class Runner {
         return;
       case Instruction::Kind::Accumulate:
         if (first == 0) std::fill_n(result, (instruction.node->size + 1) * lanes_, 0.0);
-        if (!instruction.node->grouping) return kernels_.accumulate(operand(places[0]), block, result, result + lanes_);
-        return kernels_.accumulate_groups(operand(places[0]), block, &instruction.node->grouping->group_of_row[first], result);
+        if (!instruction.node->grouping)
+          return kernels_.accumulate(operand(places[0]), block, result, result + lanes_);
+        return kernels_.accumulate_groups(operand(places[0]), block,
+                                          &instruction.node->grouping->group_of_row[first], result);
       case Instruction::Kind::Output:
         for (std::size_t row = 0; row < block.rows; ++row) {
           copy_row(operand(places[0]), row, outputs_ + (instruction.slots[0] + first + row) * output_stride_);
@@ -139,7 +146,8 @@ void Tape::run(const double* inputs, std::size_t stride, std::size_t count, doub
   const Program& program = *program_;
   const bool costly = program.cost * kLaneMultiple > kTaskNanoseconds;
   const std::size_t lanes = std::min(round_up(costly ? (count + 1) / 2 : count, kLaneMultiple), kMostLanes);
-  const std::size_t per_task = round_up(static_cast<std::size_t>(kTaskNanoseconds / (program.cost + 1)) + 1, lanes);
+  const std::size_t per_task =
+      round_up(static_cast<std::size_t>(kTaskNanoseconds / (program.cost + 1)) + 1, lanes);
   const auto task = [&](std::size_t index) {
     Runner runner(program, lanes);
     const std::size_t end = std::min(count, (index + 1) * per_task);

@@ -13,7 +13,9 @@ Bounds at_corners(const Expr& x, std::span<const Expr> leaves) {
   const Expr& leaf = leaves.front();
   if (depends_on(derivative(x, leaf), leaf.ids()[0])) return at_corners(x, leaves.subspan(1));
   const auto at = [&](double end) {
-    const auto replace = [&](const Expr& node) { return same(node, leaf) ? std::optional<Expr>(end) : std::nullopt; };
+    const auto replace = [&](const Expr& node) {
+      return same(node, leaf) ? std::optional<Expr>(end) : std::nullopt;
+    };
     return at_corners(rewrite(x, replace), leaves.subspan(1));
   };
   return hull(at(leaf.bounds().lower), at(leaf.bounds().upper));
@@ -28,19 +30,23 @@ Bounds tight_bounds(const Expr& x) {
     const Op op = node.op();
     const bool bounded = std::isfinite(node.bounds().lower) && std::isfinite(node.bounds().upper);
     if (op == Op::Variable && bounded) leaves.push_back(node);
-    polynomial = polynomial && (op <= Op::Neg || op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div ||
-                                op == Op::Square || op == Op::Logistic || op == Op::Exp);
+    polynomial = polynomial && (op <= Op::Neg || op == Op::Add || op == Op::Sub || op == Op::Mul ||
+                                op == Op::Div || op == Op::Square || op == Op::Logistic || op == Op::Exp);
     return polynomial;
   });
   Bounds bounds = x.bounds();
   if (!polynomial || leaves.empty() || leaves.size() > kMostCornerVariables) return bounds;
   const Bounds corners = at_corners(x, leaves);
   // Inside the box of continuous variables, a corner's value has probability 0.
-  const bool open = corners.lower < corners.upper && std::all_of(leaves.begin(), leaves.end(), [](const Expr& leaf) {
-                      return leaf.bounds().lower_open && leaf.bounds().upper_open;
-                    }) && x.size() == 1;
-  if (corners.lower > bounds.lower) bounds = {corners.lower, bounds.upper, open, bounds.upper_open, bounds.integer};
-  if (corners.upper < bounds.upper) bounds = {bounds.lower, corners.upper, bounds.lower_open, open, bounds.integer};
+  const bool open =
+      corners.lower < corners.upper &&
+      std::all_of(leaves.begin(), leaves.end(),
+                  [](const Expr& leaf) { return leaf.bounds().lower_open && leaf.bounds().upper_open; }) &&
+      x.size() == 1;
+  if (corners.lower > bounds.lower)
+    bounds = {corners.lower, bounds.upper, open, bounds.upper_open, bounds.integer};
+  if (corners.upper < bounds.upper)
+    bounds = {bounds.lower, corners.upper, bounds.lower_open, open, bounds.integer};
   return bounds;
 }
 

@@ -36,6 +36,7 @@ void require_memory(std::size_t bytes);
 /// Runs body(0), ..., body(count - 1), on several threads once the work has proved long enough to pay
 /// for them. Nested calls run serially. If bodies throw, the exception of the lowest index is rethrown.
 /// A caller who knows roughly how long one body takes says so, and the threads start at once.
-void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body, double nanoseconds_each = 0);
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body,
+                  double nanoseconds_each = 0);
 
 }  // namespace bayes

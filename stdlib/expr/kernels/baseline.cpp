@@ -15,4 +15,3 @@ struct Baseline {
 Kernels baseline_kernels() { return KernelBodies<Baseline>::table(); }
 
 }  // namespace bayes
-

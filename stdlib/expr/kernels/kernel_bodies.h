@@ -42,7 +42,9 @@ struct KernelBodies {
   static V stirling_tail(V x) {
     const V r = 1 / x;
     const V s = r * r;
-    return r * (1.0 / 12 - s * (1.0 / 360 - s * (1.0 / 1260 - s * (1.0 / 1680 - s * (1.0 / 1188 - s * (691.0 / 360360 - s / 156))))));
+    return r * (1.0 / 12 -
+                s * (1.0 / 360 - s * (1.0 / 1260 -
+                                      s * (1.0 / 1680 - s * (1.0 / 1188 - s * (691.0 / 360360 - s / 156))))));
   }
 
   /// x (x + 1) ... (x + 9)
@@ -71,7 +73,8 @@ struct KernelBodies {
     const V from = least < 10 ? a + 10 : a;
     const V shift = Isa::log(least < 10 ? ten_rising(a + n) / ten_rising(a) : all(1));
     const V stirling = (from - 0.5) * log1p(n / from) + n * (Isa::log(from + n) - 1);
-    return mend(Op::LogRising, stirling + (stirling_tail(from + n) - stirling_tail(from)) - shift, least, a, n);
+    return mend(Op::LogRising, stirling + (stirling_tail(from + n) - stirling_tail(from)) - shift, least, a,
+                n);
   }
 
   template <class F>
@@ -151,14 +154,16 @@ struct KernelBodies {
     for (std::size_t row = 0; row < block.rows; ++row) {
       double* total = totals + static_cast<std::size_t>(groups[row]) * block.lanes;
       for (std::size_t lane = 0; lane < block.lanes; lane += kWidth) {
-        store(total + lane, load(total + lane) + load(rows.data + row * rows.row_step + lane * rows.lane_step));
+        store(total + lane,
+              load(total + lane) + load(rows.data + row * rows.row_step + lane * rows.lane_step));
       }
     }
   }
 
   static void spread(const double* values, std::size_t count, double* out) {
     for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t lane = 0; lane < kLaneMultiple; lane += kWidth) store(out + i * kLaneMultiple + lane, all(values[i]));
+      for (std::size_t lane = 0; lane < kLaneMultiple; lane += kWidth)
+        store(out + i * kLaneMultiple + lane, all(values[i]));
     }
   }
 
