@@ -1,5 +1,6 @@
 bayes_library(csv)
 bayes_library(uchardet)
+find_package(nlohmann_json 3.11 REQUIRED)
 
 bayes_layer(bayes_data FOLDERS data USES bayes_stdlib lib::csv lib::uchardet lib::utf8proc)
 bayes_layer(bayes_model FOLDERS model USES bayes_stdlib)
@@ -9,5 +10,7 @@ bayes_layer(bayes_infer FOLDERS infer USES bayes_model bayes_marginal bayes_quad
 bayes_layer(bayes_report FOLDERS report USES bayes_infer)
 bayes_layer(bayes_repeat FOLDERS repeat USES bayes_report)
 bayes_layer(bayes_eval FOLDERS eval USES bayes_lang bayes_data bayes_model)
-bayes_layer(bayes_session FOLDERS session USES bayes_eval bayes_repeat)
-bayes_layer(bayes_render FOLDERS render USES bayes_session lib::utf8proc)
+bayes_layer(bayes_render FOLDERS render USES lib::utf8proc nlohmann_json::nlohmann_json)
+bayes_layer(bayes_session FOLDERS session USES bayes_eval bayes_repeat bayes_render)
+
+add_subdirectory(cli)

@@ -61,7 +61,8 @@ std::string respelled(std::string_view text) {
     utf8proc_int32_t c = 0;
     const utf8proc_ssize_t length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                                      static_cast<utf8proc_ssize_t>(text.size()), &c);
-    if (c >= U'！' && c <= U'～') c += '!' - static_cast<int>(U'！');
+    constexpr int kFullWidthShift = U'！' - '!';
+    if (c >= '!' + kFullWidthShift && c <= '~' + kFullWidthShift) c -= kFullWidthShift;
     if (c == U'−') c = '-';
     if (c == U'\u00A0' || c == U'\u202F' || c == U'\u2009' || c == U'’' || c == '\'') c = ' ';
     if (length < 0 || c > '~') return {};

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "bayes/reference.h"
 #include "bayes/result.h"
@@ -33,13 +34,18 @@ std::string to_text(const Diagnostic& diagnostic, const TextStyle& style = {});
 std::string to_text(const Topic& topic, const TextStyle& style = {});
 /// The text with control characters spelled out, so that it cannot command a terminal.
 std::string printable(std::string_view text);
+/// The words, wrapped to lines of at most `width` columns that each start with `indent` spaces.
+std::string wrapped(std::string_view words, int width, int indent = 0);
+/// The topics' names, by kind.
+std::string to_text_index(std::span<const Topic> topics, const TextStyle& style = {});
 
 std::string to_svg(const Figure& figure);
 /// A fragment for a page or a notebook.
 std::string to_html(const Report& report, int digits = 6);
 std::string to_html(const Result& result, int digits = 6);
 /// A self-contained page: the script's comments as prose, its statements, and the results of its runs.
-std::string to_html_page(const Script& script, std::span<const Result> results, int digits = 6);
+std::string to_html_page(std::string_view file, std::span<const Passage> passages,
+                         std::span<const Result> results, int digits = 6);
 /// The reference manual.
 std::string to_markdown(std::span<const Topic> topics);
 
@@ -50,20 +56,37 @@ class JsonWriter {
   [[nodiscard]] std::string finish();
 
  private:
-  bool started_ = false;
+  std::string open();
+
+  bool opened_ = false;
+  std::size_t reports_ = 0;
+  std::string plots_;
   std::string diagnostics_;
 };
 std::string to_json(const Result& result);
 
-/// Writes one CSV table in long form, a line for each number, a result at a time.
+/// Gathers every report of several results into one CSV table, with the columns of them all.
 class CsvWriter {
  public:
-  explicit CsvWriter(bool grouped = false) : grouped_(grouped) {}
-  [[nodiscard]] std::string add(const Result& result);
+  void add(const Result& result);
+  [[nodiscard]] std::string finish() const;
 
  private:
-  bool grouped_;
-  std::string header_;
+  /// Cells that each start with a comma. Columns that appeared later are left off.
+  struct Cells {
+    std::string text;
+    std::size_t count = 0;
+  };
+  struct Line {
+    std::string key;
+    Cells values;
+    Cells errors;
+  };
+
+  bool grouped_ = false;
+  std::vector<std::string> value_columns_;
+  std::vector<std::string> error_columns_;
+  std::vector<Line> lines_;
 };
 std::string to_csv(const Result& result);
 
