@@ -7,16 +7,11 @@
 #include <vector>
 
 #include "stdlib/expr/expr.h"
+#include "stdlib/math/tails.h"
 
 namespace bayes {
 
 class Family;
-
-/// log P(X <= x) and log P(X > x), each computed directly so that both keep their digits.
-struct LogTails {
-  Estimate lower;
-  Estimate upper;
-};
 
 /// Inclusive ends.
 struct Support {

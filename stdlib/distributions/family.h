@@ -6,7 +6,7 @@
 
 namespace bayes {
 
-/// A distribution at fixed arguments, taken as exact, for loops that cannot afford to build expressions.
+/// A distribution at fixed arguments, as functions of numbers.
 class Law {
  public:
   virtual ~Law() = default;
@@ -30,11 +30,13 @@ class Family {
   /// The default spans the bounds of support(), over whole numbers if the family is discrete.
   [[nodiscard]] virtual Bounds bounds(const Distribution& d) const;
   [[nodiscard]] virtual std::vector<Requirement> requirements(const Distribution& /*d*/) const { return {}; }
+  /// The default subtracts the tails on whichever side they are smaller.
+  [[nodiscard]] virtual Expr log_between(const Distribution& d, const Expr& lower, const Expr& upper) const;
   /// The default inverts law() for each row.
   [[nodiscard]] virtual Expr quantile(const Distribution& d, const Expr& p) const;
   [[nodiscard]] virtual std::optional<Expr> mean(const Distribution& /*d*/) const { return {}; }
   [[nodiscard]] virtual std::optional<Expr> variance(const Distribution& /*d*/) const { return {}; }
-  /// Where the density is highest, for a family whose density never falls and then rises again.
+  /// Where the density is highest, if it strictly rises to that point and falls after it; else nothing or NaN.
   [[nodiscard]] virtual std::optional<Expr> peak(const Distribution& /*d*/) const { return {}; }
   /// The places of the atoms, unless they are a run of whole numbers.
   [[nodiscard]] virtual std::vector<Expr> points(const Distribution& /*d*/) const { return {}; }

@@ -1,0 +1,169 @@
+#include "stdlib/distributions/arguments.h"
+
+#include <fmt/core.h>
+
+#include "stdlib/distributions/formulas.h"
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+namespace {
+
+/// Removes and returns the text before the separator.
+std::string_view take_until(std::string_view& text, std::string_view separator) {
+  const std::size_t end = text.find(separator);
+  const std::string_view head = text.substr(0, end);
+  text = end == std::string_view::npos ? std::string_view() : text.substr(end + separator.size());
+  return head;
+}
+
+/// What decides the sign of x. The sd of Normal(var=v) is valid just where v is positive.
+Expr sign_source(const Expr& x) {
+  if (x.op() == Op::Sqrt) return sign_source(x.arg(0));
+  if (x.op() == Op::Div && x.arg(0).bounds().positive()) return sign_source(x.arg(1));
+  return x;
+}
+
+/// Only a constant can be infinite with positive probability.
+Expr is_finite(const Expr& x) { return x.is_constant() ? less(abs(x), kInf) : Expr(1.0); }
+
+}  // namespace
+
+Requirement require(std::string_view parameter, Domain domain, const Expr& value) {
+  const auto that = [&](const Expr& holds, const char* wording) {
+    return Requirement{holds, std::string(parameter), wording, value};
+  };
+  const Expr finite = is_finite(value);
+  if (!always(finite, 1) || domain == Domain::Real) return that(finite, "must be a finite number");
+  switch (domain) {
+    case Domain::Positive: return that(less(0.0, sign_source(value)), "must be positive");
+    case Domain::NonNegative: return that(less_equal(0.0, value), "must not be negative");
+    case Domain::Probability:
+      return that(both(less_equal(0.0, value), less_equal(value, 1.0)), "must be between 0 and 1");
+    case Domain::PositiveProbability:
+      return that(both(less(0.0, value), less_equal(value, 1.0)), "must be above 0 and at most 1");
+    case Domain::Count: return that(both(less_equal(0.0, value), is_whole(value)), "must be a whole number, 0 or more");
+    default: return that(is_whole(value), "must be a whole number");
+  }
+}
+
+std::vector<Requirement> require_weights(std::string_view parameter, std::span<const Expr> weights) {
+  std::vector<Requirement> all;
+  for (const Expr& weight : weights) all.push_back(require(parameter, Domain::NonNegative, weight));
+  const Expr total = add_all(weights);
+  all.push_back({less(0.0, total), std::string(parameter), "must not all be 0", total});
+  return all;
+}
+
+std::vector<ParameterSlot> parameter_slots(const CatalogueEntry& entry) {
+  std::vector<ParameterSlot> slots;
+  for (std::string_view rest = entry.parameters; !rest.empty();) {
+    std::string_view text = take_until(rest, ", ");
+    ParameterSlot slot{{}, text.ends_with('?'), text.ends_with("...")};
+    text = text.substr(0, text.find_first_of("?."));
+    while (!text.empty()) slot.names.push_back(take_until(text, "|"));
+    slots.push_back(std::move(slot));
+  }
+  return slots;
+}
+
+std::string_view parameter_name(const CatalogueEntry& entry, std::size_t slot) {
+  std::string_view rest = entry.parameters;
+  for (std::size_t i = 0; i < slot; ++i) take_until(rest, ", ");
+  return rest.substr(0, rest.find_first_of(",|?."));
+}
+
+BoundArguments::BoundArguments(const CatalogueEntry& entry, std::string_view spelling,
+                               std::span<const Argument> arguments)
+    : entry_(entry), spelling_(spelling) {
+  const std::vector<ParameterSlot> slots = parameter_slots(entry);
+  const auto filled_by = [&](const ParameterSlot& slot) {
+    return std::ranges::find_if(slot.names, [&](std::string_view name) { return has(name); });
+  };
+  const auto is_free = [&](const ParameterSlot& slot) { return slot.repeated || filled_by(slot) == slot.names.end(); };
+  std::size_t position = 0;
+  for (const Argument& argument : arguments) {
+    if (argument.name.empty()) {
+      while (position < slots.size() && !is_free(slots[position])) ++position;
+      if (position == slots.size()) {
+        refuse(fmt::format("{} takes {} argument{}, not {}", spelling, slots.size(), slots.size() == 1 ? "" : "s",
+                           arguments.size()));
+      }
+      bound_.emplace_back(slots[position].names.front(), &argument);
+      continue;
+    }
+    const auto slot = std::ranges::find_if(slots, [&](const auto& s) { return std::ranges::count(s.names, argument.name) > 0; });
+    if (slot == slots.end()) refuse(fmt::format("{} has no parameter '{}'", spelling, argument.name));
+    if (has(argument.name)) refuse(fmt::format("{} got '{}' twice", spelling, argument.name));
+    if (!is_free(*slot)) refuse(fmt::format("{} takes '{}' or '{}', not both", spelling, *filled_by(*slot), argument.name));
+    bound_.emplace_back(argument.name, &argument);
+  }
+  for (const ParameterSlot& slot : slots) {
+    if (!slot.optional && filled_by(slot) == slot.names.end()) {
+      refuse(fmt::format("{} needs its '{}'", spelling, slot.names.front()));
+    }
+  }
+}
+
+const Argument* BoundArguments::find(std::string_view name) const {
+  const auto found = std::ranges::find_if(bound_, [&](const auto& pair) { return pair.first == name; });
+  return found == bound_.end() ? nullptr : found->second;
+}
+
+Expr BoundArguments::number(std::string_view name) const {
+  const Argument& argument = *find(name);
+  if (argument.distribution || argument.family != nullptr) {
+    throw Refusal(fmt::format("the '{}' of {} must be a number, not a distribution", name, spelling_),
+                  fmt::format("declare a variable with that distribution, as in `{} ~ ...`, and pass the variable", name));
+  }
+  const bool only_listed = argument.elements.size() > argument.value.size();
+  return only_listed ? stack(argument.elements) : argument.value;
+}
+
+Expr BoundArguments::number(std::string_view name, Domain domain) const {
+  const Requirement needed = require(name, domain, number(name));
+  for (std::size_t row = 0; needed.value.is_constant() && row < needed.holds.size(); ++row) {
+    if (needed.holds.value(row) != 1) {
+      throw Refusal(fmt::format("the '{}' of {} {}, but it is {}", name, spelling_, needed.wording, show(needed.value.row(row))));
+    }
+  }
+  return needed.value;
+}
+
+std::vector<Expr> BoundArguments::elements(std::string_view name) const {
+  if (!find(name)->elements.empty()) return find(name)->elements;
+  const Expr vector = number(name);
+  if (vector.size() == 0) refuse(fmt::format("the '{}' of {} must not be empty", name, spelling_));
+  std::vector<Expr> result;
+  for (std::size_t i = 0; i < vector.size(); ++i) result.push_back(vector.row(i));
+  return result;
+}
+
+std::vector<double> BoundArguments::constants(std::string_view name) const {
+  std::vector<double> values;
+  for (const Expr& element : elements(name)) {
+    if (!element.is_constant() || element.size() != 1 || !std::isfinite(element.value())) {
+      refuse(fmt::format("the '{}' of {} must be known, finite numbers", name, spelling_));
+    }
+    values.push_back(element.value());
+  }
+  return values;
+}
+
+std::vector<Distribution> BoundArguments::distributions(std::string_view name) const {
+  std::vector<Distribution> result;
+  for (const auto& [bound_name, argument] : bound_) {
+    if (bound_name != name) continue;
+    if (!argument->distribution) refuse(fmt::format("{} needs a distribution here, such as Normal(0, 1) or Point(0)", spelling_));
+    if (argument->distribution->joint_size() > 0) refuse(fmt::format("{} cannot hold a vector distribution", spelling_));
+    result.push_back(*argument->distribution);
+  }
+  return result;
+}
+
+void BoundArguments::refuse(const std::string& message) const {
+  std::string help;
+  for (const std::string& signature : entry_.signatures()) help += (help.empty() ? "write " : " or ") + signature;
+  throw Refusal(message, fmt::format("{}, as in `{}`", help, entry_.example));
+}
+
+}  // namespace bayes

@@ -1,0 +1,75 @@
+// On the logit scale, the narrower variable's density times the other's tail is log-concave. So it has one
+// peak, around which a trapezoid rule with sinh spacing converges exponentially.
+
+#include "stdlib/math/beta_race.h"
+
+#include "stdlib/math/incomplete.h"
+#include "stdlib/math/roots.h"
+#include "stdlib/math/special.h"
+
+namespace bayes {
+namespace {
+
+using LogIntegrand = std::function<Estimate(double)>;
+
+double logit_variance(BetaShapes x) { return trigamma(x.a) + trigamma(x.b); }
+
+/// The log integral of a log-concave function that varies on a scale of about `width` and peaks near 0.
+Estimate log_concave_integral(const LogIntegrand& f, double width) {
+  const auto fall = [&](double u) { return f(u - width).value - f(u + width).value; };
+  const double centre = find_root(fall, bracket_root(fall, 0, width, -kInf, kInf), 0.25 * width).root();
+  const double top = f(centre).value;
+  double total = 0;
+  double noise = 0;
+  const auto add_outwards = [&](double first, double stride) {
+    for (double t = first; std::abs(t) < 1500; t += stride) {
+      const Estimate height = f(centre + 3 * width * std::sinh(t / 3));
+      const double term = std::exp(height.value - top) * std::cosh(t / 3);
+      total += term;
+      if (!(term > 1e-18 * total)) break;
+      noise += term * height.error;
+    }
+  };
+  add_outwards(0, 1);
+  add_outwards(-1, -1);
+  double step = 1;
+  double change = kInf;
+  while (step > 1.0 / 256 && change > 1e-13 + noise / total) {
+    const double coarse = 2 * total;
+    add_outwards(step / 2, step);
+    add_outwards(-step / 2, -step);
+    step /= 2;
+    change = std::abs(total - coarse) / total;
+  }
+  const double value = top + std::log(total * step * width);
+  return {value, change + noise / total + kEpsilon * (16 + std::abs(top) + std::abs(value))};
+}
+
+/// log P(wide < narrow)
+Estimate log_below(BetaShapes wide, BetaShapes narrow) {
+  const double n = narrow.a + narrow.b;
+  const double centre = std::log(narrow.a) - std::log(narrow.b);
+  const auto integrand = [&](double u) {
+    const double drop = n * logit_beta_bend(narrow.a / n, narrow.b / n, u);
+    return beta_tails_at_logit(wide.a, wide.b, centre + u).lower - Estimate{drop, 6 * kEpsilon * drop};
+  };
+  const double peak = logit_beta_peak(narrow.a, narrow.b);
+  return log_concave_integral(integrand, std::min(1.0, std::sqrt(logit_variance(narrow)))) +
+         Estimate{peak, kEpsilon * (32 + 2 * std::abs(peak) + std::abs(std::log(n)))};
+}
+
+}  // namespace
+
+LogTails beta_race(BetaShapes u, BetaShapes v) {
+  if (!(std::min({u.a, u.b, v.a, v.b}) > 0 && std::isfinite(u.a + u.b + v.a + v.b))) return LogTails::undefined();
+  if (logit_variance(u) < logit_variance(v)) return beta_race(v, u).flipped();
+  const auto from_below = [&] { return LogTails::from_lower(log_below(u, v)); };
+  const auto from_above = [&] { return LogTails::from_upper(log_below({u.b, u.a}, {v.b, v.a})); };
+  // Integrate the smaller probability, which the means nearly always tell.
+  const bool below_is_smaller = u.a / u.b > v.a / v.b;
+  const LogTails tails = below_is_smaller ? from_below() : from_above();
+  if ((below_is_smaller ? tails.lower : tails.upper).value < -0.1) return tails;
+  return below_is_smaller ? from_above() : from_below();
+}
+
+}  // namespace bayes
