@@ -33,11 +33,13 @@ class Marginal {
   [[nodiscard]] virtual bool has_density() const = 0;
   /// P(X == x).
   [[nodiscard]] virtual Estimate probability(double x) const;
-  /// Unless support().integer, all the atoms in increasing order.
+  /// All the atoms in increasing order. It may be empty if support().integer.
   [[nodiscard]] virtual std::vector<Atom> atoms() const { return {}; }
   /// Increasing points that span the mass and include every kink, so close together that the density turns
   /// at most once between neighbours. The default takes quantiles.
   [[nodiscard]] virtual std::vector<double> landmarks() const;
+  /// The mode, where the density is known to rise strictly to it and fall after it.
+  [[nodiscard]] virtual std::optional<Estimate> peak() const { return std::nullopt; }
   /// A rough quantile, from which the solver starts. The default gives up: NaN.
   [[nodiscard]] virtual double guess_quantile(double /*p*/) const { return kNaN; }
   /// The smallest x whose cdf reaches p. The default inverts tails().
@@ -47,6 +49,15 @@ class Marginal {
 
 using MarginalPtr = std::shared_ptr<const Marginal>;
 
+/// The atoms in increasing order. A long run of integers is cut where `tail` is left on each side.
+/// Nothing if that is still more than `limit` values.
+std::optional<std::vector<Atom>> list_atoms(const Marginal& marginal, double tail, double limit);
+/// All but a negligible tail of them. Refuses too long a list.
+std::vector<Atom> list_atoms(const Marginal& marginal);
+
+/// P(lower < X <= upper), from whichever tails keep more digits.
+Estimate mass_between(const Tails& lower, const Tails& upper);
+
 /// The distribution has constant arguments of size 1, whose errors the answers carry.
 MarginalPtr closed_marginal(const Distribution& distribution);
 
@@ -54,7 +65,8 @@ MarginalPtr closed_marginal(const Distribution& distribution);
 MarginalPtr atomic_marginal(std::vector<Atom> atoms, double omitted = 0);
 
 /// The weights sum to 1.
-MarginalPtr mixed_marginal(std::vector<Estimate> weights, std::vector<MarginalPtr> parts);
+MarginalPtr mixed_marginal(std::vector<Estimate> weights, std::vector<MarginalPtr> parts,
+ std::optional<Distribution> closed_form = std::nullopt);
 
 /// The distribution of f(X), where f is strictly monotone on X's support. Both expressions have size 1 and
 /// use only the variable `id`, which stands for X in `forward` and for f(X) in `inverse`.

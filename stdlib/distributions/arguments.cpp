@@ -41,7 +41,8 @@ Requirement require(std::string_view parameter, Domain domain, const Expr& value
       return that(both(less_equal(0.0, value), less_equal(value, 1.0)), "must be between 0 and 1");
     case Domain::PositiveProbability:
       return that(both(less(0.0, value), less_equal(value, 1.0)), "must be above 0 and at most 1");
-    case Domain::Count: return that(both(less_equal(0.0, value), is_whole(value)), "must be a whole number, 0 or more");
+    case Domain::Count:
+      return that(both(less_equal(0.0, value), is_whole(value)), "must be a whole number, 0 or more");
     default: return that(is_whole(value), "must be a whole number");
   }
 }
@@ -79,22 +80,26 @@ BoundArguments::BoundArguments(const CatalogueEntry& entry, std::string_view spe
   const auto filled_by = [&](const ParameterSlot& slot) {
     return std::ranges::find_if(slot.names, [&](std::string_view name) { return has(name); });
   };
-  const auto is_free = [&](const ParameterSlot& slot) { return slot.repeated || filled_by(slot) == slot.names.end(); };
+  const auto is_free = [&](const ParameterSlot& slot) {
+    return slot.repeated || filled_by(slot) == slot.names.end();
+  };
   std::size_t position = 0;
   for (const Argument& argument : arguments) {
     if (argument.name.empty()) {
       while (position < slots.size() && !is_free(slots[position])) ++position;
       if (position == slots.size()) {
-        refuse(fmt::format("{} takes {} argument{}, not {}", spelling, slots.size(), slots.size() == 1 ? "" : "s",
-                           arguments.size()));
+        refuse(fmt::format("{} takes {} argument{}, not {}", spelling, slots.size(),
+                           slots.size() == 1 ? "" : "s", arguments.size()));
       }
       bound_.emplace_back(slots[position].names.front(), &argument);
       continue;
     }
-    const auto slot = std::ranges::find_if(slots, [&](const auto& s) { return std::ranges::count(s.names, argument.name) > 0; });
+    const auto slot = std::ranges::find_if(
+        slots, [&](const auto& s) { return std::ranges::count(s.names, argument.name) > 0; });
     if (slot == slots.end()) refuse(fmt::format("{} has no parameter '{}'", spelling, argument.name));
     if (has(argument.name)) refuse(fmt::format("{} got '{}' twice", spelling, argument.name));
-    if (!is_free(*slot)) refuse(fmt::format("{} takes '{}' or '{}', not both", spelling, *filled_by(*slot), argument.name));
+    if (!is_free(*slot))
+      refuse(fmt::format("{} takes '{}' or '{}', not both", spelling, *filled_by(*slot), argument.name));
     bound_.emplace_back(argument.name, &argument);
   }
   for (const ParameterSlot& slot : slots) {
@@ -112,8 +117,10 @@ const Argument* BoundArguments::find(std::string_view name) const {
 Expr BoundArguments::number(std::string_view name) const {
   const Argument& argument = *find(name);
   if (argument.distribution || argument.family != nullptr) {
-    throw Refusal(fmt::format("the '{}' of {} must be a number, not a distribution", name, spelling_),
-                  fmt::format("declare a variable with that distribution, as in `{} ~ ...`, and pass the variable", name));
+    throw Refusal(
+        fmt::format("the '{}' of {} must be a number, not a distribution", name, spelling_),
+        fmt::format("declare a variable with that distribution, as in `{} ~ ...`, and pass the variable",
+                    name));
   }
   const bool only_listed = argument.elements.size() > argument.value.size();
   return only_listed ? stack(argument.elements) : argument.value;
@@ -123,7 +130,8 @@ Expr BoundArguments::number(std::string_view name, Domain domain) const {
   const Requirement needed = require(name, domain, number(name));
   for (std::size_t row = 0; needed.value.is_constant() && row < needed.holds.size(); ++row) {
     if (needed.holds.value(row) != 1) {
-      throw Refusal(fmt::format("the '{}' of {} {}, but it is {}", name, spelling_, needed.wording, show(needed.value.row(row))));
+      throw Refusal(fmt::format("the '{}' of {} {}, but it is {}", name, spelling_, needed.wording,
+                                show(needed.value.row(row))));
     }
   }
   return needed.value;
@@ -153,8 +161,10 @@ std::vector<Distribution> BoundArguments::distributions(std::string_view name) c
   std::vector<Distribution> result;
   for (const auto& [bound_name, argument] : bound_) {
     if (bound_name != name) continue;
-    if (!argument->distribution) refuse(fmt::format("{} needs a distribution here, such as Normal(0, 1) or Point(0)", spelling_));
-    if (argument->distribution->joint_size() > 0) refuse(fmt::format("{} cannot hold a vector distribution", spelling_));
+    if (!argument->distribution)
+      refuse(fmt::format("{} needs a distribution here, such as Normal(0, 1) or Point(0)", spelling_));
+    if (argument->distribution->joint_size() > 0)
+      refuse(fmt::format("{} cannot hold a vector distribution", spelling_));
     result.push_back(*argument->distribution);
   }
   return result;
@@ -162,7 +172,8 @@ std::vector<Distribution> BoundArguments::distributions(std::string_view name) c
 
 void BoundArguments::refuse(const std::string& message) const {
   std::string help;
-  for (const std::string& signature : entry_.signatures()) help += (help.empty() ? "write " : " or ") + signature;
+  for (const std::string& signature : entry_.signatures())
+    help += (help.empty() ? "write " : " or ") + signature;
   throw Refusal(message, fmt::format("{}, as in `{}`", help, entry_.example));
 }
 

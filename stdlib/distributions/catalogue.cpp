@@ -9,34 +9,67 @@ namespace bayes {
 // Each is defined in the file of its name, in the folder of its group.
 extern const ScalarFamily kBernoulli, kBinomial, kPoisson, kGeometric, kNegBinomial, kBetaBinomial,
     kBetaNegBinomial, kHypergeometric, kDiscreteUniform, kNormal, kBeta, kGamma, kExponential, kUniform,
-    kLogUniform, kStudentT, kCauchy, kLaplace, kLogistic, kGumbel, kLogNormal, kInvGamma, kChiSquared, kWeibull,
-    kPareto, kLomax, kBetaPrime, kHalfNormal, kHalfCauchy, kHalfStudentT;
+    kLogUniform, kStudentT, kCauchy, kLaplace, kLogistic, kGumbel, kLogNormal, kInvGamma, kChiSquared,
+    kWeibull, kPareto, kLomax, kBetaPrime, kHalfNormal, kHalfCauchy, kHalfStudentT;
 extern const CatalogueEntry kCategorical, kDirichlet, kMultinomial, kTruncated, kMixture, kPoint, kMatching;
 
 namespace {
 
-constexpr CatalogueEntry kDensity{.name = "Density",
-                                  .group = "built",
-                                  .parameters = "function, lower?, upper?",
-                                  .summary = "A density in proportion to a function, which may use random variables.",
-                                  .formula = "function(x) / (its integral from lower to upper)",
-                                  .example = "x ~ Density(t -> 1 + t / 2, lower=-1, upper=1)"};
+constexpr CatalogueEntry kDensity{
+    .name = "Density",
+    .group = "built",
+    .parameters = "function, lower?, upper?",
+    .summary = "A density in proportion to a function, which may use random variables.",
+    .formula = "function(x) / (its integral from lower to upper)",
+    .example = "x ~ Density(t -> 1 + t / 2, lower=-1, upper=1)"};
 
-constexpr CatalogueEntry kMass{.name = "Mass",
-                               .group = "built",
-                               .parameters = "function, lower?, upper?",
-                               .summary = "Probabilities of whole numbers in proportion to a function, which may use random variables.",
-                               .formula = "function(k) / (its sum from lower to upper)",
-                               .example = "rank ~ Mass(k -> 1 / k, lower=1, upper=100)"};
+constexpr CatalogueEntry kMass{
+    .name = "Mass",
+    .group = "built",
+    .parameters = "function, lower?, upper?",
+    .summary = "Probabilities of whole numbers in proportion to a function, which may use random variables.",
+    .formula = "function(k) / (its sum from lower to upper)",
+    .example = "rank ~ Mass(k -> 1 / k, lower=1, upper=100)"};
 
-constexpr std::array kCatalogue = {
-    &kBernoulli.entry, &kBinomial.entry, &kPoisson.entry, &kGeometric.entry, &kNegBinomial.entry,
-    &kBetaBinomial.entry, &kBetaNegBinomial.entry, &kHypergeometric.entry, &kDiscreteUniform.entry, &kCategorical,
-    &kNormal.entry, &kBeta.entry, &kGamma.entry, &kExponential.entry, &kUniform.entry, &kLogUniform.entry,
-    &kStudentT.entry, &kCauchy.entry, &kLaplace.entry, &kLogistic.entry, &kGumbel.entry, &kLogNormal.entry,
-    &kInvGamma.entry, &kChiSquared.entry, &kWeibull.entry, &kPareto.entry, &kLomax.entry, &kBetaPrime.entry,
-    &kHalfNormal.entry, &kHalfCauchy.entry, &kHalfStudentT.entry, &kDirichlet, &kMultinomial, &kTruncated,
-    &kMixture, &kPoint, &kDensity, &kMass, &kMatching};
+constexpr std::array kCatalogue = {&kBernoulli.entry,
+                                   &kBinomial.entry,
+                                   &kPoisson.entry,
+                                   &kGeometric.entry,
+                                   &kNegBinomial.entry,
+                                   &kBetaBinomial.entry,
+                                   &kBetaNegBinomial.entry,
+                                   &kHypergeometric.entry,
+                                   &kDiscreteUniform.entry,
+                                   &kCategorical,
+                                   &kNormal.entry,
+                                   &kBeta.entry,
+                                   &kGamma.entry,
+                                   &kExponential.entry,
+                                   &kUniform.entry,
+                                   &kLogUniform.entry,
+                                   &kStudentT.entry,
+                                   &kCauchy.entry,
+                                   &kLaplace.entry,
+                                   &kLogistic.entry,
+                                   &kGumbel.entry,
+                                   &kLogNormal.entry,
+                                   &kInvGamma.entry,
+                                   &kChiSquared.entry,
+                                   &kWeibull.entry,
+                                   &kPareto.entry,
+                                   &kLomax.entry,
+                                   &kBetaPrime.entry,
+                                   &kHalfNormal.entry,
+                                   &kHalfCauchy.entry,
+                                   &kHalfStudentT.entry,
+                                   &kDirichlet,
+                                   &kMultinomial,
+                                   &kTruncated,
+                                   &kMixture,
+                                   &kPoint,
+                                   &kDensity,
+                                   &kMass,
+                                   &kMatching};
 
 void check_lengths(std::string_view name, std::size_t& rows, std::size_t more) {
   if (more == 1 || more == rows) return;
@@ -63,7 +96,10 @@ std::vector<std::string> CatalogueEntry::signatures() const {
     for (const std::string& form : forms) {
       for (const std::string_view parameter : slot.names) {
         const bool by_name = slot.optional || parameter != slot.names.front();
-        longer.push_back(fmt::format("{}{}{}{}", form, separator, parameter, slot.repeated ? "..." : by_name ? "=" : ""));
+        longer.push_back(fmt::format("{}{}{}{}", form, separator, parameter,
+                                     slot.repeated ? "..."
+                                     : by_name     ? "="
+                                                   : ""));
       }
     }
     forms = std::move(longer);

@@ -16,7 +16,8 @@ std::size_t Distribution::size() const {
 }
 
 bool Distribution::is_constant() const {
-  return std::ranges::all_of(args, &Expr::is_constant) && std::ranges::all_of(parts, &Distribution::is_constant);
+  return std::ranges::all_of(args, &Expr::is_constant) &&
+         std::ranges::all_of(parts, &Distribution::is_constant);
 }
 
 std::uint64_t Distribution::hash() const {

@@ -65,7 +65,7 @@ Bounds Family::bounds(const Distribution& d) const {
 Expr Family::log_between(const Distribution& d, const Expr& lower, const Expr& upper) const {
   const Expr below_lower = d.log_cdf(lower);
   const Expr above_upper = d.log_sf(upper);
-  const Expr inside = choose(less(below_lower, above_upper), log_difference(d.log_cdf(upper), below_lower),
+  const Expr inside = select(less(below_lower, above_upper), log_difference(d.log_cdf(upper), below_lower),
                              log_difference(d.log_sf(lower), above_upper));
   return where(overlaps(d, lower, upper), inside);
 }

@@ -36,7 +36,8 @@ class Family {
   [[nodiscard]] virtual Expr quantile(const Distribution& d, const Expr& p) const;
   [[nodiscard]] virtual std::optional<Expr> mean(const Distribution& /*d*/) const { return {}; }
   [[nodiscard]] virtual std::optional<Expr> variance(const Distribution& /*d*/) const { return {}; }
-  /// Where the density is highest, if it strictly rises to that point and falls after it; else nothing or NaN.
+  /// Where the density is highest, if it strictly rises to that point and falls after it; else nothing or
+  /// NaN.
   [[nodiscard]] virtual std::optional<Expr> peak(const Distribution& /*d*/) const { return {}; }
   /// The places of the atoms, unless they are a run of whole numbers.
   [[nodiscard]] virtual std::vector<Expr> points(const Distribution& /*d*/) const { return {}; }

@@ -51,6 +51,9 @@ Estimate log1mexp_of_exp_of(std::span<const double> args) {
   return {value, std::isfinite(value + power) ? kEpsilon * (3 + power) * std::abs(value) : 0};
 }
 
+/// Known, and not a column of data, for which calls would be slow.
+bool is_short(const Expr& x) { return x.is_constant() && x.size() <= 1000; }
+
 Expr excess(const Expr& x) { return smooth_call<excess_of>({x}); }
 
 /// -log of the binomial term at its best p, k / (k + m).
@@ -62,14 +65,7 @@ bool always(const Expr& x, double constant) {
   return x.is_constant() && x.size() > 0 && x.value() == constant && x.bounds().lower == x.bounds().upper;
 }
 
-Expr choose(const Expr& condition, const Expr& if_true, const Expr& if_false) {
-  if (condition.size() > std::max(if_true.size(), if_false.size())) return select(condition, if_true, if_false);
-  if (always(condition, 1) && if_true.size() >= condition.size()) return if_true;
-  if (always(condition, 0) && if_false.size() >= condition.size()) return if_false;
-  return select(condition, if_true, if_false);
-}
-
-Expr where(const Expr& condition, const Expr& log_density) { return choose(condition, log_density, -kInf); }
+Expr where(const Expr& condition, const Expr& log_density) { return select(condition, log_density, -kInf); }
 
 Expr is_whole(const Expr& x) { return x.bounds().integer ? Expr(1.0) : equal(floor(x), x); }
 
@@ -88,7 +84,8 @@ Expr log_sqrt_two_pi() { return Estimate{kLogSqrtTwoPi, 0.25 * kEpsilon}; }
 Expr pi() { return Estimate{std::numbers::pi, kEpsilon}; }
 
 Expr log_beta(const Expr& a, const Expr& b) {
-  if (a.is_constant() && b.is_constant()) return smooth_call<log_beta_of>({a, b});
+  if (is_short(a) && is_short(b)) return smooth_call<log_beta_of>({a, b});
+  if (a.is_constant() && b.is_constant()) return lgamma(min(a, b)) - log_rising(max(a, b), min(a, b));
   return b.is_constant() ? lgamma(b) - log_rising(a, b) : lgamma(a) - log_rising(b, a);
 }
 
@@ -100,7 +97,7 @@ Expr log_choose(const Expr& n, const Expr& k) {
 Expr cauchy_quantile(const Expr& p) { return smooth_call<cauchy_quantile_of>({p}); }
 
 bool is_large(const Expr& count, const Expr& point) {
-  return count.is_constant() && count.bounds().upper > (point.is_constant() ? 30 : 1e4);
+  return count.is_constant() && count.bounds().upper > (is_short(count) && is_short(point) ? 30 : 1e4);
 }
 
 Expr log_poisson_term(const Expr& k, const Expr& rate) { return -deviance(k, rate) - excess(k); }
@@ -112,7 +109,8 @@ Expr log_binomial_term(const Expr& k, const Expr& m, const Expr& p) {
 
 Expr log_beta_binomial_term(const Expr& k, const Expr& m, const Expr& a, const Expr& b) {
   const Expr n = k + m;
-  if (!is_large(n, a + b)) return log_choose(n, k) + log_rising(a, k) + log_rising(b, m) - log_rising(a + b, n);
+  if (!is_large(n, a + b))
+    return log_choose(n, k) + log_rising(a, k) + log_rising(b, m) - log_rising(a + b, n);
   // Prior times likelihood over posterior, at the posterior mean, where no term is larger than the result.
   const Expr total = a + b + n;
   const Expr p = (a + k) / total;
@@ -120,14 +118,15 @@ Expr log_beta_binomial_term(const Expr& k, const Expr& m, const Expr& a, const E
   const auto term = [&](const Expr& x, const Expr& y) {
     return -deviance(x, (x + y) * p) - deviance(y, (x + y) * q) - binomial_excess(x, y);
   };
-  return term(k, m) + term(a, b) + binomial_excess(a + k, b + m) + log(a / (a + k) * (b / (b + m)) * (total / (a + b)));
+  return term(k, m) + term(a, b) + binomial_excess(a + k, b + m) +
+         log(a / (a + k) * (b / (b + m)) * (total / (a + b)));
 }
 
 std::string show(const Expr& constant) {
   const Estimate x = constant.estimate();
   const std::string full = fmt::format("{:.15g}", x.value);
-  const bool is_short = full == fmt::format("{:.11g}", x.value) || x.value == std::round(x.value);
-  return is_short && x.error <= 1e-13 * std::abs(x.value) ? full : fmt::format("{:.6g}", x.value);
+  const bool is_brief = full == fmt::format("{:.11g}", x.value) || x.value == std::round(x.value);
+  return is_brief && x.error <= 1e-13 * std::abs(x.value) ? full : fmt::format("{:.6g}", x.value);
 }
 
 std::string show(std::span<const Expr> constants) {

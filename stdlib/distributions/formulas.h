@@ -8,8 +8,6 @@ namespace bayes {
 
 /// Whether x is this constant in every row.
 bool always(const Expr& x, double constant);
-/// select(), but only the taken side is kept when all rows agree.
-Expr choose(const Expr& condition, const Expr& if_true, const Expr& if_false);
 /// The log density where the condition holds, and -inf elsewhere.
 Expr where(const Expr& condition, const Expr& log_density);
 Expr is_whole(const Expr& x);

@@ -6,7 +6,8 @@ namespace bayes {
 
 std::vector<Requirement> ScalarFamily::requirements(const Distribution& d) const {
   std::vector<Requirement> all;
-  for (std::size_t i = 0; i < d.args.size(); ++i) all.push_back(require(parameter_name(entry, i), domains_[i], d.args[i]));
+  for (std::size_t i = 0; i < d.args.size(); ++i)
+    all.push_back(require(parameter_name(entry, i), domains_[i], d.args[i]));
   if (formulas_.requirement != nullptr) all.push_back(formulas_.requirement(d.args));
   return all;
 }
@@ -14,7 +15,8 @@ std::vector<Requirement> ScalarFamily::requirements(const Distribution& d) const
 Expr ScalarFamily::log_pdf(const Distribution& d, const Expr& x) const {
   const Support ends = support(d);
   Expr inside = discrete_ ? is_whole(x) : Expr(1.0);
-  if (!ends.lower.is(-kInf)) inside = both(inside, formulas_.open_below ? less(ends.lower, x) : less_equal(ends.lower, x));
+  if (!ends.lower.is(-kInf))
+    inside = both(inside, formulas_.open_below ? less(ends.lower, x) : less_equal(ends.lower, x));
   if (!ends.upper.is(kInf)) inside = both(inside, less_equal(x, ends.upper));
   if (x.is_constant() && !x.bounds().finite()) inside = both(inside, less(abs(x), kInf));
   return where(inside, formulas_.log_pdf(d.args, x));
@@ -32,7 +34,7 @@ Expr ScalarFamily::log_tail(const Distribution& d, const Expr& x, bool upper) co
   const Support ends = support(d);
   const Expr inside = (upper ? formulas_.log_sf : formulas_.log_cdf)(d.args, step_of(x));
   const Expr below = discrete_ ? less(x, ends.lower) : less_equal(x, ends.lower);
-  return choose(below, upper ? 0 : -kInf, choose(less_equal(ends.upper, x), upper ? -kInf : 0, inside));
+  return select(below, upper ? 0 : -kInf, select(less_equal(ends.upper, x), upper ? -kInf : 0, inside));
 }
 
 Expr ScalarFamily::log_cdf(const Distribution& d, const Expr& x) const { return log_tail(d, x, false); }
@@ -42,9 +44,11 @@ Expr ScalarFamily::log_sf(const Distribution& d, const Expr& x) const { return l
 Expr ScalarFamily::log_between(const Distribution& d, const Expr& lower, const Expr& upper) const {
   if (formulas_.standardised != nullptr) {
     Standardised form = formulas_.standardised(d.args);
-    return form.law.log_between(std::move(form.shapes), form.to_standard(step_of(lower)), form.to_standard(step_of(upper)));
+    return form.law.log_between(std::move(form.shapes), form.to_standard(step_of(lower)),
+                                form.to_standard(step_of(upper)));
   }
-  if (formulas_.log_between != nullptr) return where(overlaps(d, lower, upper), formulas_.log_between(d.args, lower, upper));
+  if (formulas_.log_between != nullptr)
+    return where(overlaps(d, lower, upper), formulas_.log_between(d.args, lower, upper));
   if (support(d).lower.is(-kInf)) return Family::log_between(d, lower, upper);
   // With no lower tail to underflow, the upper one serves everywhere and the formula stays smooth.
   return where(overlaps(d, lower, upper), log_difference(log_sf(d, lower), log_sf(d, upper)));

@@ -34,9 +34,8 @@ struct Formulas {
 
 template <class F>
 F with_arguments(Formulas::Args args) {
-  return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return F{args[kIndex]...};
-  }(std::make_index_sequence<sizeof(F) / sizeof(Expr)>());
+  return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) { return F{args[kIndex]...}; }
+  (std::make_index_sequence<sizeof(F) / sizeof(Expr)>());
 }
 
 template <class F>
@@ -56,10 +55,13 @@ constexpr Formulas formulas_of() {
     f.quantile = [](Args a, const Expr& p) { return with_arguments<F>(a).quantile(p); };
   }
   if constexpr (requires { &F::log_between; }) {
-    f.log_between = [](Args a, const Expr& x, const Expr& y) { return with_arguments<F>(a).log_between(x, y); };
+    f.log_between = [](Args a, const Expr& x, const Expr& y) {
+      return with_arguments<F>(a).log_between(x, y);
+    };
   }
   if constexpr (requires { &F::peak; }) f.peak = [](Args a) { return with_arguments<F>(a).peak(); };
-  if constexpr (requires { &F::requirement; }) f.requirement = [](Args a) { return with_arguments<F>(a).requirement(); };
+  if constexpr (requires { &F::requirement; })
+    f.requirement = [](Args a) { return with_arguments<F>(a).requirement(); };
   if constexpr (requires { F::kOpenBelow; }) f.open_below = F::kOpenBelow;
   return f;
 }
@@ -71,7 +73,10 @@ class ScalarFamily final : public Family {
   using Domains = std::array<Domain, kMaxParameters>;
 
   constexpr ScalarFamily(const Formulas& formulas, const Domains& domains, const CatalogueEntry& description)
-      : entry(description), formulas_(formulas), domains_(domains), discrete_(description.group == "discrete") {
+      : entry(description),
+        formulas_(formulas),
+        domains_(domains),
+        discrete_(description.group == "discrete") {
     entry.family = this;
   }
 

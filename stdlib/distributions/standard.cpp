@@ -72,9 +72,13 @@ Standard::Standard(const Numerics& numerics)
       between_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Between)),
       quantile_(std::make_shared<Quantile>(numerics)) {}
 
-Expr Standard::log_cdf(std::vector<Expr> shapes, const Expr& z) const { return call_with(cdf_, std::move(shapes), z); }
+Expr Standard::log_cdf(std::vector<Expr> shapes, const Expr& z) const {
+  return call_with(cdf_, std::move(shapes), z);
+}
 
-Expr Standard::log_sf(std::vector<Expr> shapes, const Expr& z) const { return call_with(sf_, std::move(shapes), z); }
+Expr Standard::log_sf(std::vector<Expr> shapes, const Expr& z) const {
+  return call_with(sf_, std::move(shapes), z);
+}
 
 Expr Standard::log_between(std::vector<Expr> shapes, const Expr& lower, const Expr& upper) const {
   shapes.push_back(lower);
@@ -94,7 +98,8 @@ Expr Standardised::from_standard(const Expr& z) const {
   return exponentiated ? exp(x) : x;
 }
 
-std::optional<LogTails> summed_tails(double first, double last, double k, const std::function<double(double)>& ratio) {
+std::optional<LogTails> summed_tails(double first, double last, double k,
+                                     const std::function<double(double)>& ratio) {
   constexpr double kMaxTerms = 400;
   if (k < first) return LogTails::below_support();
   if (k >= last) return LogTails::above_support();
@@ -108,7 +113,8 @@ std::optional<LogTails> summed_tails(double first, double last, double k, const 
   if (!(std::isfinite(below) && std::isnormal(above))) return std::nullopt;
   const double log_smaller = -std::log1p(std::max(below, above) / std::min(below, above));
   if (std::isinf(log_smaller)) return std::nullopt;
-  const LogTails tails = LogTails::from_lower({log_smaller, kEpsilon * (4 + 2 * (last - first) - log_smaller)});
+  const LogTails tails =
+      LogTails::from_lower({log_smaller, kEpsilon * (4 + 2 * (last - first) - log_smaller)});
   return below < above ? tails : tails.flipped();
 }
 

@@ -61,7 +61,8 @@ Estimate log_below(BetaShapes wide, BetaShapes narrow) {
 }  // namespace
 
 LogTails beta_race(BetaShapes u, BetaShapes v) {
-  if (!(std::min({u.a, u.b, v.a, v.b}) > 0 && std::isfinite(u.a + u.b + v.a + v.b))) return LogTails::undefined();
+  if (!(std::min({u.a, u.b, v.a, v.b}) > 0 && std::isfinite(u.a + u.b + v.a + v.b)))
+    return LogTails::undefined();
   if (logit_variance(u) < logit_variance(v)) return beta_race(v, u).flipped();
   const auto from_below = [&] { return LogTails::from_lower(log_below(u, v)); };
   const auto from_above = [&] { return LogTails::from_upper(log_below({u.b, u.a}, {v.b, v.a})); };

@@ -192,10 +192,12 @@ LogTails beta_tails_at_logit(double a, double b, double t) {
   if (!is_shape(a) || !is_shape(b) || std::isnan(t)) return LogTails::undefined();
   if (std::isinf(t)) return t < 0 ? LogTails::below_support() : LogTails::above_support();
   double log_density = 0;
-  LogTails tails = beta_tails_inside(a, b, {logistic(t), logistic(-t), -softplus(-t), -softplus(t)}, &log_density);
+  LogTails tails =
+      beta_tails_inside(a, b, {logistic(t), logistic(-t), -softplus(-t), -softplus(t)}, &log_density);
   // The logit comes from logarithms, whose rounding moves the point.
   const double shift = kEpsilon * (4 + 2 * std::abs(t));
-  for (Estimate* tail : {&tails.lower, &tails.upper}) tail->error += shift * std::exp(log_density - tail->value);
+  for (Estimate* tail : {&tails.lower, &tails.upper})
+    tail->error += shift * std::exp(log_density - tail->value);
   return tails;
 }
 

@@ -18,8 +18,8 @@ LogTails beta_tails_at_logit(double a, double b, double t);
 /// The log density of logit(X) at its peak, log(a / b), for X ~ Beta(a, b).
 double logit_beta_peak(double a, double b);
 
-/// log(y exp(-x u) + x exp(y u)) for x + y = 1. With x = a / (a + b), that log density is lower by a + b times
-/// this at a distance u from its peak.
+/// log(y exp(-x u) + x exp(y u)) for x + y = 1. With x = a / (a + b), that log density is lower by a + b
+/// times this at a distance u from its peak.
 double logit_beta_bend(double x, double y, double u);
 
 }  // namespace bayes

@@ -9,11 +9,15 @@ namespace {
 class QuantileSolver {
  public:
   QuantileSolver(const std::function<LogTails(double)>& tails, const Bounds& support, double p)
-      : tails_(tails), support_(support), from_above_(p > 0.5), log_tail_(std::log(from_above_ ? 1 - p : p)) {}
+      : tails_(tails),
+        support_(support),
+        from_above_(p > 0.5),
+        log_tail_(std::log(from_above_ ? 1 - p : p)) {}
 
   Estimate whole(double guess) {
     const auto first = [&](double doubt, double start) {
-      return first_integer([&](double k) { return shifted(k, doubt) >= 0; }, start, support_.lower, support_.upper);
+      return first_integer([&](double k) { return shifted(k, doubt) >= 0; }, start, support_.lower,
+                           support_.upper);
     };
     const double least = first(1, guess);
     const Estimate there = gap(least);
@@ -72,7 +76,8 @@ class QuantileSolver {
   }
 
   bool encloses(double left, double right) {
-    return (left <= support_.lower || shifted(left, 1) < 0) && (right >= support_.upper || shifted(right, -1) >= 0);
+    return (left <= support_.lower || shifted(left, 1) < 0) &&
+           (right >= support_.upper || shifted(right, -1) >= 0);
   }
 
   Estimate whole_doubtful_range(double x, double stride) {

@@ -19,8 +19,10 @@ double solve_outwards(const RealFunction& f, double limit) {
       const double next = &x == &reached[0].first ? distance : -distance;
       const double next_value = f(next);
       if ((value < 0 && next_value >= 0) || (value > 0 && next_value <= 0)) {
-        return find_root(f, x < next ? Bracket{x, next, value, next_value} : Bracket{next, x, next_value, value},
-                         limit < 1e3 ? kEpsilon : 0).root();
+        return find_root(f,
+                         x < next ? Bracket{x, next, value, next_value} : Bracket{next, x, next_value, value},
+                         limit < 1e3 ? kEpsilon : 0)
+            .root();
       }
       x = next;
       value = next_value;
@@ -86,7 +88,8 @@ const ScalarFamily& matched_family(const BoundArguments& given) {
   const CatalogueEntry* entry = given["family"].family;
   if (entry == nullptr) given.refuse("Matching needs the bare name of a family first, such as Beta");
   if (entry->group != "continuous" || parameter_slots(*entry).size() > 2) {
-    given.refuse(fmt::format("Matching fits a continuous family of one or two parameters, which {} is not", entry->name));
+    given.refuse(fmt::format("Matching fits a continuous family of one or two parameters, which {} is not",
+                             entry->name));
   }
   return dynamic_cast<const ScalarFamily&>(*entry->family);
 }
@@ -97,7 +100,8 @@ Distribution matching_from(const BoundArguments& given) {
   const std::vector<double> quantiles = given.constants("quantiles");
   const std::size_t count = parameter_slots(family.entry).size();
   if (probs.size() != count || quantiles.size() != count) {
-    given.refuse(fmt::format("Matching needs {0} of probs and {0} of quantiles to fix a {1}", count, family.name()));
+    given.refuse(
+        fmt::format("Matching needs {0} of probs and {0} of quantiles to fix a {1}", count, family.name()));
   }
   if (!std::ranges::all_of(probs, [](double p) { return p > 0 && p < 1; })) {
     given.refuse("the 'probs' of Matching must be above 0 and below 1");

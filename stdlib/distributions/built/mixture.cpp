@@ -16,8 +16,12 @@ Expr log_sum_exp(std::span<const Expr> terms) {
 class Mixture final : public Family {
  public:
   std::string_view name() const override { return "Mixture"; }
-  bool discrete(const Distribution& d) const override { return std::ranges::all_of(d.parts, &Distribution::discrete); }
-  bool has_atoms(const Distribution& d) const override { return std::ranges::any_of(d.parts, &Distribution::has_atoms); }
+  bool discrete(const Distribution& d) const override {
+    return std::ranges::all_of(d.parts, &Distribution::discrete);
+  }
+  bool has_atoms(const Distribution& d) const override {
+    return std::ranges::any_of(d.parts, &Distribution::has_atoms);
+  }
 
   Support support(const Distribution& d) const override {
     Support all = d.parts.front().support();
@@ -43,7 +47,7 @@ class Mixture final : public Family {
         return where(atoms ? on_atom : negation(on_atom), part.log_pdf(x));
       });
     };
-    return choose(is_atom(d, x), only(true), only(false));
+    return select(is_atom(d, x), only(true), only(false));
   }
 
   Expr log_cdf(const Distribution& d, const Expr& x) const override {
@@ -69,7 +73,7 @@ class Mixture final : public Family {
       return *within + square(*part.mean() - *centre);
     });
     if (!spread) return std::nullopt;
-    return choose(less(abs(*centre), kInf), *spread, abs(*centre));
+    return select(less(abs(*centre), kInf), *spread, abs(*centre));
   }
 
   std::vector<Expr> points(const Distribution& d) const override {
@@ -82,7 +86,9 @@ class Mixture final : public Family {
     return all;
   }
 
-  std::vector<Requirement> requirements(const Distribution& d) const override { return require_weights("weights", d.args); }
+  std::vector<Requirement> requirements(const Distribution& d) const override {
+    return require_weights("weights", d.args);
+  }
 
   std::string describe(const Distribution& d) const override {
     std::string text = "Mixture(weights=" + show(d.args);
@@ -130,7 +136,8 @@ constexpr Mixture kMixtureFamily;
 Distribution mixture_from(const BoundArguments& given) {
   Distribution d{&kMixtureFamily, given.elements("weights"), given.distributions("parts")};
   if (d.args.size() != d.parts.size()) {
-    given.refuse(fmt::format("Mixture needs one weight for each distribution, but it has {} for {}", d.args.size(), d.parts.size()));
+    given.refuse(fmt::format("Mixture needs one weight for each distribution, but it has {} for {}",
+                             d.args.size(), d.parts.size()));
   }
   return d;
 }

@@ -11,8 +11,12 @@ class Point final : public Family {
   bool discrete(const Distribution& /*d*/) const override { return true; }
   Support support(const Distribution& d) const override { return {d.args[0], d.args[0]}; }
   Bounds bounds(const Distribution& d) const override { return d.args[0].bounds(); }
-  Expr log_pdf(const Distribution& d, const Expr& x) const override { return where(equal(x, d.args[0]), 0.0); }
-  Expr log_cdf(const Distribution& d, const Expr& x) const override { return where(less_equal(d.args[0], x), 0.0); }
+  Expr log_pdf(const Distribution& d, const Expr& x) const override {
+    return where(equal(x, d.args[0]), 0.0);
+  }
+  Expr log_cdf(const Distribution& d, const Expr& x) const override {
+    return where(less_equal(d.args[0], x), 0.0);
+  }
   Expr log_sf(const Distribution& d, const Expr& x) const override { return where(less(x, d.args[0]), 0.0); }
   Expr log_between(const Distribution& d, const Expr& lower, const Expr& upper) const override {
     return log_sf(d, lower) + log_cdf(d, upper);
@@ -24,7 +28,9 @@ class Point final : public Family {
   std::vector<Requirement> requirements(const Distribution& d) const override {
     return {require("value", Domain::Real, d.args[0])};
   }
-  std::string describe(const Distribution& d) const override { return "Point(value=" + show(d.args[0]) + ")"; }
+  std::string describe(const Distribution& d) const override {
+    return "Point(value=" + show(d.args[0]) + ")";
+  }
 };
 
 constexpr Point kPointFamily;

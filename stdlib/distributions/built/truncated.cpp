@@ -13,7 +13,8 @@ class Truncated final : public Family {
 
   Support support(const Distribution& d) const override {
     const Support whole = base(d).support();
-    if (base(d).bounds().integer) return {max(whole.lower, excluded(d) + 1), min(whole.upper, floor(upper(d)))};
+    if (base(d).bounds().integer)
+      return {max(whole.lower, excluded(d) + 1), min(whole.upper, floor(upper(d)))};
     return {max(whole.lower, lower(d)), min(whole.upper, upper(d))};
   }
 
@@ -44,11 +45,12 @@ class Truncated final : public Family {
   std::vector<Expr> points(const Distribution& d) const override { return base(d).family->points(base(d)); }
 
   std::vector<Requirement> requirements(const Distribution& d) const override {
-    std::vector<Requirement> all = {{has_atoms(d) ? less_equal(lower(d), upper(d)) : less(lower(d), upper(d)), "upper",
-                                     "must be above lower", upper(d)}};
+    std::vector<Requirement> all = {{has_atoms(d) ? less_equal(lower(d), upper(d)) : less(lower(d), upper(d)),
+                                     "upper", "must be above lower", upper(d)}};
     if (d.is_constant()) {
       const Expr kept = log_kept(d);
-      all.push_back({less(-kInf, kept), "probability between lower and upper", "must be positive", exp(kept)});
+      all.push_back(
+          {less(-kInf, kept), "probability between lower and upper", "must be positive", exp(kept)});
     }
     return all;
   }
@@ -77,10 +79,12 @@ class Truncated final : public Family {
 constexpr Truncated kTruncatedFamily;
 
 Distribution truncated_from(const BoundArguments& given) {
-  if (!given.has("lower") && !given.has("upper")) given.refuse("Truncated needs a 'lower' or an 'upper' bound");
-  return {&kTruncatedFamily,
-          {given.has("lower") ? given.number("lower") : -kInf, given.has("upper") ? given.number("upper") : kInf},
-          given.distributions("distribution")};
+  if (!given.has("lower") && !given.has("upper"))
+    given.refuse("Truncated needs a 'lower' or an 'upper' bound");
+  return {
+      &kTruncatedFamily,
+      {given.has("lower") ? given.number("lower") : -kInf, given.has("upper") ? given.number("upper") : kInf},
+      given.distributions("distribution")};
 }
 
 }  // namespace

@@ -15,7 +15,9 @@ struct Cauchy {
   Expr location, scale;
 
   static Support support() { return {-kInf, kInf}; }
-  Expr log_pdf(const Expr& x) const { return -log1p(square((x - location) / scale)) - log(scale) - log(pi()); }
+  Expr log_pdf(const Expr& x) const {
+    return -log1p(square((x - location) / scale)) - log(scale) - log(pi());
+  }
   Expr quantile(const Expr& p) const { return location + scale * cauchy_quantile(p); }
   static Expr mean() { return kNaN; }
   static Expr variance() { return kNaN; }
@@ -25,6 +27,13 @@ struct Cauchy {
 
 }  // namespace
 
-extern constinit const ScalarFamily kCauchy(formulas_of<Cauchy>(), {Domain::Real, Domain::Positive}, {.name = "Cauchy", .group = "continuous", .parameters = "location, scale", .summary = "A bell whose tails are so heavy that it has no mean.", .formula = "1 / (pi scale (1 + ((x - location) / scale)^2))", .example = "effect ~ Cauchy(0, 2.5)"});
+extern constinit const ScalarFamily kCauchy(
+    formulas_of<Cauchy>(), {Domain::Real, Domain::Positive},
+    {.name = "Cauchy",
+     .group = "continuous",
+     .parameters = "location, scale",
+     .summary = "A bell whose tails are so heavy that it has no mean.",
+     .formula = "1 / (pi scale (1 + ((x - location) / scale)^2))",
+     .example = "effect ~ Cauchy(0, 2.5)"});
 
 }  // namespace bayes

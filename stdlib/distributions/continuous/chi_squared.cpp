@@ -16,6 +16,13 @@ struct ChiSquared {
 
 }  // namespace
 
-extern constinit const ScalarFamily kChiSquared(formulas_of<ChiSquared>(), {Domain::Positive}, {.name = "ChiSquared", .group = "continuous", .parameters = "df", .summary = "The sum of df squared standard normal variables: Gamma(df / 2, 1 / 2).", .formula = "x^(df / 2 - 1) exp(-x / 2) / (2^(df / 2) Gamma(df / 2)) for x >= 0", .example = "v ~ ChiSquared(4)"});
+extern constinit const ScalarFamily kChiSquared(
+    formulas_of<ChiSquared>(), {Domain::Positive},
+    {.name = "ChiSquared",
+     .group = "continuous",
+     .parameters = "df",
+     .summary = "The sum of df squared standard normal variables: Gamma(df / 2, 1 / 2).",
+     .formula = "x^(df / 2 - 1) exp(-x / 2) / (2^(df / 2) Gamma(df / 2)) for x >= 0",
+     .example = "v ~ ChiSquared(4)"});
 
 }  // namespace bayes

@@ -18,6 +18,13 @@ struct Exponential {
 
 }  // namespace
 
-extern constinit const ScalarFamily kExponential(formulas_of<Exponential>(), {Domain::Positive}, {.name = "Exponential", .group = "continuous", .parameters = "rate", .summary = "The wait for an event that has a constant rate.", .formula = "rate exp(-rate x) for x >= 0", .example = "wait ~ Exponential(0.1)"});
+extern constinit const ScalarFamily kExponential(
+    formulas_of<Exponential>(), {Domain::Positive},
+    {.name = "Exponential",
+     .group = "continuous",
+     .parameters = "rate",
+     .summary = "The wait for an event that has a constant rate.",
+     .formula = "rate exp(-rate x) for x >= 0",
+     .example = "wait ~ Exponential(0.1)"});
 
 }  // namespace bayes

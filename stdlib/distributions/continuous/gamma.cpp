@@ -11,7 +11,8 @@ struct Gamma {
 
   static Support support() { return {0.0, kInf}; }
   Expr log_pdf(const Expr& x) const {
-    if (is_large(shape, x * rate) && shape.bounds().lower >= 1) return log(rate) + log_poisson_term(shape - 1, rate * x);
+    if (is_large(shape, x * rate) && shape.bounds().lower >= 1)
+      return log(rate) + log_poisson_term(shape - 1, rate * x);
     return shape * log(rate) + weigh(shape - 1, log(x)) - rate * x - lgamma(shape);
   }
   Expr mean() const { return shape / rate; }
@@ -34,8 +35,19 @@ double guess_gamma(Shapes shapes, double p) {
 
 }  // namespace
 
-constinit const Standard::Numerics kStandardGamma{.support = kHalfLine, .tails = [](Shapes s, double x) { return gamma_tails(s[0], x); }, .guess = guess_gamma};
+constinit const Standard::Numerics kStandardGamma{
+    .support = kHalfLine,
+    .tails = [](Shapes s, double x) { return gamma_tails(s[0], x); },
+    .guess = guess_gamma};
 
-extern constinit const ScalarFamily kGamma(formulas_of<Gamma>(), {Domain::Positive, Domain::Positive}, {.name = "Gamma", .group = "continuous", .parameters = "shape, rate|scale", .summary = "A positive quantity, such as a rate, a precision or the wait for several events.", .formula = "rate^shape x^(shape - 1) exp(-rate x) / Gamma(shape) for x >= 0", .example = "rate ~ Gamma(2, 0.5)", .convert = gamma_from});
+extern constinit const ScalarFamily kGamma(
+    formulas_of<Gamma>(), {Domain::Positive, Domain::Positive},
+    {.name = "Gamma",
+     .group = "continuous",
+     .parameters = "shape, rate|scale",
+     .summary = "A positive quantity, such as a rate, a precision or the wait for several events.",
+     .formula = "rate^shape x^(shape - 1) exp(-rate x) / Gamma(shape) for x >= 0",
+     .example = "rate ~ Gamma(2, 0.5)",
+     .convert = gamma_from});
 
 }  // namespace bayes

@@ -20,6 +20,13 @@ struct Gumbel {
 
 }  // namespace
 
-extern constinit const ScalarFamily kGumbel(formulas_of<Gumbel>(), {Domain::Real, Domain::Positive}, {.name = "Gumbel", .group = "continuous", .parameters = "location, scale", .summary = "The largest of many values, such as a year's highest flood.", .formula = "exp(-z - exp(-z)) / scale, with z = (x - location) / scale", .example = "flood ~ Gumbel(100, 20)"});
+extern constinit const ScalarFamily kGumbel(
+    formulas_of<Gumbel>(), {Domain::Real, Domain::Positive},
+    {.name = "Gumbel",
+     .group = "continuous",
+     .parameters = "location, scale",
+     .summary = "The largest of many values, such as a year's highest flood.",
+     .formula = "exp(-z - exp(-z)) / scale, with z = (x - location) / scale",
+     .example = "flood ~ Gumbel(100, 20)"});
 
 }  // namespace bayes

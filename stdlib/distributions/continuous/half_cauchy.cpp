@@ -16,6 +16,13 @@ struct HalfCauchy {
 
 }  // namespace
 
-extern constinit const ScalarFamily kHalfCauchy(formulas_of<HalfCauchy>(), {Domain::Positive}, {.name = "HalfCauchy", .group = "continuous", .parameters = "scale", .summary = "The size of a Cauchy variable: a very permissive prior for a scale.", .formula = "2 / (pi scale (1 + (x / scale)^2)) for x >= 0", .example = "tau ~ HalfCauchy(5)"});
+extern constinit const ScalarFamily kHalfCauchy(
+    formulas_of<HalfCauchy>(), {Domain::Positive},
+    {.name = "HalfCauchy",
+     .group = "continuous",
+     .parameters = "scale",
+     .summary = "The size of a Cauchy variable: a very permissive prior for a scale.",
+     .formula = "2 / (pi scale (1 + (x / scale)^2)) for x >= 0",
+     .example = "tau ~ HalfCauchy(5)"});
 
 }  // namespace bayes

@@ -12,7 +12,10 @@ LogTails half_normal_tails(Shapes /*none*/, double z) {
   return LogTails::from_lower({log_lower, kEpsilon * (3 - log_lower)});
 }
 
-constexpr Standard::Numerics kStandardHalfNormal{.support = kHalfLine, .tails = half_normal_tails, .guess = [](Shapes, double p) { return normal_quantile(0.5 + 0.5 * p); }};
+constexpr Standard::Numerics kStandardHalfNormal{
+    .support = kHalfLine, .tails = half_normal_tails, .guess = [](Shapes, double p) {
+      return normal_quantile(0.5 + 0.5 * p);
+    }};
 
 struct HalfNormal {
   Expr scale;
@@ -27,6 +30,13 @@ struct HalfNormal {
 
 }  // namespace
 
-extern constinit const ScalarFamily kHalfNormal(formulas_of<HalfNormal>(), {Domain::Positive}, {.name = "HalfNormal", .group = "continuous", .parameters = "scale", .summary = "The size of a normal variable: a prior for a scale.", .formula = "sqrt(2 / pi) exp(-(x / scale)^2 / 2) / scale for x >= 0", .example = "sigma ~ HalfNormal(2)"});
+extern constinit const ScalarFamily kHalfNormal(
+    formulas_of<HalfNormal>(), {Domain::Positive},
+    {.name = "HalfNormal",
+     .group = "continuous",
+     .parameters = "scale",
+     .summary = "The size of a normal variable: a prior for a scale.",
+     .formula = "sqrt(2 / pi) exp(-(x / scale)^2 / 2) / scale for x >= 0",
+     .example = "sigma ~ HalfNormal(2)"});
 
 }  // namespace bayes

@@ -10,7 +10,9 @@ struct HalfStudentT {
   static Support support() { return {0.0, kInf}; }
   Expr log_pdf(const Expr& x) const { return log(Expr(2.0)) + make("StudentT", {df, 0.0, scale}).log_pdf(x); }
   Expr mean() const { return select(less(1.0, df), scale * unit_mean(), kInf); }
-  Expr variance() const { return select(less(2.0, df), square(scale) * (df / (df - 2) - square(unit_mean())), kInf); }
+  Expr variance() const {
+    return select(less(2.0, df), square(scale) * (df / (df - 2) - square(unit_mean())), kInf);
+  }
   static Expr peak() { return 0.0; }
   Standardised standardised() const { return {standard<kStandardHalfStudent>(), {df}, scale}; }
 
@@ -26,8 +28,18 @@ LogTails half_student_tails(Shapes shapes, double t) {
 
 }  // namespace
 
-constinit const Standard::Numerics kStandardHalfStudent{.support = kHalfLine, .tails = half_student_tails, .guess = [](Shapes s, double p) { return kStandardStudent.guess(s, 0.5 + 0.5 * p); }};
+constinit const Standard::Numerics kStandardHalfStudent{
+    .support = kHalfLine, .tails = half_student_tails, .guess = [](Shapes s, double p) {
+      return kStandardStudent.guess(s, 0.5 + 0.5 * p);
+    }};
 
-extern constinit const ScalarFamily kHalfStudentT(formulas_of<HalfStudentT>(), {Domain::Positive, Domain::Positive}, {.name = "HalfStudentT", .group = "continuous", .parameters = "df, scale", .summary = "The size of a Student t variable: a prior for a scale, with a heavy tail.", .formula = "2 (1 + (x / scale)^2 / df)^(-(df + 1) / 2) / (scale sqrt(df) B(df / 2, 1 / 2)) for x >= 0", .example = "sigma ~ HalfStudentT(3, 2.5)"});
+extern constinit const ScalarFamily kHalfStudentT(
+    formulas_of<HalfStudentT>(), {Domain::Positive, Domain::Positive},
+    {.name = "HalfStudentT",
+     .group = "continuous",
+     .parameters = "df, scale",
+     .summary = "The size of a Student t variable: a prior for a scale, with a heavy tail.",
+     .formula = "2 (1 + (x / scale)^2 / df)^(-(df + 1) / 2) / (scale sqrt(df) B(df / 2, 1 / 2)) for x >= 0",
+     .example = "sigma ~ HalfStudentT(3, 2.5)"});
 
 }  // namespace bayes

@@ -16,7 +16,10 @@ LogTails inv_gamma_tails(Shapes shapes, double z) {
   return tails;
 }
 
-constexpr Standard::Numerics kStandardInvGamma{.support = kHalfLine, .tails = inv_gamma_tails, .guess = [](Shapes s, double p) { return 1 / kStandardGamma.guess(s, 1 - p); }};
+constexpr Standard::Numerics kStandardInvGamma{
+    .support = kHalfLine, .tails = inv_gamma_tails, .guess = [](Shapes s, double p) {
+      return 1 / kStandardGamma.guess(s, 1 - p);
+    }};
 
 struct InvGamma {
   Expr shape, scale;
@@ -35,6 +38,13 @@ struct InvGamma {
 
 }  // namespace
 
-extern constinit const ScalarFamily kInvGamma(formulas_of<InvGamma>(), {Domain::Positive, Domain::Positive}, {.name = "InvGamma", .group = "continuous", .parameters = "shape, scale", .summary = "The reciprocal of a gamma variable: the conjugate prior of a normal variance.", .formula = "scale^shape x^(-shape - 1) exp(-scale / x) / Gamma(shape) for x > 0", .example = "v ~ InvGamma(2, 1)"});
+extern constinit const ScalarFamily kInvGamma(
+    formulas_of<InvGamma>(), {Domain::Positive, Domain::Positive},
+    {.name = "InvGamma",
+     .group = "continuous",
+     .parameters = "shape, scale",
+     .summary = "The reciprocal of a gamma variable: the conjugate prior of a normal variance.",
+     .formula = "scale^shape x^(-shape - 1) exp(-scale / x) / Gamma(shape) for x > 0",
+     .example = "v ~ InvGamma(2, 1)"});
 
 }  // namespace bayes

@@ -12,12 +12,21 @@ struct Lomax {
   Expr log_sf(const Expr& x) const { return -(shape * log1p(x / scale)); }
   Expr quantile(const Expr& p) const { return scale * expm1(-log1m(p) / shape); }
   Expr mean() const { return select(less(1.0, shape), scale / (shape - 1), kInf); }
-  Expr variance() const { return select(less(2.0, shape), square(scale / (shape - 1)) * shape / (shape - 2), kInf); }
+  Expr variance() const {
+    return select(less(2.0, shape), square(scale / (shape - 1)) * shape / (shape - 2), kInf);
+  }
   static Expr peak() { return 0.0; }
 };
 
 }  // namespace
 
-extern constinit const ScalarFamily kLomax(formulas_of<Lomax>(), {Domain::Positive, Domain::Positive}, {.name = "Lomax", .group = "continuous", .parameters = "shape, scale", .summary = "An exponential wait whose rate is Gamma(shape, scale): a power law that starts at 0.", .formula = "(shape / scale) (1 + x / scale)^(-shape - 1) for x >= 0", .example = "wait ~ Lomax(3, 100)"});
+extern constinit const ScalarFamily kLomax(
+    formulas_of<Lomax>(), {Domain::Positive, Domain::Positive},
+    {.name = "Lomax",
+     .group = "continuous",
+     .parameters = "shape, scale",
+     .summary = "An exponential wait whose rate is Gamma(shape, scale): a power law that starts at 0.",
+     .formula = "(shape / scale) (1 + x / scale)^(-shape - 1) for x >= 0",
+     .example = "wait ~ Lomax(3, 100)"});
 
 }  // namespace bayes

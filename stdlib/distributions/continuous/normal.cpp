@@ -18,7 +18,8 @@ struct Normal {
 Distribution normal_from(const BoundArguments& given) {
   const Expr mean = given.number("mean");
   if (given.has("var")) return make("Normal", {mean, sqrt(given.number("var", Domain::Positive))});
-  if (given.has("precision")) return make("Normal", {mean, 1 / sqrt(given.number("precision", Domain::Positive))});
+  if (given.has("precision"))
+    return make("Normal", {mean, 1 / sqrt(given.number("precision", Domain::Positive))});
   if (given.spelling() == "N" && !given.was_named("sd")) {
     throw Refusal("N does not say whether its second argument is a variance or a standard deviation",
                   "name it, as in N(0, var=4) or N(0, sd=2), or write Normal(0, 2), which takes the sd");
@@ -28,8 +29,21 @@ Distribution normal_from(const BoundArguments& given) {
 
 }  // namespace
 
-constinit const Standard::Numerics kStandardNormal{.support = kRealLine, .tails = [](Shapes, double z) { return normal_tails(z); }, .guess = [](Shapes, double p) { return normal_quantile(p); }, .guess_is_exact = true};
+constinit const Standard::Numerics kStandardNormal{
+    .support = kRealLine,
+    .tails = [](Shapes, double z) { return normal_tails(z); },
+    .guess = [](Shapes, double p) { return normal_quantile(p); },
+    .guess_is_exact = true};
 
-extern constinit const ScalarFamily kNormal(formulas_of<Normal>(), {Domain::Real, Domain::Positive}, {.name = "Normal", .alias = "N", .group = "continuous", .parameters = "mean, sd|var|precision", .summary = "The bell curve: a sum of many small effects. N is accepted with its second argument named.", .formula = "exp(-((x - mean) / sd)^2 / 2) / (sd sqrt(2 pi))", .example = "mu ~ Normal(0, 10)", .convert = normal_from});
+extern constinit const ScalarFamily kNormal(
+    formulas_of<Normal>(), {Domain::Real, Domain::Positive},
+    {.name = "Normal",
+     .alias = "N",
+     .group = "continuous",
+     .parameters = "mean, sd|var|precision",
+     .summary = "The bell curve: a sum of many small effects. N is accepted with its second argument named.",
+     .formula = "exp(-((x - mean) / sd)^2 / 2) / (sd sqrt(2 pi))",
+     .example = "mu ~ Normal(0, 10)",
+     .convert = normal_from});
 
 }  // namespace bayes

@@ -13,7 +13,9 @@ struct StudentT {
     return log_constant - log(scale) - (df + 1) / 2 * log1p(square((x - location) / scale) / df);
   }
   Expr mean() const { return select(less(1.0, df), location, kNaN); }
-  Expr variance() const { return select(less(2.0, df), square(scale) * df / (df - 2), select(less(1.0, df), kInf, kNaN)); }
+  Expr variance() const {
+    return select(less(2.0, df), square(scale) * df / (df - 2), select(less(1.0, df), kInf, kNaN));
+  }
   Expr peak() const { return location; }
   Standardised standardised() const { return {standard<kStandardStudent>(), {df}, scale, location}; }
 };
@@ -31,8 +33,16 @@ double guess_student(Shapes shapes, double p) {
 
 }  // namespace
 
-constinit const Standard::Numerics kStandardStudent{.support = kRealLine, .tails = student_tails, .guess = guess_student};
+constinit const Standard::Numerics kStandardStudent{
+    .support = kRealLine, .tails = student_tails, .guess = guess_student};
 
-extern constinit const ScalarFamily kStudentT(formulas_of<StudentT>(), {Domain::Positive, Domain::Real, Domain::Positive}, {.name = "StudentT", .group = "continuous", .parameters = "df, location, scale", .summary = "A bell with heavy tails, for data with outliers. It nears the normal as df grows.", .formula = "(1 + ((x - location) / scale)^2 / df)^(-(df + 1) / 2) / (scale sqrt(df) B(df / 2, 1 / 2))", .example = "y ~ StudentT(4, 0, 1)"});
+extern constinit const ScalarFamily kStudentT(
+    formulas_of<StudentT>(), {Domain::Positive, Domain::Real, Domain::Positive},
+    {.name = "StudentT",
+     .group = "continuous",
+     .parameters = "df, location, scale",
+     .summary = "A bell with heavy tails, for data with outliers. It nears the normal as df grows.",
+     .formula = "(1 + ((x - location) / scale)^2 / df)^(-(df + 1) / 2) / (scale sqrt(df) B(df / 2, 1 / 2))",
+     .example = "y ~ StudentT(4, 0, 1)"});
 
 }  // namespace bayes

@@ -16,6 +16,12 @@ struct Bernoulli {
 
 }  // namespace
 
-extern constinit const ScalarFamily kBernoulli(formulas_of<Bernoulli>(), {Domain::Probability}, {.name = "Bernoulli", .group = "discrete", .parameters = "p", .summary = "One trial: 1 for a success and 0 for a failure.", .formula = "p^k (1 - p)^(1 - k) for k = 0, 1", .example = "hit ~ Bernoulli(0.3)"});
+extern constinit const ScalarFamily kBernoulli(formulas_of<Bernoulli>(), {Domain::Probability},
+                                               {.name = "Bernoulli",
+                                                .group = "discrete",
+                                                .parameters = "p",
+                                                .summary = "One trial: 1 for a success and 0 for a failure.",
+                                                .formula = "p^k (1 - p)^(1 - k) for k = 0, 1",
+                                                .example = "hit ~ Bernoulli(0.3)"});
 
 }  // namespace bayes

@@ -9,7 +9,8 @@ LogTails beta_binomial_tails(Shapes shapes, double k) {
   const double n = shapes[0];
   const double a = shapes[1];
   const double b = shapes[2];
-  const auto summed = summed_tails(0, n, k, [&](double i) { return (n - i) / (i + 1) * (a + i) / (b + (n - i - 1)); });
+  const auto summed =
+      summed_tails(0, n, k, [&](double i) { return (n - i) / (i + 1) * (a + i) / (b + (n - i - 1)); });
   return summed ? *summed : beta_race({a, b}, {k + 1, n - k});
 }
 
@@ -27,6 +28,13 @@ struct BetaBinomial {
 
 }  // namespace
 
-extern constinit const ScalarFamily kBetaBinomial(formulas_of<BetaBinomial>(), {Domain::Count, Domain::Positive, Domain::Positive}, {.name = "BetaBinomial", .group = "discrete", .parameters = "n, a, b", .summary = "The successes in n trials that share a probability drawn from Beta(a, b).", .formula = "C(n, k) B(a + k, b + n - k) / B(a, b) for k = 0, ..., n", .example = "heads ~ BetaBinomial(10, 9, 5)"});
+extern constinit const ScalarFamily kBetaBinomial(
+    formulas_of<BetaBinomial>(), {Domain::Count, Domain::Positive, Domain::Positive},
+    {.name = "BetaBinomial",
+     .group = "discrete",
+     .parameters = "n, a, b",
+     .summary = "The successes in n trials that share a probability drawn from Beta(a, b).",
+     .formula = "C(n, k) B(a + k, b + n - k) / B(a, b) for k = 0, ..., n",
+     .example = "heads ~ BetaBinomial(10, 9, 5)"});
 
 }  // namespace bayes

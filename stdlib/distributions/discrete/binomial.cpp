@@ -10,7 +10,8 @@ LogTails binomial_tails(Shapes shapes, double k) {
   return k >= n ? LogTails::above_support() : beta_tails(k + 1, n - k, shapes[1]).flipped();
 }
 
-constexpr Standard::Numerics kStandardBinomial{.support = kCounts, .tails = binomial_tails, .guess = [](Shapes s, double) { return s[0] * s[1]; }};
+constexpr Standard::Numerics kStandardBinomial{
+    .support = kCounts, .tails = binomial_tails, .guess = [](Shapes s, double) { return s[0] * s[1]; }};
 
 struct Binomial {
   Expr n, p;
@@ -27,6 +28,13 @@ struct Binomial {
 
 }  // namespace
 
-extern constinit const ScalarFamily kBinomial(formulas_of<Binomial>(), {Domain::Count, Domain::Probability}, {.name = "Binomial", .alias = "Bin", .group = "discrete", .parameters = "n, p", .summary = "The number of successes in n independent trials.", .formula = "C(n, k) p^k (1 - p)^(n - k) for k = 0, ..., n", .example = "heads ~ Binomial(10, 0.5)"});
+extern constinit const ScalarFamily kBinomial(formulas_of<Binomial>(), {Domain::Count, Domain::Probability},
+                                              {.name = "Binomial",
+                                               .alias = "Bin",
+                                               .group = "discrete",
+                                               .parameters = "n, p",
+                                               .summary = "The number of successes in n independent trials.",
+                                               .formula = "C(n, k) p^k (1 - p)^(n - k) for k = 0, ..., n",
+                                               .example = "heads ~ Binomial(10, 0.5)"});
 
 }  // namespace bayes

@@ -46,7 +46,8 @@ class Categorical final : public Family {
   }
 
   Expr log_between(const Distribution& d, const Expr& lower, const Expr& upper) const override {
-    return log(average(d, [&](const Expr& value) { return both(less(lower, value), less_equal(value, upper)); }));
+    return log(
+        average(d, [&](const Expr& value) { return both(less(lower, value), less_equal(value, upper)); }));
   }
 
   std::optional<Expr> mean(const Distribution& d) const override {
@@ -58,7 +59,9 @@ class Categorical final : public Family {
     return average(d, [&](const Expr& value) { return square(value - centre); });
   }
 
-  std::vector<Expr> points(const Distribution& d) const override { return {values(d).begin(), values(d).end()}; }
+  std::vector<Expr> points(const Distribution& d) const override {
+    return {values(d).begin(), values(d).end()};
+  }
 
   std::vector<Requirement> requirements(const Distribution& d) const override {
     return require_weights("weights", weights(d));
@@ -66,13 +69,19 @@ class Categorical final : public Family {
 
   std::string describe(const Distribution& d) const override {
     double position = 0;
-    const bool counted = std::ranges::all_of(values(d), [&](const Expr& value) { return value.is(++position); });
-    return fmt::format("Categorical(weights={}{})", show(weights(d)), counted ? "" : ", values=" + show(values(d)));
+    const bool counted =
+        std::ranges::all_of(values(d), [&](const Expr& value) { return value.is(++position); });
+    return fmt::format("Categorical(weights={}{})", show(weights(d)),
+                       counted ? "" : ", values=" + show(values(d)));
   }
 
  private:
-  static std::span<const Expr> weights(const Distribution& d) { return std::span(d.args).first(d.args.size() / 2); }
-  static std::span<const Expr> values(const Distribution& d) { return std::span(d.args).last(d.args.size() / 2); }
+  static std::span<const Expr> weights(const Distribution& d) {
+    return std::span(d.args).first(d.args.size() / 2);
+  }
+  static std::span<const Expr> values(const Distribution& d) {
+    return std::span(d.args).last(d.args.size() / 2);
+  }
 
   static Expr average(const Distribution& d, const std::function<Expr(const Expr&)>& f) {
     std::vector<Expr> terms;

@@ -16,6 +16,12 @@ struct Geometric {
 
 }  // namespace
 
-extern constinit const ScalarFamily kGeometric(formulas_of<Geometric>(), {Domain::PositiveProbability}, {.name = "Geometric", .group = "discrete", .parameters = "p", .summary = "The number of failures before the first success.", .formula = "p (1 - p)^k for k = 0, 1, ...", .example = "misses ~ Geometric(0.2)"});
+extern constinit const ScalarFamily kGeometric(formulas_of<Geometric>(), {Domain::PositiveProbability},
+                                               {.name = "Geometric",
+                                                .group = "discrete",
+                                                .parameters = "p",
+                                                .summary = "The number of failures before the first success.",
+                                                .formula = "p (1 - p)^k for k = 0, 1, ...",
+                                                .example = "misses ~ Geometric(0.2)"});
 
 }  // namespace bayes

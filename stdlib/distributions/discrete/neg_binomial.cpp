@@ -9,7 +9,10 @@ LogTails neg_binomial_tails(Shapes shapes, double k) {
   return k == kInf ? LogTails::above_support() : beta_tails(shapes[0], k + 1, shapes[1]);
 }
 
-constexpr Standard::Numerics kStandardNegBinomial{.support = kCounts, .tails = neg_binomial_tails, .guess = [](Shapes s, double) { return s[0] * (1 - s[1]) / s[1]; }};
+constexpr Standard::Numerics kStandardNegBinomial{
+    .support = kCounts, .tails = neg_binomial_tails, .guess = [](Shapes s, double) {
+      return s[0] * (1 - s[1]) / s[1];
+    }};
 
 struct NegBinomial {
   Expr size, p;
@@ -35,6 +38,15 @@ Distribution neg_binomial_from(const BoundArguments& given) {
 
 }  // namespace
 
-extern constinit const ScalarFamily kNegBinomial(formulas_of<NegBinomial>(), {Domain::Positive, Domain::PositiveProbability}, {.name = "NegBinomial", .group = "discrete", .parameters = "size, p|mean", .summary = "The number of failures before `size` successes, or a count that varies more than a Poisson one. With mean=, p is size / (size + mean).", .formula = "Gamma(size + k) / (Gamma(size) k!) p^size (1 - p)^k for k = 0, 1, ...", .example = "count ~ NegBinomial(size=2, mean=5)", .convert = neg_binomial_from});
+extern constinit const ScalarFamily kNegBinomial(
+    formulas_of<NegBinomial>(), {Domain::Positive, Domain::PositiveProbability},
+    {.name = "NegBinomial",
+     .group = "discrete",
+     .parameters = "size, p|mean",
+     .summary = "The number of failures before `size` successes, or a count that varies more than a Poisson "
+                "one. With mean=, p is size / (size + mean).",
+     .formula = "Gamma(size + k) / (Gamma(size) k!) p^size (1 - p)^k for k = 0, 1, ...",
+     .example = "count ~ NegBinomial(size=2, mean=5)",
+     .convert = neg_binomial_from});
 
 }  // namespace bayes

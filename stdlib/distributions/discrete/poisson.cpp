@@ -9,7 +9,8 @@ LogTails poisson_tails(Shapes shapes, double k) {
   return k == kInf ? LogTails::above_support() : gamma_tails(k + 1, shapes[0]).flipped();
 }
 
-constexpr Standard::Numerics kStandardPoisson{.support = kCounts, .tails = poisson_tails, .guess = [](Shapes s, double) { return s[0]; }};
+constexpr Standard::Numerics kStandardPoisson{
+    .support = kCounts, .tails = poisson_tails, .guess = [](Shapes s, double) { return s[0]; }};
 
 struct Poisson {
   Expr rate;
@@ -26,6 +27,14 @@ struct Poisson {
 
 }  // namespace
 
-extern constinit const ScalarFamily kPoisson(formulas_of<Poisson>(), {Domain::NonNegative}, {.name = "Poisson", .alias = "Pois", .group = "discrete", .parameters = "rate", .summary = "The number of independent events, when `rate` are expected.", .formula = "rate^k exp(-rate) / k! for k = 0, 1, ...", .example = "count ~ Poisson(3)"});
+extern constinit const ScalarFamily kPoisson(
+    formulas_of<Poisson>(), {Domain::NonNegative},
+    {.name = "Poisson",
+     .alias = "Pois",
+     .group = "discrete",
+     .parameters = "rate",
+     .summary = "The number of independent events, when `rate` are expected.",
+     .formula = "rate^k exp(-rate) / k! for k = 0, 1, ...",
+     .example = "count ~ Poisson(3)"});
 
 }  // namespace bayes

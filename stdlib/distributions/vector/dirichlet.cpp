@@ -26,14 +26,17 @@ class Dirichlet final : public VectorFamily {
     return all;
   }
 
-  std::string describe(const Distribution& d) const override { return "Dirichlet(alpha=" + show(d.args) + ")"; }
+  std::string describe(const Distribution& d) const override {
+    return "Dirichlet(alpha=" + show(d.args) + ")";
+  }
 };
 
 constexpr Dirichlet kDirichletFamily;
 
 Distribution dirichlet_from(const BoundArguments& given) {
   std::vector<Expr> alpha = given.elements("alpha");
-  if (alpha.size() < 2) given.refuse("the 'alpha' of Dirichlet must be a vector with an element for each share");
+  if (alpha.size() < 2)
+    given.refuse("the 'alpha' of Dirichlet must be a vector with an element for each share");
   return {&kDirichletFamily, std::move(alpha)};
 }
 

@@ -1,0 +1,69 @@
+// The Marginal of a list of values with their probabilities.
+
+#include "runtime/marginal/marginal.h"
+
+namespace bayes {
+namespace {
+
+std::vector<Atom> merged(std::vector<Atom> atoms) {
+  std::ranges::stable_sort(atoms, {}, &Atom::value);
+  std::vector<Atom> distinct;
+  for (const Atom& atom : atoms) {
+    if (!distinct.empty() && distinct.back().value == atom.value) {
+      distinct.back().probability = distinct.back().probability + atom.probability;
+    } else {
+      distinct.push_back(atom);
+    }
+  }
+  return distinct;
+}
+
+class AtomicMarginal final : public Marginal {
+ public:
+  AtomicMarginal(std::vector<Atom> atoms, double omitted)
+      : atoms_(merged(std::move(atoms))), omitted_(omitted), tails_(atoms_.size() + 1) {
+    const std::size_t count = atoms_.size();
+    tails_.front().lower = tails_.back().upper = {0, omitted, count == 0 ? 0 : atoms_[0].probability.dimension};
+    for (std::size_t i = 0; i < count; ++i) {
+      tails_[i + 1].lower = tails_[i].lower + atoms_[i].probability;
+      tails_[count - i - 1].upper = tails_[count - i].upper + atoms_[count - i - 1].probability;
+      support_.integer = support_.integer && atoms_[i].value == std::floor(atoms_[i].value);
+      if (atoms_[i].probability.value > 0) {
+        support_.lower = std::min(support_.lower, atoms_[i].value);
+        support_.upper = atoms_[i].value;
+      }
+    }
+  }
+
+  Tails tails(double x) const override { return tails_[count_up_to(x)]; }
+
+  Estimate probability(double x) const override {
+    const std::size_t count = count_up_to(x);
+    const bool listed = count > 0 && atoms_[count - 1].value == x;
+    return (listed ? atoms_[count - 1].probability : Estimate{}) + Estimate{0, omitted_};
+  }
+
+  Estimate density(double /*x*/) const override { return {}; }
+  Bounds support() const override { return support_; }
+  bool has_density() const override { return false; }
+  std::vector<Atom> atoms() const override { return atoms_; }
+
+ private:
+  std::size_t count_up_to(double x) const {
+    return static_cast<std::size_t>(std::ranges::upper_bound(atoms_, x, {}, &Atom::value) - atoms_.begin());
+  }
+
+  std::vector<Atom> atoms_;
+  double omitted_;
+  /// Just after each number of atoms.
+  std::vector<Tails> tails_;
+  Bounds support_{kInf, -kInf, false, false, true};
+};
+
+}  // namespace
+
+MarginalPtr atomic_marginal(std::vector<Atom> atoms, double omitted) {
+  return std::make_shared<AtomicMarginal>(std::move(atoms), omitted);
+}
+
+}  // namespace bayes

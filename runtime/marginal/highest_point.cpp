@@ -1,0 +1,66 @@
+// The mode of a density that may have several peaks, kinks, poles or flat tops.
+
+#include "runtime/marginal/densest.h"
+#include "runtime/marginal/profile.h"
+#include "stdlib/math/minimum.h"
+
+namespace bayes {
+namespace {
+
+struct Summit {
+  Estimate place;
+  Estimate height;
+};
+
+/// The peak at or next to sample i.
+Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sample>& samples, std::size_t i) {
+  const auto& [x, height] = samples[i];
+  // The peak's own width: out to the last samples that still fall away from it, or to half its height.
+  const auto descend = [&](int direction) {
+    std::size_t j = i;
+    for (std::size_t next = j + direction; next < samples.size() && std::isfinite(samples[next].x); next += direction) {
+      if (samples[next].height.value > samples[j].height.value + samples[j].height.error) break;
+      j = next;
+      if (samples[j].height.value < 0.5 * height.value) break;
+    }
+    return samples[j].x;
+  };
+  const double lower = descend(-1);
+  const double upper = descend(1);
+  const bool is_flat = i + 1 < samples.size() && is_tie(height, samples[i + 1].height) &&
+                       height.value * (samples[i + 1].x - x) > 1e-3 &&
+                       is_tie(height, marginal.density(0.5 * (x + samples[i + 1].x)));
+  if (std::isinf(height.value) || is_flat || lower == upper) return {{x, 0, height.dimension}, height};
+  const Estimate place = polish_minimum([&](double at) { return -marginal.density(at); }, lower, x, upper, 0.4 * (upper - lower));
+  const Estimate top = marginal.density(place.value);
+  return {place, top.value > height.value ? top : height};
+}
+
+}  // namespace
+
+Estimate highest_point(const Marginal& marginal) {
+  const DensityProfile profile(marginal);
+  const auto& samples = profile.samples();
+  const Estimate tallest = std::ranges::max(samples, {}, [](const auto& at) { return at.height.value; }).height;
+  std::vector<Summit> summits;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    const Estimate height = samples[i].height;
+    if (!(height.value + height.error >= 0.999 * tallest.value - tallest.error)) continue;
+    const bool rises = i == 0 || (height.value > samples[i - 1].height.value && !is_tie(height, samples[i - 1].height));
+    const bool falls = i + 1 == samples.size() || height.value > samples[i + 1].height.value || is_tie(height, samples[i + 1].height);
+    if ((rises && falls) || (summits.empty() && height.value == tallest.value)) summits.push_back(climb_from(marginal, samples, i));
+  }
+  Summit best = summits.front();
+  for (const Summit& other : summits) {
+    if (other.height.value > best.height.value && !is_tie(other.height, best.height)) best = other;
+  }
+  for (const Summit& other : summits) {
+    const Estimate lead = best.height - other.height;
+    if (lead.value < lead.error && !is_tie(other.height, best.height)) {
+      best.place.error = std::max(best.place.error, std::abs(other.place.value - best.place.value));
+    }
+  }
+  return best.place;
+}
+
+}  // namespace bayes

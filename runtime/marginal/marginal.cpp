@@ -1,0 +1,95 @@
+// What a Marginal gets unless it knows better.
+
+#include "runtime/marginal/marginal.h"
+
+#include <array>
+
+#include "stdlib/math/quantile.h"
+#include "stdlib/work/budget.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+/// The errors are relative to the tail being sought, since a tail far below it may have no digits at all.
+LogTails logarithms(const Tails& tails, double p) {
+  const auto convert = [&](Estimate tail) {
+    return Estimate{std::log(std::max(tail.value, 0.0)), tail.error / std::max(tail.value, std::min(p, 1 - p)), tail.dimension};
+  };
+  return {convert(tails.lower), convert(tails.upper)};
+}
+
+/// The first atom at which the cdf reaches p, or else the last.
+Estimate quantile_among(const Marginal& marginal, const std::vector<Atom>& atoms, double p) {
+  const auto last = static_cast<double>(atoms.size() - 1);
+  const auto value = [&](double index) { return atoms[static_cast<std::size_t>(std::clamp(index, 0.0, last))].value; };
+  const Estimate index = solve_quantile([&](double i) { return logarithms(marginal.tails(value(i)), p); },
+                                        [&](double) { return p * last; }, Bounds::whole(0, last), p);
+  if (std::isnan(index.value)) return index;
+  const double x = value(index.value);
+  return {x, std::max(value(index.value + index.error) - x, x - value(index.value - index.error)), index.dimension};
+}
+
+}  // namespace
+
+Estimate mass_between(const Tails& lower, const Tails& upper) {
+  return lower.lower.value < upper.upper.value ? upper.lower - lower.lower : lower.upper - upper.upper;
+}
+
+Estimate Marginal::probability(double x) const {
+  if (support().integer) return x == std::floor(x) ? mass_between(tails(x - 1), tails(x)) : Estimate{};
+  const std::vector<Atom> all = atoms();
+  const auto found = std::ranges::lower_bound(all, x, {}, &Atom::value);
+  return found != all.end() && found->value == x ? found->probability : Estimate{};
+}
+
+std::vector<double> Marginal::landmarks() const {
+  constexpr std::array kTails = {1e-9, 1e-6, 1e-4, 1e-3, 0.005, 0.02, 0.05, 0.1, 0.16, 0.24, 0.32, 0.41};
+  std::vector<double> points = {support().lower, quantile(0.5).value, support().upper};
+  for (const double tail : kTails) points.insert(points.end(), {quantile(tail).value, quantile(1 - tail).value});
+  std::erase_if(points, [](double x) { return !std::isfinite(x); });
+  std::ranges::sort(points);
+  points.erase(std::unique(points.begin(), points.end()), points.end());
+  return points;
+}
+
+Estimate Marginal::quantile(double p) const {
+  const Bounds range = support();
+  const std::vector<Atom> listed = range.integer || !(p > 0 && p < 1) ? std::vector<Atom>() : atoms();
+  if (!listed.empty()) {
+    const Estimate atom = quantile_among(*this, listed, p);
+    if (!has_density()) return atom;
+    const Estimate reached = tails(atom.value).lower;
+    const Estimate before = reached - probability(atom.value);
+    if (before.value + before.error < p && p <= reached.value - reached.error) return {atom.value, 0, atom.dimension};
+  }
+  return solve_quantile([&](double x) { return logarithms(tails(x), p); },
+                        [&](double q) { return guess_quantile(q); }, range, p);
+}
+
+std::optional<std::vector<Atom>> list_atoms(const Marginal& marginal, double tail, double limit) {
+  constexpr double kShortRun = 300;
+  std::vector<Atom> atoms = marginal.atoms();
+  Bounds range = marginal.support();
+  if (!atoms.empty() || !range.integer) return atoms;
+  if (range.upper - range.lower > std::min(kShortRun, limit)) {
+    range = {marginal.quantile(tail).value, marginal.quantile(1 - tail).value};
+  }
+  if (!(range.upper - range.lower < limit && std::max(-range.lower, range.upper) < 0x1p53)) return std::nullopt;
+  for (double k = range.lower; k <= range.upper; ++k) {
+    checkpoint();
+    atoms.push_back({k, marginal.probability(k)});
+  }
+  return atoms;
+}
+
+std::vector<Atom> list_atoms(const Marginal& marginal) {
+  std::optional<std::vector<Atom>> atoms = list_atoms(marginal, 1e-15, 1e6);
+  if (!atoms) {
+    throw Refusal("this quantity takes more than a million values, which is too many to list",
+                  "ask for its quantiles or for probabilities of ranges");
+  }
+  return std::move(*atoms);
+}
+
+}  // namespace bayes

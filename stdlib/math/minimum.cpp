@@ -1,0 +1,78 @@
+// Comparing values finds a kink to full precision, but a smooth minimum only to the square root of the error.
+// There, the point where f(x - h) = f(x + h) is far better determined, and it tends to the minimum as a series
+// in h^2, which Richardson's method extrapolates. Both ways are tried, and the smaller error wins.
+
+#include "stdlib/math/minimum.h"
+
+#include <vector>
+
+#include "stdlib/math/roots.h"
+
+namespace bayes {
+namespace {
+
+using Objective = std::function<Estimate(double)>;
+
+/// The distance from x beyond which the function is certainly higher, or the range ends.
+double doubt_around(const Objective& f, double x, double lower, double upper, double first) {
+  const Estimate least = f(x);
+  const auto is_higher = [&](double at) {
+    if (at < lower || at > upper) return true;
+    const Estimate rise = f(at) - least;
+    return rise.value > rise.error;
+  };
+  double reach = first;
+  while (!(is_higher(x - reach) && is_higher(x + reach))) reach *= 4;
+  return reach;
+}
+
+/// The point near x with equal values at a distance h on each side.
+Estimate balance_point(const Objective& f, double x, double h) {
+  const RealFunction tilt = [&](double at) { return f(at + h).value - f(at - h).value; };
+  const Estimate left = f(x - h);
+  const Estimate right = f(x + h);
+  const double slope = 2 * (left.value + right.value - 2 * f(x).value) / h;
+  const double noise = left.error + right.error + kEpsilon * (std::abs(left.value) + std::abs(right.value));
+  if (!(slope > 0 && std::isfinite(slope))) return {x, kInf};
+  const double stride = 1.1 * std::abs(right.value - left.value) / slope;
+  const Bracket found = find_root(tilt, bracket_root(tilt, x, stride, x - h, x + h), 0, std::min(0.1 * noise, 1e-9 * slope * h));
+  if (std::abs(found.root() - x) >= h) return {x, kInf};
+  return {found.root(), noise / slope + kEpsilon * std::abs(x), left.dimension};
+}
+
+Estimate extrapolated(const Objective& f, double x, double h) {
+  constexpr int kLevels = 7;
+  Estimate best{x, kInf};
+  std::vector<Estimate> earlier;
+  for (int level = 0; level < kLevels; ++level, h /= 2) {
+    std::vector<Estimate> row = {balance_point(f, x, h)};
+    if (std::isinf(row[0].error)) row.clear(), earlier.clear();
+    if (!row.empty() && row[0].error > best.error) break;
+    double power = 1;
+    for (const Estimate& coarser : earlier) {
+      power *= 4;
+      const Estimate finer = row.back();
+      const double change = (finer.value - coarser.value) / (power - 1);
+      row.push_back({finer.value + change, (power * finer.error + coarser.error) / (power - 1), finer.dimension});
+      const double error = row.back().error + std::abs(row.back().value - coarser.value);
+      if (error < best.error) best = {row.back().value, error, finer.dimension};
+    }
+    earlier = row;
+  }
+  return best;
+}
+
+}  // namespace
+
+Estimate polish_minimum(const Objective& f, double lower, double start, double upper, double scale) {
+  const Estimate at_start = f(start);
+  const double finest = std::max({1e-12 * scale, 2 * kEpsilon * std::abs(start), std::numeric_limits<double>::min()});
+  const Extremum found = find_minimum([&](double x) { return f(x).value; }, lower, upper, finest);
+  const double x = found.value < at_start.value ? found.x : start;
+  const Estimate compared{x, doubt_around(f, x, lower, upper, finest), at_start.dimension};
+  if (compared.error < 1e-10 * scale) return compared;
+  const Estimate smooth = extrapolated(f, x, std::min(0.25 * scale, 0.5 * std::min(x - lower, upper - x)));
+  return smooth.error < compared.error && std::abs(smooth.value - x) <= compared.error ? smooth : compared;
+}
+
+}  // namespace bayes
