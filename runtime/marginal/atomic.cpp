@@ -23,7 +23,8 @@ class AtomicMarginal final : public Marginal {
   AtomicMarginal(std::vector<Atom> atoms, double omitted)
       : atoms_(merged(std::move(atoms))), omitted_(omitted), tails_(atoms_.size() + 1) {
     const std::size_t count = atoms_.size();
-    tails_.front().lower = tails_.back().upper = {0, omitted, count == 0 ? 0 : atoms_[0].probability.dimension};
+    tails_.front().lower =
+        tails_.back().upper = {0, omitted, count == 0 ? 0 : atoms_[0].probability.dimension};
     for (std::size_t i = 0; i < count; ++i) {
       tails_[i + 1].lower = tails_[i].lower + atoms_[i].probability;
       tails_[count - i - 1].upper = tails_[count - i].upper + atoms_[count - i - 1].probability;

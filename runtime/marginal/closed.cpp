@@ -31,7 +31,8 @@ class ClosedMarginal final : public Marginal {
     std::vector<double> places;
     for (const Expr& point : d_.family->points(d_)) places.push_back(point.value());
     if (places.empty()) {
-      throw Refusal("a truncated mixture of counts and other values is beyond reach", "truncate each of its parts instead");
+      throw Refusal("a truncated mixture of counts and other values is beyond reach",
+                    "truncate each of its parts instead");
     }
     std::ranges::sort(places);
     places.erase(std::unique(places.begin(), places.end()), places.end());

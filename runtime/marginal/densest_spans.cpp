@@ -60,7 +60,8 @@ class SpanFinder {
       return settled ? 0 : std::log1p(std::max(missing.value / spare, -1.0));
     };
     double top = 0;
-    for (const auto& [x, height] : profile_.samples()) top = std::isfinite(height.value) ? std::max(top, height.value) : top;
+    for (const auto& [x, height] : profile_.samples())
+      top = std::isfinite(height.value) ? std::max(top, height.value) : top;
     const double start = std::log(top * std::sqrt(spare) / 2);
     return std::exp(find_root(surplus, bracket_root(surplus, start, 0.5, -740, 709), 1e-14).root());
   }
@@ -72,14 +73,16 @@ class SpanFinder {
       const Estimate height = samples[i].height;
       const auto is_same = [&](Estimate other) { return is_tie(height, other); };
       const double mass = height.value * (samples[i].x - samples[i - 1].x);
-      if (is_same(samples[i - 1].height) && mass > 1e-9 && std::ranges::none_of(heights, is_same)) heights.push_back(height);
+      if (is_same(samples[i - 1].height) && mass > 1e-9 && std::ranges::none_of(heights, is_same))
+        heights.push_back(height);
     }
     return heights;
   }
 
   /// The set, if it takes some but not all of the stretches at this height.
   std::optional<DensestSet> fill_flat(Estimate height) {
-    const double margin = std::min(4 * height.error, kTieTolerance * height.value) + 32 * kEpsilon * height.value;
+    const double margin =
+        std::min(4 * height.error, kTieTolerance * height.value) + 32 * kEpsilon * height.value;
     const std::vector<Span> higher = profile_.above(height.value + margin);
     const std::vector<Span> level = profile_.above(height.value - margin);
     const double least = mass(higher).value - wanted_.value;
@@ -93,12 +96,15 @@ class SpanFinder {
       return joined(std::move(spans));
     };
     const Bracket all{level.front().lower, level.back().upper, least, std::max(most.value, 0.0)};
-    const double end = find_root([&](double x) { return mass(up_to(x)).value - wanted_.value; }, all, 0, kEpsilon).root();
+    const double end =
+        find_root([&](double x) { return mass(up_to(x)).value - wanted_.value; }, all, 0, kEpsilon).root();
     const Estimate missing = mass(up_to(end)) - wanted_;
     const double doubt = missing.error + std::abs(missing.value);
     DensestSet set{{}, most.value > most.error};
     for (const Span& span : up_to(end)) {
-      const auto edge = [&](double x) { return Estimate{x, kEpsilon * std::abs(x) + doubt / height.value, missing.dimension}; };
+      const auto edge = [&](double x) {
+        return Estimate{x, kEpsilon * std::abs(x) + doubt / height.value, missing.dimension};
+      };
       set.pieces.push_back({edge(span.lower), edge(span.upper), mass(span) + Estimate{0, doubt}});
     }
     return set;
@@ -115,7 +121,8 @@ class SpanFinder {
   [[nodiscard]] Edge edge_at(double x, const Span& span, double height) const {
     const Bounds support = marginal_.support();
     const double room = std::min(x - support.lower, support.upper - x);
-    const double step = std::max(std::min(1e-4 * (span.upper - span.lower), 0.01 * room), 2 * kEpsilon * std::abs(x));
+    const double step =
+        std::max(std::min(1e-4 * (span.upper - span.lower), 0.01 * room), 2 * kEpsilon * std::abs(x));
     if (step >= room) return {};
     const Estimate here = marginal_.density(x);
     const double change = std::abs(marginal_.density(x + step).value - marginal_.density(x - step).value);
@@ -124,9 +131,11 @@ class SpanFinder {
     return {2 * step / change, here.error + miss};
   }
 
-  [[nodiscard]] std::vector<CredibleInterval> with_errors(const std::vector<Span>& spans, double height) const {
+  [[nodiscard]] std::vector<CredibleInterval> with_errors(const std::vector<Span>& spans,
+                                                          double height) const {
     std::vector<Edge> edges;
-    for (const Span& span : spans) edges.insert(edges.end(), {edge_at(span.lower, span, height), edge_at(span.upper, span, height)});
+    for (const Span& span : spans)
+      edges.insert(edges.end(), {edge_at(span.lower, span, height), edge_at(span.upper, span, height)});
     const Estimate missing = wanted_ - mass(spans);
     double give = 0;
     double slack = (missing.error + std::abs(missing.value)) / height;
@@ -142,8 +151,10 @@ class SpanFinder {
     for (std::size_t i = 0; i < spans.size(); ++i) {
       const Estimate lower = end(spans[i].lower, edges[2 * i]);
       const Estimate upper = end(spans[i].upper, edges[2 * i + 1]);
-      const Estimate own = spans.size() == 1 ? wanted_ + Estimate{0, 0, missing.dimension}
-                                             : mass(spans[i]) + Estimate{0, height * (lower.error + upper.error) + std::abs(missing.value)};
+      const Estimate own =
+          spans.size() == 1
+              ? wanted_ + Estimate{0, 0, missing.dimension}
+              : mass(spans[i]) + Estimate{0, height * (lower.error + upper.error) + std::abs(missing.value)};
       pieces.push_back({lower, upper, own});
     }
     return pieces;

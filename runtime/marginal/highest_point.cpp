@@ -13,12 +13,14 @@ struct Summit {
 };
 
 /// The peak at or next to sample i.
-Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sample>& samples, std::size_t i) {
+Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sample>& samples,
+                  std::size_t i) {
   const auto& [x, height] = samples[i];
   // The peak's own width: out to the last samples that still fall away from it, or to half its height.
   const auto descend = [&](int direction) {
     std::size_t j = i;
-    for (std::size_t next = j + direction; next < samples.size() && std::isfinite(samples[next].x); next += direction) {
+    for (std::size_t next = j + direction; next < samples.size() && std::isfinite(samples[next].x);
+         next += direction) {
       if (samples[next].height.value > samples[j].height.value + samples[j].height.error) break;
       j = next;
       if (samples[j].height.value < 0.5 * height.value) break;
@@ -31,7 +33,8 @@ Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sa
                        height.value * (samples[i + 1].x - x) > 1e-3 &&
                        is_tie(height, marginal.density(0.5 * (x + samples[i + 1].x)));
   if (std::isinf(height.value) || is_flat || lower == upper) return {{x, 0, height.dimension}, height};
-  const Estimate place = polish_minimum([&](double at) { return -marginal.density(at); }, lower, x, upper, 0.4 * (upper - lower));
+  const Estimate place = polish_minimum([&](double at) { return -marginal.density(at); }, lower, x, upper,
+                                        0.4 * (upper - lower));
   const Estimate top = marginal.density(place.value);
   return {place, top.value > height.value ? top : height};
 }
@@ -41,14 +44,18 @@ Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sa
 Estimate highest_point(const Marginal& marginal) {
   const DensityProfile profile(marginal);
   const auto& samples = profile.samples();
-  const Estimate tallest = std::ranges::max(samples, {}, [](const auto& at) { return at.height.value; }).height;
+  const Estimate tallest =
+      std::ranges::max(samples, {}, [](const auto& at) { return at.height.value; }).height;
   std::vector<Summit> summits;
   for (std::size_t i = 0; i < samples.size(); ++i) {
     const Estimate height = samples[i].height;
     if (!(height.value + height.error >= 0.999 * tallest.value - tallest.error)) continue;
-    const bool rises = i == 0 || (height.value > samples[i - 1].height.value && !is_tie(height, samples[i - 1].height));
-    const bool falls = i + 1 == samples.size() || height.value > samples[i + 1].height.value || is_tie(height, samples[i + 1].height);
-    if ((rises && falls) || (summits.empty() && height.value == tallest.value)) summits.push_back(climb_from(marginal, samples, i));
+    const bool rises =
+        i == 0 || (height.value > samples[i - 1].height.value && !is_tie(height, samples[i - 1].height));
+    const bool falls = i + 1 == samples.size() || height.value > samples[i + 1].height.value ||
+                       is_tie(height, samples[i + 1].height);
+    if ((rises && falls) || (summits.empty() && height.value == tallest.value))
+      summits.push_back(climb_from(marginal, samples, i));
   }
   Summit best = summits.front();
   for (const Summit& other : summits) {

@@ -36,7 +36,8 @@ DensestSet highest_density(const Marginal& marginal, double level) {
 
 Estimate mode(const Marginal& marginal) {
   if (const std::optional<Estimate> peak = marginal.peak()) return *peak;
-  return marginal.has_density() && marginal.atoms().empty() ? highest_point(marginal) : likeliest_value(marginal);
+  return marginal.has_density() && marginal.atoms().empty() ? highest_point(marginal)
+                                                            : likeliest_value(marginal);
 }
 
 double quartile_spread(const Marginal& marginal) {

@@ -34,7 +34,8 @@ std::optional<std::vector<Atom>> candidates(const Marginal& marginal, double lea
   if (auto atoms = list_atoms(marginal, least, kShortList)) return atoms;
   if (looks_unimodal(marginal)) return std::nullopt;
   if (auto atoms = list_atoms(marginal, least, kLongList)) return atoms;
-  throw Refusal("this quantity has several peaks and too many values to rank", "ask for `report credible` instead");
+  throw Refusal("this quantity has several peaks and too many values to rank",
+                "ask for `report credible` instead");
 }
 
 DensestSet likeliest_run(const Marginal& marginal, double level) {
@@ -48,7 +49,8 @@ DensestSet likeliest_run(const Marginal& marginal, double level) {
       const Estimate lead = height(k) - height(end_from(k + 1));
       return lead.value + errors * lead.error >= 0;
     };
-    return first_integer(keeps, marginal.quantile((1 - level) / 2).value, marginal.support().lower, marginal.quantile(1 - level).value);
+    return first_integer(keeps, marginal.quantile((1 - level) / 2).value, marginal.support().lower,
+                         marginal.quantile(1 - level).value);
   };
   const double lower = first_kept(1);
   double upper = end_from(lower);
@@ -57,7 +59,9 @@ DensestSet likeliest_run(const Marginal& marginal, double level) {
   const double doubt = tied ? 0 : first_kept(-1) - lower;
   const Estimate mass = mass_between(marginal.tails(lower - 1), marginal.tails(upper));
   const Estimate shift{0, doubt, mass.dimension};
-  return {{{Estimate{lower} + shift, Estimate{upper} + shift, mass + Estimate{0, doubt > 0 ? height(lower).value : 0}}}, tied};
+  return {{{Estimate{lower} + shift, Estimate{upper} + shift,
+            mass + Estimate{0, doubt > 0 ? height(lower).value : 0}}},
+          tied};
 }
 
 Estimate top_of_run(const Marginal& marginal) {
@@ -72,7 +76,8 @@ Estimate top_of_run(const Marginal& marginal) {
   const double least = first_fall(1);
   const double most = first_fall(-1);
   const Estimate height = marginal.probability(least);
-  const bool tied = is_tie(height, marginal.probability(most)) && (most - least <= 1 || least == support.lower);
+  const bool tied =
+      is_tie(height, marginal.probability(most)) && (most - least <= 1 || least == support.lower);
   return {least, tied ? 0 : most - least, height.dimension};
 }
 
@@ -82,7 +87,9 @@ std::vector<std::size_t> ranking(const std::vector<Atom>& atoms) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return atoms[i].probability.value; });
   for (auto first = order.begin(); first != order.end();) {
-    const auto last = std::find_if_not(first + 1, order.end(), [&](std::size_t i) { return is_tie(atoms[i].probability, atoms[*first].probability); });
+    const auto last = std::find_if_not(first + 1, order.end(), [&](std::size_t i) {
+      return is_tie(atoms[i].probability, atoms[*first].probability);
+    });
     std::sort(first, last);
     first = last;
   }
@@ -103,11 +110,14 @@ DensestSet likeliest_atoms(const std::vector<Atom>& atoms, double level, bool jo
   const Estimate last = atoms[order[taken - 1]].probability;
   DensestSet set{{}, taken < order.size() && is_tie(last, atoms[order[taken]].probability)};
   // Large errors leave in doubt both which atoms come next and how many are needed.
-  const auto rivals = std::count_if(order.begin() + static_cast<std::ptrdiff_t>(taken), order.end(), [&](std::size_t i) {
-    return may_exceed(atoms[i].probability, last) && !is_tie(atoms[i].probability, last);
-  });
+  const auto rivals =
+      std::count_if(order.begin() + static_cast<std::ptrdiff_t>(taken), order.end(), [&](std::size_t i) {
+        return may_exceed(atoms[i].probability, last) && !is_tie(atoms[i].probability, last);
+      });
   const double margin = std::min(total.value - level, level - (total.value - last.value));
-  const double doubtful = static_cast<double>(rivals) + (total.error > std::max(margin, kTieTolerance) ? std::ceil(total.error / last.value) : 0);
+  const double doubtful =
+      static_cast<double>(rivals) +
+      (total.error > std::max(margin, kTieTolerance) ? std::ceil(total.error / last.value) : 0);
   const Estimate shift{0, join_runs ? doubtful : 0, total.dimension};
   order.resize(taken);
   std::ranges::sort(order);

@@ -10,8 +10,14 @@ namespace {
 class MappedMarginal final : public Marginal {
  public:
   MappedMarginal(MarginalPtr base, VarId id, const Expr& forward, const Expr& inverse, bool increasing)
-      : base_(std::move(base)), id_(id), forward_(forward), inverse_(inverse), slope_(derivative(inverse, id)),
-        increasing_(increasing), from_(base_->support()), support_(image()) {
+      : base_(std::move(base)),
+        id_(id),
+        forward_(forward),
+        inverse_(inverse),
+        slope_(derivative(inverse, id)),
+        increasing_(increasing),
+        from_(base_->support()),
+        support_(image()) {
     if (!from_.integer) atoms_ = base_->atoms();
   }
 
@@ -74,7 +80,8 @@ class MappedMarginal final : public Marginal {
     if (!increasing_ && from_.integer) {
       const Estimate beyond = base_->tails(x.value).upper;
       if (beyond.value + beyond.error + kEpsilon >= p) {
-        x.value = first_integer([&](double k) { return base_->tails(k).upper.value < beyond.value; }, x.value, x.value, from_.upper);
+        x.value = first_integer([&](double k) { return base_->tails(k).upper.value < beyond.value; }, x.value,
+                                x.value, from_.upper);
       }
     }
     // Near an end, the base may have run out of digits while the image has not.
@@ -82,7 +89,9 @@ class MappedMarginal final : public Marginal {
     return std::isfinite(y.value) || from_.integer ? y : Marginal::quantile(p);
   }
 
-  double guess_quantile(double p) const override { return map(base_->guess_quantile(increasing_ ? p : 1 - p)); }
+  double guess_quantile(double p) const override {
+    return map(base_->guess_quantile(increasing_ ? p : 1 - p));
+  }
   Bounds support() const override { return support_; }
   bool has_density() const override { return base_->has_density(); }
 
@@ -112,7 +121,8 @@ class MappedMarginal final : public Marginal {
 
   /// The x for which f(X) <= y means X <= x, or X > x if f decreases.
   Estimate threshold(double y) const {
-    if (const std::optional<double> atom = atom_for(y)) return {increasing_ ? *atom : std::nextafter(*atom, -kInf)};
+    if (const std::optional<double> atom = atom_for(y))
+      return {increasing_ ? *atom : std::nextafter(*atom, -kInf)};
     const Estimate x = at(inverse_, {y});
     if (!from_.integer) return x;
     const auto is_past = [&](double k) { return increasing_ == (map(k) > y); };
@@ -132,7 +142,8 @@ class MappedMarginal final : public Marginal {
 
 }  // namespace
 
-MarginalPtr mapped_marginal(MarginalPtr base, VarId id, const Expr& forward, const Expr& inverse, bool increasing) {
+MarginalPtr mapped_marginal(MarginalPtr base, VarId id, const Expr& forward, const Expr& inverse,
+                            bool increasing) {
   return std::make_shared<MappedMarginal>(std::move(base), id, forward, inverse, increasing);
 }
 

@@ -14,7 +14,8 @@ namespace {
 /// The errors are relative to the tail being sought, since a tail far below it may have no digits at all.
 LogTails logarithms(const Tails& tails, double p) {
   const auto convert = [&](Estimate tail) {
-    return Estimate{std::log(std::max(tail.value, 0.0)), tail.error / std::max(tail.value, std::min(p, 1 - p)), tail.dimension};
+    return Estimate{std::log(std::max(tail.value, 0.0)),
+                    tail.error / std::max(tail.value, std::min(p, 1 - p)), tail.dimension};
   };
   return {convert(tails.lower), convert(tails.upper)};
 }
@@ -22,12 +23,15 @@ LogTails logarithms(const Tails& tails, double p) {
 /// The first atom at which the cdf reaches p, or else the last.
 Estimate quantile_among(const Marginal& marginal, const std::vector<Atom>& atoms, double p) {
   const auto last = static_cast<double>(atoms.size() - 1);
-  const auto value = [&](double index) { return atoms[static_cast<std::size_t>(std::clamp(index, 0.0, last))].value; };
+  const auto value = [&](double index) {
+    return atoms[static_cast<std::size_t>(std::clamp(index, 0.0, last))].value;
+  };
   const Estimate index = solve_quantile([&](double i) { return logarithms(marginal.tails(value(i)), p); },
                                         [&](double) { return p * last; }, Bounds::whole(0, last), p);
   if (std::isnan(index.value)) return index;
   const double x = value(index.value);
-  return {x, std::max(value(index.value + index.error) - x, x - value(index.value - index.error)), index.dimension};
+  return {x, std::max(value(index.value + index.error) - x, x - value(index.value - index.error)),
+          index.dimension};
 }
 
 }  // namespace
@@ -46,7 +50,8 @@ Estimate Marginal::probability(double x) const {
 std::vector<double> Marginal::landmarks() const {
   constexpr std::array kTails = {1e-9, 1e-6, 1e-4, 1e-3, 0.005, 0.02, 0.05, 0.1, 0.16, 0.24, 0.32, 0.41};
   std::vector<double> points = {support().lower, quantile(0.5).value, support().upper};
-  for (const double tail : kTails) points.insert(points.end(), {quantile(tail).value, quantile(1 - tail).value});
+  for (const double tail : kTails)
+    points.insert(points.end(), {quantile(tail).value, quantile(1 - tail).value});
   std::erase_if(points, [](double x) { return !std::isfinite(x); });
   std::ranges::sort(points);
   points.erase(std::unique(points.begin(), points.end()), points.end());
@@ -61,7 +66,8 @@ Estimate Marginal::quantile(double p) const {
     if (!has_density()) return atom;
     const Estimate reached = tails(atom.value).lower;
     const Estimate before = reached - probability(atom.value);
-    if (before.value + before.error < p && p <= reached.value - reached.error) return {atom.value, 0, atom.dimension};
+    if (before.value + before.error < p && p <= reached.value - reached.error)
+      return {atom.value, 0, atom.dimension};
   }
   return solve_quantile([&](double x) { return logarithms(tails(x), p); },
                         [&](double q) { return guess_quantile(q); }, range, p);
@@ -75,7 +81,8 @@ std::optional<std::vector<Atom>> list_atoms(const Marginal& marginal, double tai
   if (range.upper - range.lower > std::min(kShortRun, limit)) {
     range = {marginal.quantile(tail).value, marginal.quantile(1 - tail).value};
   }
-  if (!(range.upper - range.lower < limit && std::max(-range.lower, range.upper) < 0x1p53)) return std::nullopt;
+  if (!(range.upper - range.lower < limit && std::max(-range.lower, range.upper) < 0x1p53))
+    return std::nullopt;
   for (double k = range.lower; k <= range.upper; ++k) {
     checkpoint();
     atoms.push_back({k, marginal.probability(k)});

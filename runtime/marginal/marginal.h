@@ -66,7 +66,7 @@ MarginalPtr atomic_marginal(std::vector<Atom> atoms, double omitted = 0);
 
 /// The weights sum to 1.
 MarginalPtr mixed_marginal(std::vector<Estimate> weights, std::vector<MarginalPtr> parts,
- std::optional<Distribution> closed_form = std::nullopt);
+                           std::optional<Distribution> closed_form = std::nullopt);
 
 /// The distribution of f(X), where f is strictly monotone on X's support. Both expressions have size 1 and
 /// use only the variable `id`, which stands for X in `forward` and for f(X) in `inverse`.

@@ -7,7 +7,8 @@ namespace {
 
 class MixedMarginal final : public Marginal {
  public:
-  MixedMarginal(const std::vector<Estimate>& weights, std::vector<MarginalPtr> parts, std::optional<Distribution> closed_form)
+  MixedMarginal(const std::vector<Estimate>& weights, std::vector<MarginalPtr> parts,
+                std::optional<Distribution> closed_form)
       : closed_form_(std::move(closed_form)) {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (weights[i].value == 0) continue;
@@ -48,8 +49,10 @@ class MixedMarginal final : public Marginal {
       std::ranges::copy(part->landmarks(), std::back_inserter(all));
       // The density may jump at a part's ends.
       const Bounds ends = part->support();
-      if (ends.lower > support_.lower) kept.insert(kept.end(), {std::nextafter(ends.lower, -kInf), ends.lower});
-      if (ends.upper < support_.upper) kept.insert(kept.end(), {ends.upper, std::nextafter(ends.upper, kInf)});
+      if (ends.lower > support_.lower)
+        kept.insert(kept.end(), {std::nextafter(ends.lower, -kInf), ends.lower});
+      if (ends.upper < support_.upper)
+        kept.insert(kept.end(), {ends.upper, std::nextafter(ends.upper, kInf)});
       if (const std::optional<Estimate> top = part->peak()) kept.push_back(top->value);
     }
     std::ranges::sort(all);
@@ -60,10 +63,13 @@ class MixedMarginal final : public Marginal {
     return kept;
   }
 
-  std::optional<Estimate> peak() const override { return parts_.size() == 1 ? parts_[0].marginal->peak() : std::nullopt; }
+  std::optional<Estimate> peak() const override {
+    return parts_.size() == 1 ? parts_[0].marginal->peak() : std::nullopt;
+  }
 
   double guess_quantile(double p) const override {
-    return std::ranges::max_element(parts_, {}, [](const Part& part) { return part.weight.value; })->marginal->guess_quantile(p);
+    return std::ranges::max_element(parts_, {}, [](const Part& part) { return part.weight.value; })
+        ->marginal->guess_quantile(p);
   }
 
   Bounds support() const override { return support_; }
@@ -95,7 +101,8 @@ class MixedMarginal final : public Marginal {
 
 }  // namespace
 
-MarginalPtr mixed_marginal(std::vector<Estimate> weights, std::vector<MarginalPtr> parts, std::optional<Distribution> closed_form) {
+MarginalPtr mixed_marginal(std::vector<Estimate> weights, std::vector<MarginalPtr> parts,
+                           std::optional<Distribution> closed_form) {
   return std::make_shared<MixedMarginal>(weights, std::move(parts), std::move(closed_form));
 }
 

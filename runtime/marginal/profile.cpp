@@ -8,14 +8,15 @@ namespace bayes {
 
 bool is_tie(Estimate a, Estimate b) {
   const double size = std::min(a.value, b.value);
-  return a.value == b.value ||
-         std::abs(a.value - b.value) <= std::min(a.error + b.error, kTieTolerance * size) + 8 * kEpsilon * size;
+  return a.value == b.value || std::abs(a.value - b.value) <=
+                                   std::min(a.error + b.error, kTieTolerance * size) + 8 * kEpsilon * size;
 }
 
 DensityProfile::DensityProfile(const Marginal& marginal) : marginal_(marginal) {
   const std::optional<Estimate> peak = marginal.peak();
   std::vector<double> places =
-      peak ? std::vector{marginal.quantile(0.004).value, peak->value, marginal.quantile(0.996).value} : marginal.landmarks();
+      peak ? std::vector{marginal.quantile(0.004).value, peak->value, marginal.quantile(0.996).value}
+           : marginal.landmarks();
   const Bounds support = marginal.support();
   places.insert(places.end(), {support.lower, support.upper});
   std::erase_if(places, [&](double x) { return !(x >= support.lower && x <= support.upper); });
@@ -44,8 +45,8 @@ void DensityProfile::add_turning_points() {
     const double mass = height.value * (right.x - left.x);
     if (rise * fall < 0 || is_level || !std::isfinite(mass) || mass < 1e-12) continue;
     const double sign = rise + fall > 0 ? -1 : 1;
-    const Extremum turn = find_minimum([&](double x) { return sign * sample(x).height.value; }, left.x, right.x,
-                                       1e-4 * (right.x - left.x));
+    const Extremum turn = find_minimum([&](double x) { return sign * sample(x).height.value; }, left.x,
+                                       right.x, 1e-4 * (right.x - left.x));
     if (turn.value < sign * height.value - height.error) samples_.push_back(sample(turn.x));
   }
   std::ranges::sort(samples_, {}, &Sample::x);

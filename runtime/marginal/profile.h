@@ -9,7 +9,8 @@ struct Span {
   double upper;
 };
 
-/// A density sampled across its whole support, turning points included, so that it is monotone between samples.
+/// A density sampled across its whole support, turning points included, so that it is monotone between
+/// samples.
 class DensityProfile {
  public:
   struct Sample {

@@ -1,6 +1,6 @@
 // Comparing values finds a kink to full precision, but a smooth minimum only to the square root of the error.
-// There, the point where f(x - h) = f(x + h) is far better determined, and it tends to the minimum as a series
-// in h^2, which Richardson's method extrapolates. Both ways are tried, and the smaller error wins.
+// There, the point where f(x - h) = f(x + h) is far better determined, and it tends to the minimum as a
+// series in h^2, which Richardson's method extrapolates. Both ways are tried, and the smaller error wins.
 
 #include "stdlib/math/minimum.h"
 
@@ -35,7 +35,8 @@ Estimate balance_point(const Objective& f, double x, double h) {
   const double noise = left.error + right.error + kEpsilon * (std::abs(left.value) + std::abs(right.value));
   if (!(slope > 0 && std::isfinite(slope))) return {x, kInf};
   const double stride = 1.1 * std::abs(right.value - left.value) / slope;
-  const Bracket found = find_root(tilt, bracket_root(tilt, x, stride, x - h, x + h), 0, std::min(0.1 * noise, 1e-9 * slope * h));
+  const Bracket found = find_root(tilt, bracket_root(tilt, x, stride, x - h, x + h), 0,
+                                  std::min(0.1 * noise, 1e-9 * slope * h));
   if (std::abs(found.root() - x) >= h) return {x, kInf};
   return {found.root(), noise / slope + kEpsilon * std::abs(x), left.dimension};
 }
@@ -53,7 +54,8 @@ Estimate extrapolated(const Objective& f, double x, double h) {
       power *= 4;
       const Estimate finer = row.back();
       const double change = (finer.value - coarser.value) / (power - 1);
-      row.push_back({finer.value + change, (power * finer.error + coarser.error) / (power - 1), finer.dimension});
+      row.push_back(
+          {finer.value + change, (power * finer.error + coarser.error) / (power - 1), finer.dimension});
       const double error = row.back().error + std::abs(row.back().value - coarser.value);
       if (error < best.error) best = {row.back().value, error, finer.dimension};
     }
@@ -66,7 +68,8 @@ Estimate extrapolated(const Objective& f, double x, double h) {
 
 Estimate polish_minimum(const Objective& f, double lower, double start, double upper, double scale) {
   const Estimate at_start = f(start);
-  const double finest = std::max({1e-12 * scale, 2 * kEpsilon * std::abs(start), std::numeric_limits<double>::min()});
+  const double finest =
+      std::max({1e-12 * scale, 2 * kEpsilon * std::abs(start), std::numeric_limits<double>::min()});
   const Extremum found = find_minimum([&](double x) { return f(x).value; }, lower, upper, finest);
   const double x = found.value < at_start.value ? found.x : start;
   const Estimate compared{x, doubt_around(f, x, lower, upper, finest), at_start.dimension};
