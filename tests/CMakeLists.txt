@@ -20,3 +20,43 @@ foreach(part ${parts})
   add_test(NAME unit/${part} COMMAND test_${part})
 endforeach()
 target_compile_options(doctest_main PRIVATE -O0)
+
+find_package(Python REQUIRED COMPONENTS Interpreter)
+
+file(GLOB script_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} acceptance/* scripts/*)
+foreach(folder ${script_folders} bench/models ../examples)
+  string(REPLACE "../" "" name ${folder})
+  add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND Python::Interpreter run_scripts.py $<TARGET_FILE:bayes_cli> ${folder})
+endforeach()
+
+function(add_pytest folder)
+  add_test(NAME ${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND Python::Interpreter -m pytest tests/${folder})
+  set_tests_properties(${folder} PROPERTIES
+    ENVIRONMENT "BAYES_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endfunction()
+add_pytest(cli)
+# A host would have to be built with the same sanitizers.
+if(NOT BAYES_SANITIZE)
+  add_pytest(install)
+  if(BAYES_PYTHON)
+    add_pytest(python)
+  endif()
+endif()
+
+add_executable(embed_bench EXCLUDE_FROM_ALL bench/embed_bench.cpp)
+target_link_libraries(embed_bench PRIVATE bayes::bayes Threads::Threads)
+
+# Without libFuzzer the targets are still compiled, so that they keep up with the code.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzz.cpp)
+foreach(source ${fuzzers})
+  cmake_path(GET source STEM name)
+  if(BAYES_SANITIZE MATCHES fuzzer)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
+    add_dependencies(unit_tests ${name})
+  endif()
+  target_link_libraries(${name} PRIVATE $<IF:$<STREQUAL:${name},table_fuzz>,bayes_data,bayes_session>)
+endforeach()
