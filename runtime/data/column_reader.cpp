@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "runtime/data/reserve.h"
 #include "stdlib/math/estimate.h"
 
 namespace bayes {
@@ -65,7 +66,8 @@ void ColumnReader::choose_kind(std::string_view text, std::size_t row) {
     labels_.reserve(expected_rows_);
     for (std::size_t i = 0; i < leading_blanks_; ++i) labels_.add_missing();
   } else {
-    numbers_.reserve(expected_rows_);
+    reserve_to_fill(numbers_, expected_rows_);
+    reserve_to_fill(notations_, expected_rows_);
     numbers_.assign(leading_blanks_, kNaN);
     notations_.assign(leading_blanks_, Notation::Whole);
   }

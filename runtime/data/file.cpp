@@ -16,6 +16,7 @@
 #include <memory>
 #include <system_error>
 
+#include "runtime/data/reserve.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -64,10 +65,13 @@ std::string encoding_of(std::string_view sample) {
   uchardet_handle_data(detector.get(), sample.data(), sample.size());
   uchardet_data_end(detector.get());
   std::string name = uchardet_get_charset(detector.get());
-  // Windows writes supersets of these two.
-  if (name == "SHIFT_JIS") return "CP932";
-  if (name == "ISO-8859-1") return "WINDOWS-1252";
-  return name;
+  // A few labels cannot tell one Latin code page from another, so all stand for the commonest.
+  static constexpr std::array<std::string_view, 15> kLatin = {
+      "ISO-8859-1",   "ISO-8859-2",   "ISO-8859-3",  "ISO-8859-4",        "ISO-8859-9",
+      "ISO-8859-10",  "ISO-8859-13",  "ISO-8859-15", "ISO-8859-16",       "WINDOWS-1250",
+      "WINDOWS-1257", "WINDOWS-1258", "IBM852",      "MAC-CENTRALEUROPE", "VISCII"};
+  if (std::ranges::find(kLatin, name) != kLatin.end()) return "WINDOWS-1252";
+  return name == "SHIFT_JIS" ? "CP932" : name;  // the superset that Windows writes
 }
 
 std::optional<std::string> convert(std::string_view bytes, const std::string& encoding) {
@@ -97,7 +101,7 @@ std::string read_file(const std::string& path, const std::string& source, std::s
     if (size > limit)
       throw Refusal(fmt::format("{} is larger than the limit of {} MB", source, limit >> 20U));
     require_memory(size);
-    bytes.reserve(size + 1);
+    reserve_to_fill(bytes, size + 1);
   };
   constexpr std::size_t kStep = std::size_t{1} << 20U;
   std::string bytes;

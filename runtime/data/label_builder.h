@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/data/reserve.h"
 #include "runtime/data/table.h"
 
 namespace bayes {
@@ -14,7 +15,7 @@ namespace bayes {
 /// Collects text cells, storing each distinct text once.
 class LabelBuilder {
  public:
-  void reserve(std::size_t rows) { codes_.reserve(rows); }
+  void reserve(std::size_t rows) { reserve_to_fill(codes_, rows); }
   void add_missing() { codes_.push_back(LabelCells::kMissing); }
 
   void add(std::string_view text) {

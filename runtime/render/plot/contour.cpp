@@ -29,7 +29,9 @@ class BorderedGrid {
 
   [[nodiscard]] Point where(const Crossing& crossing, double level) const {
     const auto [inside, outside] = crossing;
-    const double t = (height(inside) - level) / (height(inside) - height(outside));
+    // The log of a density is much nearer to linear than the density itself.
+    const double t =
+        std::log(height(inside) / level) / std::log(height(inside) / std::max(height(outside), level * 1e-6));
     return {std::lerp(grid_.x[inside.first], grid_.x[std::clamp(outside.first, 0, columns() - 1)], t),
             std::lerp(grid_.y[inside.second], grid_.y[std::clamp(outside.second, 0, rows() - 1)], t)};
   }

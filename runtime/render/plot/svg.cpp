@@ -20,6 +20,7 @@ constexpr std::array<std::string_view, 7> kPalette = {"#0072b2", "#d55e00", "#00
 constexpr std::array<std::string_view, kContourPercents.size()> kContourFills = {"#e3eef7", "#b0d0e8",
                                                                                  "#63a5d1", "#0b66a3"};
 constexpr std::string_view kGrey = "#707070";
+constexpr std::string_view kInk = "#222";
 
 constexpr double kWidth = 680;
 constexpr double kMargin = 24;
@@ -61,12 +62,11 @@ struct Pen {
   const Series* series;
   std::string_view colour;
   bool dashed;
+  /// Its bars would hide the main ones, or be hidden by them.
+  bool beside_bars;
 
   [[nodiscard]] bool is_main() const { return series->role == Series::Role::Main; }
-  /// A prior's bars would hide the posterior's, so they become rings.
-  [[nodiscard]] bool draws_dots() const {
-    return series->shape == Series::Shape::Points || series->role == Series::Role::Reference;
-  }
+  [[nodiscard]] bool draws_dots() const { return series->shape == Series::Shape::Points || beside_bars; }
   [[nodiscard]] double opacity(bool shaded) const {
     if (series->shape == Series::Shape::Curve) return 0.2;
     return is_main() && (shaded || series->shaded.empty()) ? 0.7 : 0.28;
@@ -81,17 +81,24 @@ struct Pen {
   }
 };
 
-/// In the order of drawing: data at the back.
+/// In the order of drawing: a histogram at the back, and dots in front.
 std::vector<Pen> pens_for(const Figure& figure) {
   std::vector<Pen> pens;
   std::size_t mains = 0;
+  const bool main_bars = std::ranges::any_of(figure.series, [](const Series& series) {
+    return series.role == Series::Role::Main && series.shape == Series::Shape::Bars;
+  });
   for (const Series& series : figure.series) {
     const bool is_main = series.role == Series::Role::Main;
-    pens.push_back(
-        {&series, is_main ? kPalette[mains % kPalette.size()] : kGrey, !is_main || mains >= kPalette.size()});
+    const bool beside_bars = main_bars && !is_main && series.shape == Series::Shape::Bars;
+    const std::string_view neutral = beside_bars ? kInk : kGrey;
+    pens.push_back({&series, is_main ? kPalette[mains % kPalette.size()] : neutral,
+                    !is_main || mains >= kPalette.size(), beside_bars});
     mains += is_main ? 1 : 0;
   }
-  std::ranges::stable_partition(pens, [](const Pen& pen) { return pen.series->role == Series::Role::Data; });
+  std::ranges::stable_sort(pens, {}, [](const Pen& pen) {
+    return pen.draws_dots() ? 2 : pen.is_main() ? 1 : 0;
+  });
   return pens;
 }
 
@@ -145,7 +152,7 @@ class SvgPlot {
   /// Writes the label of a legend entry, and returns where its swatch starts.
   Point legend(std::string_view label) {
     const std::string shown = shortened(label, kLongestLabel);
-    const double width = kSwatch + 16 + width_of(shown) * kCharacterWidth * 0.92;
+    const double width = kSwatch + 24 + width_of(shown) * kCharacterWidth;
     if (legend_x_ + width > kWidth && legend_x_ > left_) {
       legend_x_ = left_;
       legend_y_ += kLineHeight;
@@ -179,12 +186,12 @@ class SvgPlot {
     for (const Tick& tick : x_ticks(figure_, x_, static_cast<int>((kRight - left_) / kCharacterWidth))) {
       const double x = across(tick.value);
       if (figure_.series.empty()) body_ += line(x, top_, x, bottom_, tick.value == 0 ? "#aaa" : "#ececec");
-      body_ += line(x, bottom_, x, bottom_ + 5, "#222");
+      body_ += line(x, bottom_, x, bottom_ + 5, kInk);
       const double half_label = width_of(tick.label) * kCharacterWidth / 2;
       body_ += text(std::min(x, kWidth - half_label), bottom_ + kLineHeight, with_minus_sign(tick.label),
                     R"( text-anchor="middle")");
     }
-    body_ += line(left_, bottom_, kRight, bottom_, "#222");
+    body_ += line(left_, bottom_, kRight, bottom_, kInk);
     body_ += text((left_ + kRight) / 2, bottom_ + 42, shortened(figure_.x_label, 2 * kLongestLabel),
                   R"( text-anchor="middle")");
     if (y_ticks_.empty()) return;

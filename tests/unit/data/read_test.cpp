@@ -68,6 +68,7 @@ TEST_CASE("Windows encodings and decomposed accents") {
   CHECK(groups("g,x\n\x93\x8C\x8B\x9E\x82\xCC\x95\x61\x89\x40,"
                "1\n\x91\xE5\x8D\xE3\x82\xCC\x95\x61\x89\x40\x87\x40,2\n") ==
         Texts{"東京の病院", "大阪の病院①"});
+  CHECK(groups("g,x\nJos\xE9,1\n") == Texts{"José"});
   CHECK(groups("g,x\nJose\u0301,1\nJosé,2\n") == Texts{"José"});
 }
 
