@@ -17,6 +17,12 @@ class Refusal : public std::runtime_error {
   std::string help_;
 };
 
+/// The data have probability zero under the model.
+class Impossible : public Refusal {
+ public:
+  using Refusal::Refusal;
+};
+
 /// The host cancelled, or a budget ran out. Not a Refusal, so that no fallback swallows it.
 class Interrupted : public std::runtime_error {
  public:
