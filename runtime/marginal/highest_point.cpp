@@ -29,9 +29,9 @@ Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sa
   };
   const double lower = descend(-1);
   const double upper = descend(1);
-  const bool is_flat = i + 1 < samples.size() && is_tie(height, samples[i + 1].height) &&
-                       height.value * (samples[i + 1].x - x) > 1e-3 &&
-                       is_tie(height, marginal.density(0.5 * (x + samples[i + 1].x)));
+  std::size_t last = i;
+  while (last + 1 < samples.size() && is_tie(height, samples[last + 1].height)) ++last;
+  const bool is_flat = height.value * (samples[last].x - x) > 1e-2;
   if (std::isinf(height.value) || is_flat || lower == upper) return {{x, 0, height.dimension}, height};
   const Estimate place = polish_minimum([&](double at) { return -marginal.density(at); }, lower, x, upper,
                                         0.4 * (upper - lower));

@@ -44,10 +44,15 @@ class QuantileSolver {
     const Estimate there = gap(x);
     const bool is_root = std::abs(there.value) <= there.error;
     if (is_root && there.error > 0.5) return {x, kInf, dimension_};
-    double reach = std::max(kEpsilon * std::abs(x), std::numeric_limits<double>::min());
+    const double least = std::max(kEpsilon * std::abs(x), std::numeric_limits<double>::min());
+    double reach = least;
     if (is_root) reach += 1.5 * run * (there.error + std::abs(there.value));
     for (int attempt = 0; attempt < 4; ++attempt, reach *= 3) {
-      if (encloses(x - reach, x + reach)) return {x, reach, dimension_};
+      if (!encloses(x - reach, x + reach)) continue;
+      // A poor slope makes the reach far too long; the last sample has now measured a better one.
+      const double shorter = least + reach * 4 * there.error / std::abs(latest_.gap.value);
+      const bool shortens = is_root && shorter < 0.25 * reach && encloses(x - shorter, x + shorter);
+      return {x, shortens ? shorter : reach, dimension_};
     }
     return whole_doubtful_range(x, reach);
   }
