@@ -24,7 +24,8 @@ Estimate total_variation(const Marginal& a, const Marginal& b) {
   const std::vector<Atom> atoms = a.atoms();
   Estimate total;
   const auto add = [&](double lower, double upper) {
-    total = total + mass_between(b.tails(lower), b.tails(upper)) - mass_between(a.tails(lower), a.tails(upper));
+    total =
+        total + mass_between(b.tails(lower), b.tails(upper)) - mass_between(a.tails(lower), a.tails(upper));
     for (const Atom& atom : atoms) {
       if (atom.value > lower && atom.value <= upper) total = total + atom.probability;
     }
@@ -35,8 +36,10 @@ Estimate total_variation(const Marginal& a, const Marginal& b) {
   for (std::size_t i = 1; i < points.size(); ++i) {
     const double here = excess(points[i]);
     if ((here < 0) != (before < 0)) {
-      const Bracket crossing = find_root(excess, {points[i - 1], points[i], before, here}, 1e-10 * (points[i] - points[i - 1]));
-      total.error += std::min(std::abs(crossing.f_lower), std::abs(crossing.f_upper)) * (crossing.upper - crossing.lower);
+      const Bracket crossing =
+          find_root(excess, {points[i - 1], points[i], before, here}, 1e-10 * (points[i] - points[i - 1]));
+      total.error += std::min(std::abs(crossing.f_lower), std::abs(crossing.f_upper)) *
+                     (crossing.upper - crossing.lower);
       if (here < 0) add(start, crossing.root());
       start = crossing.root();
     }

@@ -3,7 +3,8 @@
 namespace bayes {
 namespace {
 
-Criterion total_of(std::span<const Pointwise> points, Estimate (*elpd_of)(const Pointwise&), Estimate (*penalty_of)(const Pointwise&)) {
+Criterion total_of(std::span<const Pointwise> points, Estimate (*elpd_of)(const Pointwise&),
+                   Estimate (*penalty_of)(const Pointwise&)) {
   Criterion total;
   for (const Pointwise& point : points) {
     const Estimate count{point.count};
@@ -22,20 +23,23 @@ Criterion total_of(std::span<const Pointwise> points, Estimate (*elpd_of)(const 
     error_squares += point.count * term.error * term.error;
   }
   const Estimate doubt{0, std::sqrt(error_squares), total.elpd.dimension};
-  total.se = total.n > 1 ? sqrt(Estimate{total.n} / Estimate{total.n - 1}) * (sqrt(squares) + doubt) : Estimate{kNaN};
+  total.se = total.n > 1 ? sqrt(Estimate{total.n} / Estimate{total.n - 1}) * (sqrt(squares) + doubt)
+                         : Estimate{kNaN};
   return total;
 }
 
 }  // namespace
 
 Criterion waic_of(std::span<const Pointwise> points) {
-  return total_of(points, [](const Pointwise& point) { return point.log_mean - point.variance_log; },
-                  [](const Pointwise& point) { return point.variance_log; });
+  return total_of(
+      points, [](const Pointwise& point) { return point.log_mean - point.variance_log; },
+      [](const Pointwise& point) { return point.variance_log; });
 }
 
 Criterion loo_of(std::span<const Pointwise> points) {
-  return total_of(points, [](const Pointwise& point) { return point.left_out; },
-                  [](const Pointwise& point) { return point.log_mean - point.left_out; });
+  return total_of(
+      points, [](const Pointwise& point) { return point.left_out; },
+      [](const Pointwise& point) { return point.log_mean - point.left_out; });
 }
 
 }  // namespace bayes

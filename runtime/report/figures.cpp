@@ -12,9 +12,13 @@ namespace {
 
 using Series = Figure::Series;
 
-void append(Figure& figure, std::vector<Series> series) { std::ranges::move(series, std::back_inserter(figure.series)); }
+void append(Figure& figure, std::vector<Series> series) {
+  std::ranges::move(series, std::back_inserter(figure.series));
+}
 
-std::string height_label(const Marginal& marginal) { return marginal.has_density() ? "density" : "probability"; }
+std::string height_label(const Marginal& marginal) {
+  return marginal.has_density() ? "density" : "probability";
+}
 
 bool has_data(const Request& request) { return count_observations(request.posterior.model()) > 0; }
 
@@ -44,7 +48,8 @@ Figure plot_one(const Request& request) {
   figure.x_label = target.name;
   figure.y_label = height_label(*marginal);
   Window window = window_of(*marginal);
-  Series style{.label = has_data(request) ? "posterior" : "prior", .shaded_label = percent(request.level) + " highest-density set"};
+  Series style{.label = has_data(request) ? "posterior" : "prior",
+               .shaded_label = percent(request.level) + " highest-density set"};
   for (const CredibleInterval& piece : highest_density(*marginal, request.level).pieces) {
     style.shaded.push_back({piece.lower.value, piece.upper.value});
     window = spanning(window, style.shaded.back());
@@ -57,7 +62,9 @@ Figure plot_one(const Request& request) {
 
 Figure plot_overlay(const Request& request) {
   std::vector<MarginalPtr> marginals(request.targets.size());
-  parallel_for(marginals.size(), [&](std::size_t i) { marginals[i] = Portrait(request.posterior, request.targets[i]).marginal(); });
+  parallel_for(marginals.size(), [&](std::size_t i) {
+    marginals[i] = Portrait(request.posterior, request.targets[i]).marginal();
+  });
   Window window{kInf, -kInf};
   Figure figure;
   for (std::size_t i = 0; i < marginals.size(); ++i) {
@@ -67,7 +74,8 @@ Figure plot_overlay(const Request& request) {
     figure.y_label = i == 0 || label == figure.y_label ? label : "density or probability";
   }
   figure.title = heading(request, figure.x_label);
-  for (std::size_t i = 0; i < marginals.size(); ++i) append(figure, series_of(*marginals[i], window, {request.targets[i].name}));
+  for (std::size_t i = 0; i < marginals.size(); ++i)
+    append(figure, series_of(*marginals[i], window, {request.targets[i].name}));
   return figure;
 }
 
@@ -93,11 +101,13 @@ std::vector<double> grid_axis(const Request& request, const Target& target) {
   constexpr int kCells = 48;
   const MarginalPtr marginal = Portrait(request.posterior, target).marginal();
   if (!marginal->has_density()) {
-    throw Refusal(fmt::format("{} is not continuous, so it has no joint density", target.name), "plot the two side by side, as in `plot a, b`");
+    throw Refusal(fmt::format("{} is not continuous, so it has no joint density", target.name),
+                  "plot the two side by side, as in `plot a, b`");
   }
   const Window window = window_of(*marginal);
   std::vector<double> centres;
-  for (int i = 0; i < kCells; ++i) centres.push_back(std::lerp(window.lower, window.upper, (i + 0.5) / kCells));
+  for (int i = 0; i < kCells; ++i)
+    centres.push_back(std::lerp(window.lower, window.upper, (i + 0.5) / kCells));
   return centres;
 }
 
@@ -110,7 +120,9 @@ std::vector<double> data_of(const Model& model, const Expr& fresh) {
   std::vector<double> values;
   if (fresh.op() != Op::Variable) return values;
   for (const auto& seen : model.observations) {
-    if (seen->kind != Observation::Kind::Value || seen->ids.empty() || original(seen->ids[0]) != original(fresh.ids()[0])) continue;
+    if (seen->kind != Observation::Kind::Value || seen->ids.empty() ||
+        original(seen->ids[0]) != original(fresh.ids()[0]))
+      continue;
     for (std::size_t row = 0; row < seen->ids.size(); ++row) values.push_back(seen->value.value(row));
   }
   return values;
@@ -121,25 +133,30 @@ MarginalPtr pooled(const Forecasts& forecasts, Figure& figure) {
   constexpr std::size_t kMaxPooled = 60;
   const std::size_t count = std::min(forecasts.size(), kMaxPooled);
   if (count < forecasts.size()) {
-    figure.notes.push_back(fmt::format("The predictive pools {} evenly spaced elements of the {}.", count, forecasts.size()));
+    figure.notes.push_back(
+        fmt::format("The predictive pools {} evenly spaced elements of the {}.", count, forecasts.size()));
   }
   std::vector<MarginalPtr> parts(count);
   parallel_for(count, [&](std::size_t i) { parts[i] = forecasts[i * forecasts.size() / count].marginal(); });
   if (count == 1) return parts.front();
-  return mixed_marginal(std::vector(count, Estimate{1} / Estimate{static_cast<double>(count)}), std::move(parts));
+  return mixed_marginal(std::vector(count, Estimate{1} / Estimate{static_cast<double>(count)}),
+                        std::move(parts));
 }
 
 }  // namespace
 
 Figure plot_targets(const Request& request) {
-  if (request.targets.empty()) throw Refusal("there is nothing to plot", "name a variable, as in `plot theta`");
+  if (request.targets.empty())
+    throw Refusal("there is nothing to plot", "name a variable, as in `plot theta`");
   if (request.targets.size() == 1) return plot_one(request);
-  const bool has_vector = std::ranges::any_of(request.targets, [](const Target& target) { return !target.vector.empty(); });
+  const bool has_vector =
+      std::ranges::any_of(request.targets, [](const Target& target) { return !target.vector.empty(); });
   return has_vector ? plot_forest(request) : plot_overlay(request);
 }
 
 Figure plot_joint(const Request& request) {
-  if (request.targets.size() != 2) throw Refusal("a joint plot takes two scalar quantities", "write it as in `plot a vs b`");
+  if (request.targets.size() != 2)
+    throw Refusal("a joint plot takes two scalar quantities", "write it as in `plot a vs b`");
   const Target& x = request.targets[0];
   const Target& y = request.targets[1];
   Figure figure;
@@ -154,8 +171,10 @@ Figure plot_joint(const Request& request) {
 
 Figure plot_predictive(const Request& request) {
   const Forecasts forecasts(request);
-  if (forecasts.size() == 0) throw Refusal("there is no observed variable to predict", "name one, as in `plot predictive of x`");
-  const Target& target = forecasts.averaged() ? request.rivals.front().targets.front() : request.targets.front();
+  if (forecasts.size() == 0)
+    throw Refusal("there is no observed variable to predict", "name one, as in `plot predictive of x`");
+  const Target& target =
+      forecasts.averaged() ? request.rivals.front().targets.front() : request.targets.front();
   const Posterior& posterior = forecasts.averaged() ? request.rivals.front().posterior : request.posterior;
   Figure figure;
   const MarginalPtr marginal = pooled(forecasts, figure);

@@ -27,9 +27,11 @@ Expr element(const Model& model, VarId id) {
 }
 
 [[noreturn]] void refuse_irregular() {
-  throw Refusal("the likelihood has no smooth maximum inside the parameters' range, so there is no normal approximation",
-                "the maximum likelihood estimate is on a boundary, at infinity, on a kink or not unique; "
-                "`report summary` needs no such approximation");
+  throw Refusal(
+      "the likelihood has no smooth maximum inside the parameters' range, so there is no normal "
+      "approximation",
+      "the maximum likelihood estimate is on a boundary, at infinity, on a kink or not unique; "
+      "`report summary` needs no such approximation");
 }
 
 std::vector<Expr> gradient_of(const Expr& f, std::span<const VarId> ids) {
@@ -41,7 +43,9 @@ std::vector<Expr> gradient_of(const Expr& f, std::span<const VarId> ids) {
 class LogLikelihood {
  public:
   LogLikelihood(const Expr& formula, std::span<const VarId> ids, std::vector<Bounds> bounds)
-      : value_(std::span(&formula, 1), ids), gradient_(gradient_of(formula, ids), ids), bounds_(std::move(bounds)) {}
+      : value_(std::span(&formula, 1), ids),
+        gradient_(gradient_of(formula, ids), ids),
+        bounds_(std::move(bounds)) {}
 
   void at_points(const double* points, std::size_t count, double* values) const {
     checkpoint();
@@ -107,7 +111,8 @@ std::map<VarId, Expr> last_shares_of(const Model& model, std::span<const VarId> 
   std::map<VarId, Expr> shares;
   for (const auto& variable : model.variables) {
     const VarId last = variable->first + static_cast<VarId>(variable->size) - 1;
-    const auto count = std::ranges::count_if(used, [&](VarId id) { return id >= variable->first && id <= last; });
+    const auto count =
+        std::ranges::count_if(used, [&](VarId id) { return id >= variable->first && id <= last; });
     if (!variable->distribution.is("Dirichlet") || static_cast<std::size_t>(count) < variable->size) continue;
     Expr rest = 1.0;
     for (VarId id = variable->first; id < last; ++id) rest = rest - element(model, id);
@@ -119,7 +124,8 @@ std::map<VarId, Expr> last_shares_of(const Model& model, std::span<const VarId> 
 std::vector<double> starting_point(const Posterior& posterior, std::span<const VarId> ids) {
   if (ids.empty()) throw Refusal("the likelihood has no unknown parameter to estimate");
   if (ids.size() > kMaxParameters) {
-    throw Refusal(fmt::format("the likelihood has {} parameters, and `report normal` takes at most {}", ids.size(), kMaxParameters));
+    throw Refusal(fmt::format("the likelihood has {} parameters, and `report normal` takes at most {}",
+                              ids.size(), kMaxParameters));
   }
   std::vector<double> start;
   for (const VarId id : ids) {
@@ -128,7 +134,8 @@ std::vector<double> starting_point(const Posterior& posterior, std::span<const V
       throw Refusal(fmt::format("{} is discrete, so the likelihood has no normal approximation", owner.name));
     }
     const Expr parameter = element(posterior.model(), id);
-    start.push_back(owner.distribution.joint_size() > 0 ? posterior.expectation(parameter).value : posterior.marginal(parameter)->quantile(0.5).value);
+    start.push_back(owner.distribution.joint_size() > 0 ? posterior.expectation(parameter).value
+                                                        : posterior.marginal(parameter)->quantile(0.5).value);
   }
   return start;
 }
@@ -144,7 +151,8 @@ LikelihoodPeak::LikelihoodPeak(const Posterior& posterior) {
   std::vector<Bounds> bounds;
   for (const VarId id : ids_) bounds.push_back(element(posterior.model(), id).bounds());
   const LogLikelihood likelihood(formula, ids_, std::move(bounds));
-  const Peak peak = climb([&](const double* x, std::size_t count, double* out) { likelihood.at_points(x, count, out); }, start);
+  const Peak peak = climb(
+      [&](const double* x, std::size_t count, double* out) { likelihood.at_points(x, count, out); }, start);
   const auto size = static_cast<Eigen::Index>(ids_.size());
   if (peak.covariance.size() != ids_.size() * ids_.size()) refuse_irregular();
 
@@ -163,7 +171,8 @@ LikelihoodPeak::LikelihoodPeak(const Posterior& posterior) {
   if (!(move.cwiseQuotient(se).norm() < 1e-4) || !likelihood.is_quadratic(x, covariance)) refuse_irregular();
   const Vector left = covariance * likelihood.gradient(x);
   for (Eigen::Index j = 0; j < size; ++j) {
-    point_.push_back({x[j], std::abs(move[j]) + std::abs(left[j]) + 16 * kEpsilon * (std::abs(x[j]) + se[j])});
+    point_.push_back(
+        {x[j], std::abs(move[j]) + std::abs(left[j]) + 16 * kEpsilon * (std::abs(x[j]) + se[j])});
   }
   const Matrix coarse = likelihood.covariance(x, 2 * steps);
   covariance_.assign(covariance.data(), covariance.data() + covariance.size());
@@ -172,14 +181,22 @@ LikelihoodPeak::LikelihoodPeak(const Posterior& posterior) {
 
 Expr LikelihoodPeak::freed(const Expr& q) const {
   if (last_shares_.empty()) return q;
-  return substitute(q, [&](VarId id) { return last_shares_.contains(id) ? std::optional(last_shares_.at(id)) : std::nullopt; });
+  return substitute(q, [&](VarId id) {
+    return last_shares_.contains(id) ? std::optional(last_shares_.at(id)) : std::nullopt;
+  });
 }
 
-bool LikelihoodPeak::determines(const Expr& q) const { return !q.is_constant() && std::ranges::includes(ids_, variables_of(freed(q))); }
+bool LikelihoodPeak::determines(const Expr& q) const {
+  return !q.is_constant() && std::ranges::includes(ids_, variables_of(freed(q)));
+}
 
 LikelihoodPeak::Approximation LikelihoodPeak::delta_method(const Expr& q) const {
   const auto at_peak = [&](const Expr& f) {
-    return substitute(f, [&](VarId id) { return std::optional<Expr>(point_[std::ranges::lower_bound(ids_, id) - ids_.begin()]); }).estimate();
+    return substitute(f,
+                      [&](VarId id) {
+                        return std::optional<Expr>(point_[std::ranges::lower_bound(ids_, id) - ids_.begin()]);
+                      })
+        .estimate();
   };
   std::vector<Estimate> slopes;
   for (const Expr& slope : gradient_of(freed(q), ids_)) slopes.push_back(at_peak(slope));

@@ -9,7 +9,8 @@ namespace {
 
 bool is_truth(const Target& target) {
   const Bounds& bounds = target.value.bounds();
-  return target.label && bounds.boolean() && target.label(bounds.upper) == (bounds.upper == 1 ? "true" : "false");
+  return target.label && bounds.boolean() &&
+         target.label(bounds.upper) == (bounds.upper == 1 ? "true" : "false");
 }
 
 MarginalPtr marginal_of(const Posterior& posterior, const Expr& value) {
@@ -22,12 +23,15 @@ bool is_text(const Target& target) { return target.label && !is_truth(target); }
 
 Cell value_cell(const Target& target, Number number) {
   if (!target.label || std::isnan(number.value)) return number;
-  if (is_truth(target)) return number.value == 0 || number.value == 1 ? Cell(number.value == 1) : Cell(number);
+  if (is_truth(target))
+    return number.value == 0 || number.value == 1 ? Cell(number.value == 1) : Cell(number);
   return target.label(number.value);
 }
 
 Portrait::Portrait(const Posterior& posterior, Target target)
-    : target_(std::move(target)), sources_{{{1}, posterior, target_.value}}, marginal_(marginal_of(posterior, target_.value)) {}
+    : target_(std::move(target)),
+      sources_{{{1}, posterior, target_.value}},
+      marginal_(marginal_of(posterior, target_.value)) {}
 
 Portrait::Portrait(std::span<const Rival> rivals, std::span<const Estimate> probabilities, std::size_t target)
     : target_(rivals.front().targets[target]) {
@@ -44,7 +48,8 @@ Portrait::Portrait(std::span<const Rival> rivals, std::span<const Estimate> prob
 
 Estimate Portrait::mean() const {
   Estimate total;
-  for (const Source& source : sources_) total = total + source.weight * source.posterior.expectation(source.value);
+  for (const Source& source : sources_)
+    total = total + source.weight * source.posterior.expectation(source.value);
   return total;
 }
 
@@ -104,7 +109,8 @@ std::vector<Cell> Portrait::summary(Section& section) {
   if (is_text(target_)) return no_numbers(5, section);
   std::vector<Cell> cells = moments(section);
   for (const double p : {0.5, 0.025, 0.975}) {
-    cells.emplace_back(location(target_.value.is_constant() ? target_.value.estimate() : marginal_->quantile(p), section));
+    cells.emplace_back(
+        location(target_.value.is_constant() ? target_.value.estimate() : marginal_->quantile(p), section));
   }
   return cells;
 }

@@ -5,14 +5,17 @@
 namespace bayes {
 
 // Each is defined in the file of its name in kinds/.
-extern const ReportKind kValueReport, kSummaryReport, kPosteriorReport, kCredibleReport, kHpdReport, kPredictiveReport,
-    kPmfReport, kEvidenceReport, kPlanReport, kEstimateReport, kDecisionReport, kNormalReport, kGeneralizationReport,
-    kWaicReport, kLooReport, kWbicReport, kCompareReport, kSensitivityReport;
+extern const ReportKind kValueReport, kSummaryReport, kPosteriorReport, kCredibleReport, kHpdReport,
+    kPredictiveReport, kPmfReport, kEvidenceReport, kPlanReport, kEstimateReport, kDecisionReport,
+    kNormalReport, kGeneralizationReport, kWaicReport, kLooReport, kWbicReport, kCompareReport,
+    kSensitivityReport;
 
 std::span<const ReportKind* const> report_kinds() {
-  static constexpr std::array kKinds = {&kValueReport, &kSummaryReport, &kPosteriorReport, &kCredibleReport, &kHpdReport, &kPredictiveReport,
-    &kPmfReport, &kEvidenceReport, &kPlanReport, &kEstimateReport, &kDecisionReport, &kNormalReport, &kGeneralizationReport,
-    &kWaicReport, &kLooReport, &kWbicReport, &kCompareReport, &kSensitivityReport};
+  static constexpr std::array kKinds = {
+      &kValueReport,      &kSummaryReport, &kPosteriorReport,      &kCredibleReport, &kHpdReport,
+      &kPredictiveReport, &kPmfReport,     &kEvidenceReport,       &kPlanReport,     &kEstimateReport,
+      &kDecisionReport,   &kNormalReport,  &kGeneralizationReport, &kWaicReport,     &kLooReport,
+      &kWbicReport,       &kCompareReport, &kSensitivityReport};
   return kKinds;
 }
 

@@ -15,7 +15,8 @@ std::size_t fingerprint(const Model& model) {
   for (const auto& seen : model.observations) {
     const bool is_value = seen->kind == Observation::Kind::Value;
     for (std::size_t row = 0; row < seen->ids.size(); ++row) {
-      total += is_value ? 1 + hash(seen->value.value(row)) : 3 * hash(seen->lower.value(row)) + 5 * hash(seen->upper.value(row));
+      total += is_value ? 1 + hash(seen->value.value(row))
+                        : 3 * hash(seen->lower.value(row)) + 5 * hash(seen->upper.value(row));
     }
   }
   return total;
@@ -44,7 +45,8 @@ std::vector<Estimate> log_evidences(const Request& request) {
   const std::size_t first = fingerprint(rivals.front().posterior.model());
   for (const Rival& rival : rivals) {
     if (fingerprint(rival.posterior.model()) == first) continue;
-    throw Refusal(fmt::format("models {} and {} saw different data, so their evidences cannot be compared", rivals.front().name, rival.name),
+    throw Refusal(fmt::format("models {} and {} saw different data, so their evidences cannot be compared",
+                              rivals.front().name, rival.name),
                   "observe the data once, below all the `model` blocks");
   }
   std::vector<Estimate> logs(rivals.size());
@@ -56,9 +58,11 @@ std::vector<Estimate> model_probabilities(const Request& request, std::span<cons
   const std::size_t count = log_evidences.size();
   const std::vector<double> weights = request.weights.empty() ? std::vector(count, 1.0) : request.weights;
   if (weights.size() != count) {
-    throw Refusal(fmt::format("there are {} weights for {} models", weights.size(), count), "give one weight for each model, in order");
+    throw Refusal(fmt::format("there are {} weights for {} models", weights.size(), count),
+                  "give one weight for each model, in order");
   }
-  if (!std::ranges::all_of(weights, [](double w) { return w >= 0 && w < kInf; }) || std::ranges::max(weights) == 0) {
+  if (!std::ranges::all_of(weights, [](double w) { return w >= 0 && w < kInf; }) ||
+      std::ranges::max(weights) == 0) {
     throw Refusal("the models' weights must be finite and not negative, and not all 0");
   }
   const auto is_possible = [&](std::size_t i) { return weights[i] > 0 && log_evidences[i].value > -kInf; };
@@ -68,7 +72,8 @@ std::vector<Estimate> model_probabilities(const Request& request, std::span<cons
     Estimate odds_against;
     for (std::size_t j = 0; j < count; ++j) {
       if (j == i || !is_possible(j)) continue;
-      odds_against = odds_against + Estimate{weights[j]} / Estimate{weights[i]} * exp(log_evidences[j] - log_evidences[i]);
+      odds_against = odds_against +
+                     Estimate{weights[j]} / Estimate{weights[i]} * exp(log_evidences[j] - log_evidences[i]);
     }
     probabilities[i] = Estimate{1} / (Estimate{1} + odds_against);
   }
@@ -82,16 +87,21 @@ Forecasts::Forecasts(const Request& request) : request_(request) {
   if (request.rivals.empty() || request.rivals.front().targets.empty()) return;
   for (const Rival& rival : request.rivals) {
     if (rival.targets.size() == request.rivals.front().targets.size()) continue;
-    throw Refusal(fmt::format("models {} and {} predict different numbers of values, so they cannot be averaged", request.rivals.front().name, rival.name),
-                  "ask each model in turn, as in `report predictive of NAME.x`");
+    throw Refusal(
+        fmt::format("models {} and {} predict different numbers of values, so they cannot be averaged",
+                    request.rivals.front().name, rival.name),
+        "ask each model in turn, as in `report predictive of NAME.x`");
   }
   probabilities_ = model_probabilities(request, log_evidences(request));
 }
 
-std::size_t Forecasts::size() const { return averaged() ? request_.rivals.front().targets.size() : request_.targets.size(); }
+std::size_t Forecasts::size() const {
+  return averaged() ? request_.rivals.front().targets.size() : request_.targets.size();
+}
 
 Portrait Forecasts::operator[](std::size_t target) const {
-  return averaged() ? Portrait(request_.rivals, probabilities_, target) : Portrait(request_.posterior, request_.targets[target]);
+  return averaged() ? Portrait(request_.rivals, probabilities_, target)
+                    : Portrait(request_.posterior, request_.targets[target]);
 }
 
 }  // namespace bayes

@@ -14,7 +14,8 @@ constexpr double kMaxBars = 150;
 
 std::vector<double> even_points(const Window& window) {
   std::vector<double> points;
-  for (int i = 0; i <= kEvenPoints; ++i) points.push_back(std::lerp(window.lower, window.upper, 1.0 * i / kEvenPoints));
+  for (int i = 0; i <= kEvenPoints; ++i)
+    points.push_back(std::lerp(window.lower, window.upper, 1.0 * i / kEvenPoints));
   return points;
 }
 
@@ -26,16 +27,20 @@ std::vector<double> curve_points(const Marginal& marginal, const Window& window,
   const std::vector<double> landmarks = marginal.landmarks();
   const std::size_t stride = 1 + landmarks.size() / kMaxLandmarks;
   for (std::size_t i = stride; i < landmarks.size(); i += stride) {
-    if (landmarks[i] - landmarks[i - stride] < 2 * spacing) points.insert(points.end(), {landmarks[i - stride], landmarks[i]});
+    if (landmarks[i] - landmarks[i - stride] < 2 * spacing)
+      points.insert(points.end(), {landmarks[i - stride], landmarks[i]});
   }
   for (const Window& shaded : style.shaded) points.insert(points.end(), {shaded.lower, shaded.upper});
   if (const std::optional<Estimate> peak = marginal.peak()) points.push_back(peak->value);
   const Bounds support = marginal.support();
-  points.insert(points.end(), {support.lower - 1e-3 * spacing, support.lower, support.upper, support.upper + 1e-3 * spacing});
+  points.insert(points.end(), {support.lower - 1e-3 * spacing, support.lower, support.upper,
+                               support.upper + 1e-3 * spacing});
   // Near a pole the curve would dwarf everything else.
   for (const double end : {support.lower, support.upper}) {
     const double inwards = end == support.lower ? spacing : -spacing;
-    if (!std::isfinite(end) || !(marginal.density(end + 1e-9 * inwards).value > 2 * marginal.density(end + 1e-6 * inwards).value)) continue;
+    if (!std::isfinite(end) ||
+        !(marginal.density(end + 1e-9 * inwards).value > 2 * marginal.density(end + 1e-6 * inwards).value))
+      continue;
     std::erase_if(points, [&](double x) { return std::abs(x - end) < 0.5 * spacing; });
   }
   std::erase_if(points, [&](double x) { return !(x >= window.lower && x <= window.upper); });
@@ -69,7 +74,8 @@ Window window_of(const Marginal& marginal) {
   const Bounds support = marginal.support();
   const std::vector<Atom> atoms = marginal.atoms();
   if (!marginal.has_density() && std::isfinite(support.upper - support.lower)) {
-    if (!atoms.empty() && static_cast<double>(atoms.size()) <= kFewValues) return {atoms.front().value, atoms.back().value};
+    if (!atoms.empty() && static_cast<double>(atoms.size()) <= kFewValues)
+      return {atoms.front().value, atoms.back().value};
     if (support.integer && support.upper - support.lower <= kFewValues) return {support.lower, support.upper};
   }
   const double lower = marginal.quantile(0.02).value;
@@ -84,7 +90,9 @@ Window window_of(const Marginal& marginal) {
   return {window.lower - room, window.upper + room};
 }
 
-Window spanning(const Window& a, const Window& b) { return {std::min(a.lower, b.lower), std::max(a.upper, b.upper)}; }
+Window spanning(const Window& a, const Window& b) {
+  return {std::min(a.lower, b.lower), std::max(a.upper, b.upper)};
+}
 
 std::vector<Series> series_of(const Marginal& marginal, const Window& window, Series style) {
   const auto probability = [&](double x) { return marginal.probability(x); };

@@ -15,7 +15,8 @@ std::vector<Cell> predictive_cells(const Rival& model, Section& section) {
     cells[0] = section.cells.value(waic_of(model.posterior.pointwise(false)).loss_per_observation());
     cells[1] = section.cells.value(loo_of(model.posterior.pointwise(true)).elpd);
   } catch (const Refusal& refusal) {
-    section.notes.push_back(fmt::format("Some predictive criteria are not given for {}: {}.", model.name, refusal.what()));
+    section.notes.push_back(
+        fmt::format("Some predictive criteria are not given for {}: {}.", model.name, refusal.what()));
   }
   return cells;
 }
@@ -32,34 +33,45 @@ std::size_t count_discrete_values(const Model& model) {
 Report report_compare(const Request& request) {
   const std::vector<Rival>& rivals = request.rivals;
   if (rivals.empty()) {
-    throw Refusal("there are no rival models to compare", "declare each in a block, as in `model NAME { ... }`");
+    throw Refusal("there are no rival models to compare",
+                  "declare each in a block, as in `model NAME { ... }`");
   }
   const std::vector<Estimate> logs = log_evidences(request);
   require_observations(rivals.front(), "compare");
   const std::vector<Estimate> probabilities = model_probabilities(request, logs);
-  return tabulate("Model comparison", {"log_evidence", "bayes_factor", "probability", "waic", "elpd_loo"}, request.posterior.tolerance(), rivals.size(),
-                  [&](std::size_t i, Section& section) {
-    const Estimate factor = i == 0 ? Estimate{1} : exp(logs[i] - logs[0]);
-    // A ratio of two evidences has the errors of both.
-    const Number factor_cell = section.cells.location(factor, 2 * std::max(1.0, factor.value));
-    std::vector<Cell> cells = {section.cells.absolute(logs[i]), factor_cell, section.cells.absolute(probabilities[i])};
-    std::ranges::move(logs[i].value > -kInf ? predictive_cells(rivals[i], section) : std::vector<Cell>(2), std::back_inserter(cells));
-    section.add(rivals[i].name, std::move(cells));
-    if (count_discrete_values(rivals[i].posterior.model()) != count_discrete_values(rivals[0].posterior.model())) {
-      section.notes.emplace_back("Some models give the data probabilities and others densities, which compare only if the data are rounded to whole units.");
-    }
-  });
+  return tabulate(
+      "Model comparison", {"log_evidence", "bayes_factor", "probability", "waic", "elpd_loo"},
+      request.posterior.tolerance(), rivals.size(), [&](std::size_t i, Section& section) {
+        const Estimate factor = i == 0 ? Estimate{1} : exp(logs[i] - logs[0]);
+        // A ratio of two evidences has the errors of both.
+        const Number factor_cell = section.cells.location(factor, 2 * std::max(1.0, factor.value));
+        std::vector<Cell> cells = {section.cells.absolute(logs[i]), factor_cell,
+                                   section.cells.absolute(probabilities[i])};
+        std::ranges::move(logs[i].value > -kInf ? predictive_cells(rivals[i], section) : std::vector<Cell>(2),
+                          std::back_inserter(cells));
+        section.add(rivals[i].name, std::move(cells));
+        if (count_discrete_values(rivals[i].posterior.model()) !=
+            count_discrete_values(rivals[0].posterior.model())) {
+          section.notes.emplace_back(
+              "Some models give the data probabilities and others densities, which compare only if the data "
+              "are rounded to whole units.");
+        }
+      });
 }
 
 }  // namespace
 
 extern constinit const ReportKind kCompareReport{
-.name = "compare",
-.targets = ReportKind::Targets::None,
-.signature = "report compare [weights [W, ...]]",
-.summary = "Rival models by their evidence, Bayes factor over the first, posterior probability, WAIC and leave-one-out elpd.",
-.formula = "probability is proportional to weight * p(data | model)",
-.example = "model fair { x ~ Bin(10, 0.5) }; model bent { p ~ Beta(1, 1); x ~ Bin(10, p) }; observe x = [7, 9]; report compare",
-.run = report_compare};
+    .name = "compare",
+    .targets = ReportKind::Targets::None,
+    .signature = "report compare [weights [W, ...]]",
+    .summary =
+        "Rival models by their evidence, Bayes factor over the first, posterior probability, WAIC and "
+        "leave-one-out elpd.",
+    .formula = "probability is proportional to weight * p(data | model)",
+    .example =
+        "model fair { x ~ Bin(10, 0.5) }; model bent { p ~ Beta(1, 1); x ~ Bin(10, p) }; observe x = [7, 9]; "
+        "report compare",
+    .run = report_compare};
 
 }  // namespace bayes

@@ -27,11 +27,13 @@ std::vector<Estimate> expected_losses(const Request& request) {
     const Target& action = request.targets[i];
     expected[i] = request.posterior.expectation(action.value);
     if (!(expected[i].value > -kInf)) {
-      throw Refusal(fmt::format("the loss of '{}' has no finite expectation", action.name), "bound the loss, or use a prior with lighter tails");
+      throw Refusal(fmt::format("the loss of '{}' has no finite expectation", action.name),
+                    "bound the loss, or use a prior with lighter tails");
     }
   });
   if (std::ranges::min(expected, {}, &Estimate::value).value == kInf) {
-    throw Refusal("no action's loss has a finite expectation", "bound the losses, or use a prior with lighter tails");
+    throw Refusal("no action's loss has a finite expectation",
+                  "bound the losses, or use a prior with lighter tails");
   }
   return expected;
 }
@@ -46,15 +48,18 @@ Number loss_cell(const Request& request, const Expr& loss, Estimate expected, Se
 
 Report report_decision(const Request& request) {
   const std::vector<Target>& actions = request.targets;
-  if (actions.empty()) throw Refusal("a decision needs actions", "list them, as in { keep: LOSS, switch: LOSS }");
+  if (actions.empty())
+    throw Refusal("a decision needs actions", "list them, as in { keep: LOSS, switch: LOSS }");
   std::vector<Expr> losses;
   for (const Target& action : actions) losses.push_back(action.value);
   const std::vector<Estimate> expected = expected_losses(request);
-  const auto best = static_cast<std::size_t>(std::ranges::min_element(expected, {}, &Estimate::value) - expected.begin());
+  const auto best =
+      static_cast<std::size_t>(std::ranges::min_element(expected, {}, &Estimate::value) - expected.begin());
   const auto add_action = [&](std::size_t i, Section& section) {
     const Estimate lead = expected[i] - expected[best];
     if (i != best && lead.value <= lead.error) {
-      section.notes.push_back(fmt::format("'{}' and '{}' have the same expected loss, within its error.", actions[best].name, actions[i].name));
+      section.notes.push_back(fmt::format("'{}' and '{}' have the same expected loss, within its error.",
+                                          actions[best].name, actions[i].name));
     }
     section.add(actions[i].name, {loss_cell(request, losses[i], expected[i], section), i == best,
                                   section.cells.absolute(request.posterior.probability(is_best(losses, i)))});
@@ -63,19 +68,25 @@ Report report_decision(const Request& request) {
     const Estimate least = request.posterior.expectation(least_of(losses));
     section.add("perfect_information", {loss_cell(request, losses[best], least, section), Cell(), Cell()});
   };
-  return tabulate("Decision", {"expected_loss", "best", "probability_best"}, request.posterior.tolerance(), actions.size() + 1,
-                  [&](std::size_t i, Section& section) { i < actions.size() ? add_action(i, section) : add_perfect_information(section); });
+  return tabulate("Decision", {"expected_loss", "best", "probability_best"}, request.posterior.tolerance(),
+                  actions.size() + 1, [&](std::size_t i, Section& section) {
+                    i < actions.size() ? add_action(i, section) : add_perfect_information(section);
+                  });
 }
 
 }  // namespace
 
 extern constinit const ReportKind kDecisionReport{
-.name = "decision",
-.targets = ReportKind::Targets::Actions,
-.signature = "report decision { NAME: LOSS, NAME: LOSS, ... }",
-.summary = "Each action's expected loss and its chance of being best. The row perfect_information is the expected loss if the truth were known before acting.",
-.formula = "E[loss | data]; perfect_information = E[min(losses) | data]",
-.example = "theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = 7; report decision { bet: 0.5 - theta, pass: 0 }",
-.run = report_decision};
+    .name = "decision",
+    .targets = ReportKind::Targets::Actions,
+    .signature = "report decision { NAME: LOSS, NAME: LOSS, ... }",
+    .summary =
+        "Each action's expected loss and its chance of being best. The row perfect_information is the "
+        "expected loss if the truth were known before acting.",
+    .formula = "E[loss | data]; perfect_information = E[min(losses) | data]",
+    .example =
+        "theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = 7; report decision { bet: 0.5 - theta, pass: 0 "
+        "}",
+    .run = report_decision};
 
 }  // namespace bayes

@@ -22,7 +22,8 @@ std::vector<Atom> values_to_list(const Marginal& marginal) {
     if (first - support.lower <= kNearby) first = support.lower;
     last = std::min(marginal.quantile(1 - kTail).value, first + kMaxRows - 1);
   }
-  if (!(std::max(-first, last) < 0x1p53)) throw Refusal("this quantity's values are too large to list one by one");
+  if (!(std::max(-first, last) < 0x1p53))
+    throw Refusal("this quantity's values are too large to list one by one");
   std::vector<Atom> atoms;
   for (double k = first; k <= last; ++k) atoms.push_back({k, marginal.probability(k)});
   return atoms;
@@ -32,8 +33,10 @@ void add_values(const Request& request, const Target& target, Section& section) 
   const MarginalPtr marginal = Portrait(request.posterior, target).marginal();
   const std::vector<Atom> atoms = marginal->has_density() ? marginal->atoms() : values_to_list(*marginal);
   if (atoms.empty()) {
-    throw Refusal(fmt::format("{} is continuous, so no single value has any probability", target.name),
-                  fmt::format("name a discrete target after `of`, or use `report summary of {0}` or pdf({0}, value)", target.name));
+    throw Refusal(
+        fmt::format("{} is continuous, so no single value has any probability", target.name),
+        fmt::format("name a discrete target after `of`, or use `report summary of {0}` or pdf({0}, value)",
+                    target.name));
   }
   const std::string prefix = request.targets.size() > 1 ? target.name + " = " : "";
   Estimate rest{1};
@@ -45,25 +48,30 @@ void add_values(const Request& request, const Target& target, Section& section) 
   if (!marginal->has_density()) {
     const Bounds support = marginal->support();
     if (support.lower >= atoms.front().value && support.upper <= atoms.back().value) return;
-    rest = marginal->tails(std::nextafter(atoms.front().value, -kInf)).lower + marginal->tails(atoms.back().value).upper;
+    rest = marginal->tails(std::nextafter(atoms.front().value, -kInf)).lower +
+           marginal->tails(atoms.back().value).upper;
   }
   section.add(prefix + "rest", {section.cells.absolute(rest)});
 }
 
 Report report_pmf(const Request& request) {
-  return tabulate_targets(request.targets.size() == 1 ? "Probabilities of " + request.targets[0].name : "Probabilities", {"probability"}, request,
-                          [&](const Target& target, Section& section) { add_values(request, target, section); });
+  return tabulate_targets(
+      request.targets.size() == 1 ? "Probabilities of " + request.targets[0].name : "Probabilities",
+      {"probability"}, request,
+      [&](const Target& target, Section& section) { add_values(request, target, section); });
 }
 
 }  // namespace
 
 extern constinit const ReportKind kPmfReport{
-.name = "pmf",
-.targets = ReportKind::Targets::Unknowns,
-.signature = "report pmf [of TARGET, ...]",
-.summary = "The probability of each value of a discrete quantity. A last row, rest, holds the values not listed.",
-.formula = "P(k = value | data)",
-.example = "theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = 7; report pmf of new(x)",
-.run = report_pmf};
+    .name = "pmf",
+    .targets = ReportKind::Targets::Unknowns,
+    .signature = "report pmf [of TARGET, ...]",
+    .summary =
+        "The probability of each value of a discrete quantity. A last row, rest, holds the values not "
+        "listed.",
+    .formula = "P(k = value | data)",
+    .example = "theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = 7; report pmf of new(x)",
+    .run = report_pmf};
 
 }  // namespace bayes

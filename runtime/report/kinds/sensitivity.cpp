@@ -37,28 +37,36 @@ Report report_sensitivity(const Request& request) {
   const Posterior& posterior = request.posterior;
   const std::vector<Expr> log_priors = top_level_log_priors(posterior.model());
   const Expr log_likelihood = posterior.log_likelihood();
-  return tabulate_targets("Sensitivity of the mean, in posterior sds", {"prior", "likelihood"}, request, [&](const Target& target, Section& section) {
-    if (is_text(target)) return section.add(target.name, Portrait(posterior, target).no_numbers(2, section));
-    const Estimate sd = sqrt(posterior.variance(target.value));
-    if (!(sd.value > 0 && sd.value < kInf)) {
-      throw Refusal(fmt::format("{} has no finite, positive sd to measure its sensitivity in", target.name),
-                    "name other targets after `of`, such as a bounded function of it");
-    }
-    Estimate to_prior;
-    for (const Expr& term : log_priors) to_prior = to_prior + posterior.covariance(target.value, term);
-    section.add(target.name, {section.cells.value(to_prior / sd), section.cells.value(posterior.covariance(target.value, log_likelihood) / sd)});
-  });
+  return tabulate_targets(
+      "Sensitivity of the mean, in posterior sds", {"prior", "likelihood"}, request,
+      [&](const Target& target, Section& section) {
+        if (is_text(target))
+          return section.add(target.name, Portrait(posterior, target).no_numbers(2, section));
+        const Estimate sd = sqrt(posterior.variance(target.value));
+        if (!(sd.value > 0 && sd.value < kInf)) {
+          throw Refusal(
+              fmt::format("{} has no finite, positive sd to measure its sensitivity in", target.name),
+              "name other targets after `of`, such as a bounded function of it");
+        }
+        Estimate to_prior;
+        for (const Expr& term : log_priors) to_prior = to_prior + posterior.covariance(target.value, term);
+        section.add(target.name,
+                    {section.cells.value(to_prior / sd),
+                     section.cells.value(posterior.covariance(target.value, log_likelihood) / sd)});
+      });
 }
 
 }  // namespace
 
 extern constinit const ReportKind kSensitivityReport{
-.name = "sensitivity",
-.targets = ReportKind::Targets::Unknowns,
-.signature = "report sensitivity [of TARGET, ...]",
-.summary = "How many posterior sds each mean moves, per unit of the log of a power on the top-level priors or on the likelihood.",
-.formula = "prior = Cov(theta, log prior) / sd; likelihood = Cov(theta, log likelihood) / sd",
-.example = "theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = 7; report sensitivity",
-.run = report_sensitivity};
+    .name = "sensitivity",
+    .targets = ReportKind::Targets::Unknowns,
+    .signature = "report sensitivity [of TARGET, ...]",
+    .summary =
+        "How many posterior sds each mean moves, per unit of the log of a power on the top-level priors or "
+        "on the likelihood.",
+    .formula = "prior = Cov(theta, log prior) / sd; likelihood = Cov(theta, log likelihood) / sd",
+    .example = "theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = 7; report sensitivity",
+    .run = report_sensitivity};
 
 }  // namespace bayes

@@ -5,7 +5,8 @@ namespace bayes {
 namespace {
 
 Report report_value(const Request& request) {
-  if (!std::ranges::all_of(request.targets, [](const Target& target) { return target.value.is_constant(); })) {
+  if (!std::ranges::all_of(request.targets,
+                           [](const Target& target) { return target.value.is_constant(); })) {
     return run_report(*find_report_kind("summary"), request);
   }
   return tabulate("", {"value"}, request.posterior.tolerance(), 1, [&](std::size_t, Section& section) {
@@ -18,12 +19,12 @@ Report report_value(const Request& request) {
 }  // namespace
 
 extern constinit const ReportKind kValueReport{
-.name = "value",
-.targets = ReportKind::Targets::None,
-.signature = "report EXPR, ...",
-.summary = "The value of each expression, or a summary if any is still random.",
-.formula = "",
-.example = "theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = 7; report P(theta > 0.5), E(theta)",
-.run = report_value};
+    .name = "value",
+    .targets = ReportKind::Targets::None,
+    .signature = "report EXPR, ...",
+    .summary = "The value of each expression, or a summary if any is still random.",
+    .formula = "",
+    .example = "theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = 7; report P(theta > 0.5), E(theta)",
+    .run = report_value};
 
 }  // namespace bayes

@@ -11,10 +11,12 @@ Report report_wbic(const Request& request) {
     Model tempered = model.posterior.model();
     const auto n = static_cast<double>(count_observations(tempered));
     if (n == 1) {
-      throw Refusal("WBIC needs at least 2 observations, as its power 1 / log(n) is infinite for 1", "use `report evidence`, which WBIC only approximates");
+      throw Refusal("WBIC needs at least 2 observations, as its power 1 / log(n) is infinite for 1",
+                    "use `report evidence`, which WBIC only approximates");
     }
     tempered.likelihood_power = 1 / std::log(n);
-    const Estimate wbic = -model.posterior.of(std::move(tempered)).expectation(model.posterior.log_likelihood());
+    const Estimate wbic =
+        -model.posterior.of(std::move(tempered)).expectation(model.posterior.log_likelihood());
     section.add(model.name, {Number{n}, section.cells.value(wbic)});
   });
 }
@@ -22,12 +24,13 @@ Report report_wbic(const Request& request) {
 }  // namespace
 
 extern constinit const ReportKind kWbicReport{
-.name = "wbic",
-.targets = ReportKind::Targets::None,
-.signature = "report wbic",
-.summary = "The widely applicable Bayesian information criterion: an approximation to minus the log evidence.",
-.formula = "E[-log p(data | theta)] under the posterior with the likelihood to the power 1 / log(n)",
-.example = "rate ~ Gamma(2, 1); y ~ Poisson(rate); observe y = [1, 3, 0, 2]; report wbic",
-.run = report_wbic};
+    .name = "wbic",
+    .targets = ReportKind::Targets::None,
+    .signature = "report wbic",
+    .summary =
+        "The widely applicable Bayesian information criterion: an approximation to minus the log evidence.",
+    .formula = "E[-log p(data | theta)] under the posterior with the likelihood to the power 1 / log(n)",
+    .example = "rate ~ Gamma(2, 1); y ~ Poisson(rate); observe y = [1, 3, 0, 2]; report wbic",
+    .run = report_wbic};
 
 }  // namespace bayes

@@ -11,8 +11,9 @@ struct Gamma {
 
   static Support support() { return {0.0, kInf}; }
   Expr log_pdf(const Expr& x) const {
-    if (is_large(shape, x * rate) && shape.bounds().lower >= 1)
-      return log(rate) + log_poisson_term(shape - 1, rate * x);
+    if (is_large(shape, x * rate) && shape.bounds().lower > 1) {
+      return where(less(0.0, x), log(shape) - log(x) + log_poisson_term(shape, rate * x));
+    }
     return shape * log(rate) + weigh(shape - 1, log(x)) - rate * x - lgamma(shape);
   }
   Expr mean() const { return shape / rate; }
