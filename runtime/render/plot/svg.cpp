@@ -7,20 +7,17 @@
 #include "runtime/render/characters.h"
 #include "runtime/render/plot/axis.h"
 #include "runtime/render/plot/contour.h"
+#include "runtime/render/plot/svg_marks.h"
 
 namespace bayes {
 namespace {
 
 using namespace render;
+using namespace render::svg;
 using Series = Figure::Series;
 
-/// Okabe and Ito's colours, which colour-blind readers can tell apart.
-constexpr std::array<std::string_view, 7> kPalette = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
-                                                      "#e69f00", "#56b4e9", "#000000"};
 constexpr std::array<std::string_view, kContourPercents.size()> kContourFills = {"#e3eef7", "#b0d0e8",
                                                                                  "#63a5d1", "#0b66a3"};
-constexpr std::string_view kGrey = "#707070";
-constexpr std::string_view kInk = "#222";
 
 constexpr double kWidth = 680;
 constexpr double kMargin = 24;
@@ -29,77 +26,8 @@ constexpr double kLineHeight = 20;
 constexpr double kCharacterWidth = 7.4;
 constexpr int kLongestLabel = 36;
 
-std::string text(double x, double y, std::string_view words, std::string_view attributes = "") {
-  return fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\"{}>{}</text>\n", x, y, attributes,
-                     markup_escaped(printable(words)));
-}
-
-std::string line(double x1, double y1, double x2, double y2, std::string_view colour, double width = 1) {
-  return fmt::format("<path d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\" stroke=\"{}\" stroke-width=\"{}\"/>\n", x1, y1,
-                     x2, y2, colour, width);
-}
-
-std::string box(double x, double y, double width, double height, std::string_view colour,
-                double opacity = 1) {
-  return fmt::format(
-      "<rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"{:.1f}\" fill=\"{}\" "
-      "fill-opacity=\"{}\"/>\n",
-      x, y, width, height, colour, opacity);
-}
-
-std::string dot(double x, double y, std::string_view fill, std::string_view stroke, double radius = 3.2) {
-  return fmt::format(
-      "<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"{}\" fill=\"{}\" stroke=\"{}\" stroke-width=\"1.4\"/>\n", x, y,
-      radius, fill, stroke);
-}
-
 std::string with_minus_sign(const std::string& label) {
   return label.starts_with('-') ? "−" + label.substr(1) : label;
-}
-
-/// How one series is drawn.
-struct Pen {
-  const Series* series;
-  std::string_view colour;
-  bool dashed;
-  /// Its bars would hide the main ones, or be hidden by them.
-  bool beside_bars;
-
-  [[nodiscard]] bool is_main() const { return series->role == Series::Role::Main; }
-  [[nodiscard]] bool draws_dots() const { return series->shape == Series::Shape::Points || beside_bars; }
-  [[nodiscard]] double opacity(bool shaded) const {
-    if (series->shape == Series::Shape::Curve) return 0.2;
-    return is_main() && (shaded || series->shaded.empty()) ? 0.7 : 0.28;
-  }
-  [[nodiscard]] std::string stroke(const std::string& path) const {
-    return fmt::format(
-        "<path d=\"{}\" fill=\"none\" stroke=\"{}\" stroke-width=\"{}\" stroke-linejoin=\"round\"{}/>\n",
-        path, colour, is_main() ? 2 : 1.4, dashed ? " stroke-dasharray=\"5 4\"" : "");
-  }
-  [[nodiscard]] std::string mark(double x, double y) const {
-    return dot(x, y, series->role == Series::Role::Reference ? "white" : colour, colour);
-  }
-};
-
-/// In the order of drawing: a histogram at the back, and dots in front.
-std::vector<Pen> pens_for(const Figure& figure) {
-  std::vector<Pen> pens;
-  std::size_t mains = 0;
-  const bool main_bars = std::ranges::any_of(figure.series, [](const Series& series) {
-    return series.role == Series::Role::Main && series.shape == Series::Shape::Bars;
-  });
-  for (const Series& series : figure.series) {
-    const bool is_main = series.role == Series::Role::Main;
-    const bool beside_bars = main_bars && !is_main && series.shape == Series::Shape::Bars;
-    const std::string_view neutral = beside_bars ? kInk : kGrey;
-    pens.push_back({&series, is_main ? kPalette[mains % kPalette.size()] : neutral,
-                    !is_main || mains >= kPalette.size(), beside_bars});
-    mains += is_main ? 1 : 0;
-  }
-  std::ranges::stable_sort(pens, {}, [](const Pen& pen) {
-    return pen.draws_dots() ? 2 : pen.is_main() ? 1 : 0;
-  });
-  return pens;
 }
 
 class SvgPlot {
