@@ -1,0 +1,23 @@
+#pragma once
+
+// Which scalar variables of a model depend on which.
+
+#include "runtime/model/model.h"
+
+namespace bayes {
+
+/// The distribution of one element; for an element of a vector distribution, that of the whole vector.
+Distribution distribution_of(const Model& model, VarId id);
+Expr leaf_of(const Model& model, VarId id);
+
+/// The variables that the arguments use, once for each argument that uses them.
+std::vector<VarId> parents_of(const Distribution& distribution);
+
+/// The variables, their parents, and so on, in increasing order. A vector distribution counts as a whole.
+std::vector<VarId> with_ancestors(const Model& model, const std::vector<VarId>& ids);
+
+/// Those candidates that some chain of distributions or conditions links to one of the quantities.
+std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
+                             std::span<const Expr> quantities);
+
+}  // namespace bayes

@@ -1,0 +1,114 @@
+#include "runtime/question/question.h"
+
+#include "runtime/marginal/intervals.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+using Kind = Question::Kind;
+
+bool is_observed(const Model& model, VarId id) {
+  return std::ranges::any_of(model.observations, [&](const auto& observation) {
+    const Indices& ids = observation->ids;
+    for (std::size_t i = 0; ids.min() <= id && id <= ids.max() && i < ids.size(); ++i) {
+      if (ids[i] == id) return true;
+    }
+    return false;
+  });
+}
+
+/// `x == 1.3` conditions on a value even where it has probability zero.
+void add_condition(Model& model, const Expr& condition) {
+  if (condition.op() == Op::And) {
+    for (const Expr& part : condition.args()) add_condition(model, part);
+    return;
+  }
+  for (std::size_t side = 0; condition.op() == Op::Equal && side < 2; ++side) {
+    const Expr& variable = condition.arg(side);
+    const Expr& value = condition.arg(1 - side);
+    if (variable.op() != Op::Variable || !value.is_constant()) continue;
+    const VarId id = variable.ids()[0];
+    if (is_observed(model, id) || model.owner(id).distribution.joint_size() > 0) continue;
+    model = with_values(std::move(model), variable.ids(), value.values());
+    return;
+  }
+  model.events.push_back(condition);
+}
+
+Estimate ask(const Posterior& posterior, const Question& question, double point) {
+  const Expr& q = question.subject;
+  switch (question.kind) {
+    case Kind::Probability: return posterior.probability(q);
+    case Kind::Mean: return q.bounds().boolean() ? posterior.probability(q) : posterior.expectation(q);
+    case Kind::Variance: return posterior.variance(q);
+    case Kind::Sd: return sqrt(posterior.variance(q));
+    case Kind::Median: return posterior.marginal(q)->quantile(0.5);
+    case Kind::Mode: return mode(*posterior.marginal(q));
+    case Kind::Covariance: return posterior.covariance(q, question.other);
+    case Kind::Correlation: {
+      const Estimate scale = sqrt(posterior.variance(q)) * sqrt(posterior.variance(question.other));
+      if (!std::isfinite(scale.value)) return {kNaN, 0, scale.dimension};
+      return posterior.covariance(q, question.other) / scale;
+    }
+    case Kind::Pdf: return density_or_mass(*posterior.marginal(q), point);
+    case Kind::Cdf: return posterior.marginal(q)->tails(point).lower;
+    case Kind::Quantile: return posterior.marginal(q)->quantile(point);
+  }
+  return {kNaN};
+}
+
+/// Constant arguments go through the closed marginal, which carries their errors.
+Expr quantile_of(const Distribution& distribution, const Expr& p) {
+  if (!distribution.is_constant() || distribution.size() != 1 || p.op() != Op::Constant)
+    return distribution.quantile(p);
+  return closed_marginal(distribution)->quantile(p.value());
+}
+
+}  // namespace
+
+Estimate answer(const Posterior& posterior, const Question& question, double point) {
+  if (question.condition.is(1)) return ask(posterior, question, point);
+  Model model = posterior.model();
+  add_condition(model, question.condition);
+  try {
+    return ask(posterior.of(std::move(model)), question, point);
+  } catch (const Impossible&) {
+    throw Impossible("the condition after `|` is impossible, given the observations so far");
+  }
+}
+
+std::optional<Expr> answer(const Distribution& distribution, Kind kind, const Expr& point) {
+  switch (kind) {
+    case Kind::Mean: return distribution.mean();
+    case Kind::Variance: return distribution.variance();
+    case Kind::Sd: {
+      const auto variance = distribution.variance();
+      return variance ? std::optional(sqrt(*variance)) : std::nullopt;
+    }
+    case Kind::Median: return quantile_of(distribution, 0.5);
+    case Kind::Pdf: return exp(distribution.log_pdf(point));
+    case Kind::Cdf: return exp(distribution.log_cdf(point));
+    case Kind::Quantile: return quantile_of(distribution, point);
+    default: return std::nullopt;
+  }
+}
+
+Estimate density_or_mass(const Marginal& marginal, double x) {
+  const Estimate mass = marginal.probability(x);
+  return mass.value > 0 || !marginal.has_density() ? mass : marginal.density(x);
+}
+
+Model with_values(Model model, const Indices& ids, std::span<const double> values) {
+  for (std::size_t begin = 0, end = 0; begin < ids.size(); begin = end) {
+    const Variable& owner = model.owner(ids[begin]);
+    while (end < ids.size() && ids[end] < owner.first + static_cast<VarId>(owner.size)) ++end;
+    const auto own = values.subspan(begin, end - begin);
+    model.observations.push_back(std::make_shared<const Observation>(
+        Observation{.ids = ids.pick(Indices::range(static_cast<int>(begin), own.size())),
+                    .value = Expr::column(std::vector<double>(own.begin(), own.end()))}));
+  }
+  return model;
+}
+
+}  // namespace bayes

@@ -1,0 +1,153 @@
+#include "runtime/question/statistic.h"
+
+#include "runtime/question/graph.h"
+#include "stdlib/expr/node.h"
+#include "stdlib/work/budget.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+/// An analysis forgets everything when its keys and results pass about 64 MB.
+constexpr std::size_t kMostRememberedNumbers = std::size_t{8} << 20U;
+constexpr std::size_t kNumbersPerEntry = 24;
+
+Posterior forgetting(const Posterior& base, const std::vector<VarId>& data) {
+  if (base.model().observations.empty()) return base;
+  Model model = base.model();
+  model.observations.clear();
+  for (const auto& observation : base.model().observations) {
+    std::vector<int> rows;
+    for (std::size_t i = 0; i < observation->ids.size(); ++i) {
+      if (!std::ranges::binary_search(data, observation->ids[i])) rows.push_back(static_cast<int>(i));
+    }
+    if (rows.empty()) continue;
+    const Indices kept(std::move(rows));
+    model.observations.push_back(std::make_shared<const Observation>(
+        Observation{observation->kind, observation->ids.pick(kept), observation->value.rows(kept),
+                    observation->lower.rows(kept), observation->upper.rows(kept)}));
+  }
+  return base.of(std::move(model));
+}
+
+Bounds range_of(const Question& question) {
+  using Kind = Question::Kind;
+  const Bounds& subject = question.subject.bounds();
+  switch (question.kind) {
+    case Kind::Probability:
+    case Kind::Cdf: return {0, 1};
+    case Kind::Mean: return {subject.lower, subject.upper};
+    case Kind::Median:
+    case Kind::Mode:
+    case Kind::Quantile: return {subject.lower, subject.upper, false, false, subject.integer};
+    case Kind::Correlation: return {-1, 1};
+    case Kind::Covariance: return {};
+    default: return {0, kInf};
+  }
+}
+
+}  // namespace
+
+Analysis::Analysis(const Posterior& base, std::vector<VarId> data, std::vector<Expr> asked, Method method)
+    : base_(forgetting(base, data)),
+      data_(connected(base_.model(), std::move(data), asked)),
+      asked_(std::move(asked)),
+      method_(std::move(method)) {}
+
+std::shared_ptr<const Analysis::Results> Analysis::results(std::span<const double> key) const {
+  std::uint64_t hash = 0;
+  for (const double x : key) hash = mix(hash, bits(x));
+  {
+    const std::lock_guard lock(lock_);
+    const auto found = memory_.find(hash);
+    if (found != memory_.end() && std::ranges::equal(found->second.key, key)) return found->second.results;
+  }
+  checkpoint();
+  auto results = std::make_shared<Results>();
+  try {
+    if (std::ranges::none_of(key, [](double x) { return std::isnan(x); })) {
+      *results = method_(base_.of(with_values(base_.model(), data_, key)), key.subspan(data_.size()));
+    }
+  } catch (const Impossible&) {
+    // An integral may probe data that cannot occur. They have no weight, so they need no answer.
+  }
+  const std::lock_guard lock(lock_);
+  remembered_numbers_ += key.size() + kNumbersPerEntry;
+  if (remembered_numbers_ > kMostRememberedNumbers) {
+    memory_.clear();
+    remembered_numbers_ = 0;
+  }
+  memory_[hash] = {{key.begin(), key.end()}, results};
+  return results;
+}
+
+Statistic::Statistic(std::shared_ptr<const Analysis> analysis, Reading reading, std::size_t key_size)
+    : analysis_(std::move(analysis)), reading_(std::move(reading)), key_size_(key_size) {}
+
+Expr Statistic::of(std::shared_ptr<const Analysis> analysis, Reading reading,
+                   const std::vector<Expr>& settings, const std::vector<Expr>& own) {
+  std::vector<Expr> args;
+  const Variable* owner = nullptr;
+  Bounds bounds;
+  for (std::size_t i = 0; i < analysis->data().size(); ++i) {
+    const VarId id = analysis->data()[i];
+    if (const Variable& next = analysis->model().owner(id); &next != owner) {
+      owner = &next;
+      bounds = owner->distribution.bounds();
+    }
+    args.push_back(Expr::variable(id, bounds));
+  }
+  args.insert(args.end(), settings.begin(), settings.end());
+  auto statistic = std::make_shared<const Statistic>(std::move(analysis), std::move(reading), args.size());
+  args.insert(args.end(), own.begin(), own.end());
+  return call(std::move(statistic), std::move(args));
+}
+
+Statistic::Reading Statistic::result(std::size_t position, Bounds range, std::optional<Expr> follows) {
+  return {[position](const Analysis::Results& results, std::span<const double>) { return results[position]; },
+          range, std::move(follows)};
+}
+
+const Statistic* Statistic::called_by(const Expr& node) {
+  return dynamic_cast<const Statistic*>(node.node().function.get());
+}
+
+Estimate Statistic::at(std::span<const double> args) const {
+  const auto results = analysis_->results(args.first(key_size_));
+  if (results->empty()) return {kNaN};
+  const Estimate value = reading_.read(*results, args.subspan(key_size_));
+  const std::lock_guard lock(lock_);
+  noise_.dimension = std::max(noise_.dimension, value.dimension);
+  if (std::isfinite(value.value)) {
+    noise_.error = std::max(noise_.error, value.error / std::max(1.0, std::abs(value.value)));
+  }
+  return value;
+}
+
+Estimate Statistic::noise() const {
+  const std::lock_guard lock(lock_);
+  return noise_;
+}
+
+Trend Statistic::trend_in(std::size_t argument) const {
+  if (!reading_.follows || argument >= analysis_->data().size()) return Trend::Unknown;
+  return posterior_trend(analysis_->model(), *reading_.follows, analysis_->data()[argument]);
+}
+
+Expr answer_given(const Posterior& base, const Question& question, std::vector<VarId> given,
+                  const Expr& point) {
+  using Kind = Question::Kind;
+  const auto method = [question](const Posterior& posterior, std::span<const double> settings) {
+    return Analysis::Results{answer(posterior, question, settings.empty() ? 0 : settings[0])};
+  };
+  const bool follows =
+      question.condition.is(1) && (question.kind == Kind::Probability || question.kind == Kind::Mean ||
+                                   question.kind == Kind::Median || question.kind == Kind::Quantile);
+  return Statistic::of(
+      std::make_shared<const Analysis>(
+          base, std::move(given), std::vector{question.subject, question.other, question.condition}, method),
+      Statistic::result(0, range_of(question), follows ? std::optional(question.subject) : std::nullopt),
+      question.has_point() ? std::vector{point} : std::vector<Expr>{});
+}
+
+}  // namespace bayes

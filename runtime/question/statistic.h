@@ -1,0 +1,83 @@
+#pragma once
+
+// What a posterior will say once some variables are seen, as a function of their values.
+
+#include <mutex>
+#include <unordered_map>
+
+#include "runtime/question/question.h"
+#include "runtime/question/trend.h"
+
+namespace bayes {
+
+/// Numbers computed from the posterior for each data set, and remembered. Thread-safe.
+class Analysis {
+ public:
+  using Results = std::vector<Estimate>;
+  using Method = std::function<Results(const Posterior&, std::span<const double> settings)>;
+
+  /// `data` is in increasing order. Whatever `base` has observed of those variables is forgotten.
+  /// `asked` lists the quantities that the method looks at; data that cannot tell of them are left out.
+  Analysis(const Posterior& base, std::vector<VarId> data, std::vector<Expr> asked, Method method);
+
+  /// The key holds the values of the data, then any settings. Empty results mean that the data are
+  /// impossible.
+  [[nodiscard]] std::shared_ptr<const Results> results(std::span<const double> key) const;
+  [[nodiscard]] const Model& model() const { return base_.model(); }
+  [[nodiscard]] const Indices& data() const { return data_; }
+  [[nodiscard]] const std::vector<Expr>& asked() const { return asked_; }
+
+ private:
+  struct Remembered {
+    std::vector<double> key;
+    std::shared_ptr<const Results> results;
+  };
+
+  Posterior base_;
+  Indices data_;
+  std::vector<Expr> asked_;
+  Method method_;
+  mutable std::mutex lock_;
+  mutable std::unordered_map<std::uint64_t, Remembered> memory_;
+  mutable std::size_t remembered_numbers_ = 0;
+};
+
+/// One number read from an Analysis. Its arguments are the data, the settings, and then the reader's own.
+class Statistic final : public Function {
+ public:
+  struct Reading {
+    std::function<Estimate(const Analysis::Results&, std::span<const double> own)> read;
+    Bounds range = {};
+    /// A quantity whose rise can only raise the statistic, as with its mean or a quantile.
+    std::optional<Expr> follows = {};
+  };
+
+  /// The statistic as a formula in the data variables, the settings and the reader's own arguments.
+  static Expr of(std::shared_ptr<const Analysis> analysis, Reading reading,
+                 const std::vector<Expr>& settings = {}, const std::vector<Expr>& own = {});
+  /// The result at this position.
+  static Reading result(std::size_t position, Bounds range = {}, std::optional<Expr> follows = {});
+  /// Null unless the node calls a Statistic.
+  static const Statistic* called_by(const Expr& node);
+
+  Statistic(std::shared_ptr<const Analysis> analysis, Reading reading, std::size_t key_size);
+
+  [[nodiscard]] Estimate at(std::span<const double> args) const override;
+  [[nodiscard]] Bounds range() const override { return reading_.range; }
+  [[nodiscard]] Estimate noise() const override;
+  [[nodiscard]] const Analysis& analysis() const { return *analysis_; }
+  [[nodiscard]] Trend trend_in(std::size_t argument) const;
+
+ private:
+  std::shared_ptr<const Analysis> analysis_;
+  Reading reading_;
+  std::size_t key_size_;
+  mutable std::mutex lock_;
+  mutable Estimate noise_;
+};
+
+/// What the answer will be once the variables are seen. The point may be random, and may have many rows.
+Expr answer_given(const Posterior& base, const Question& question, std::vector<VarId> given,
+                  const Expr& point = 0.0);
+
+}  // namespace bayes
