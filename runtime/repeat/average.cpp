@@ -1,0 +1,119 @@
+// Discrete data are summed, a few continuous statistics are integrated, and anything else is sampled.
+// Parameters without a true value are integrated inside, as a posterior expectation for each data set.
+
+#include "runtime/repeat/average.h"
+
+#include <fmt/core.h>
+
+#include "runtime/question/statistic.h"
+#include "runtime/repeat/experiment.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/work/budget.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+constexpr std::size_t kMostIntegratedStatistics = 2;
+
+/// The elements of a vector distribution are kept or dropped together.
+std::vector<VarId> used_data(const Model& model, const std::vector<VarId>& data,
+                             const std::vector<Expr>& quantities) {
+  const auto unit = [&](VarId id) {
+    return model.owner(id).distribution.joint_size() > 0 ? model.owner(id).first : id;
+  };
+  std::vector<VarId> used;
+  for (const Expr& quantity : quantities)
+    std::ranges::transform(variables_of(quantity), std::back_inserter(used), unit);
+  std::ranges::sort(used);
+  std::vector<VarId> kept;
+  std::ranges::copy_if(data, std::back_inserter(kept),
+                       [&](VarId id) { return std::ranges::binary_search(used, unit(id)); });
+  return kept;
+}
+
+void require_valid(const Variable& variable, const Distribution& distribution) {
+  for (const Requirement& requirement : distribution.requirements()) {
+    if (!requirement.holds.is_constant() || requirement.holds.bounds().lower > 0) continue;
+    throw Refusal(fmt::format("`{}` cannot be generated at these true values: its `{}` {}", variable.name,
+                              requirement.parameter, requirement.wording));
+  }
+  for (const Distribution& part : distribution.parts) require_valid(variable, part);
+}
+
+Experiment at_truths(const Experiment& experiment, const Truths& truths) {
+  if (truths.empty()) return experiment;
+  const auto fix = [&](Expr x) {
+    for (const auto& [id, value] : truths) x = substitute(x, id, value);
+    return x;
+  };
+  Model model = experiment.generator.model();
+  for (auto& variable : model.variables) {
+    Variable fixed = *variable;
+    fixed.distribution = fixed.distribution.map(fix);
+    if (fixed.distribution.hash() == variable->distribution.hash()) continue;
+    require_valid(fixed, fixed.distribution);
+    variable = std::make_shared<const Variable>(std::move(fixed));
+  }
+  std::ranges::transform(model.assumptions, model.assumptions.begin(), fix);
+  // A truth may lie outside the analysis prior, as on the boundary of `assume a < b`.
+  std::erase_if(model.assumptions, [](const Expr& assumption) { return assumption.is_constant(); });
+  Experiment fixed{experiment.generator.of(std::move(model)), experiment.data, experiment.quantities};
+  std::ranges::transform(fixed.quantities, fixed.quantities.begin(), fix);
+  return fixed;
+}
+
+bool has_statistic(const Expr& x) {
+  bool found = false;
+  visit(x, [&](const Expr& node) { return !(found = found || Statistic::called_by(node) != nullptr); });
+  return found;
+}
+
+/// The expectation of the quantity given the data.
+Expr given_data(const Experiment& experiment, const Expr& quantity) {
+  if (std::ranges::includes(experiment.data, variables_of(quantity))) return quantity;
+  return answer_given(experiment.generator, {Question::Kind::Mean, quantity}, experiment.data);
+}
+
+std::optional<std::vector<Estimate>> integrate_over_data(const Experiment& experiment) {
+  std::vector<Estimate> averages;
+  try {
+    for (const Expr& quantity : experiment.quantities) {
+      const bool analysed = has_statistic(quantity);
+      if (analysed && experiment.data.size() > kMostIntegratedStatistics) return std::nullopt;
+      averages.push_back(
+          answer(experiment.generator,
+                 {Question::Kind::Mean, analysed ? given_data(experiment, quantity) : quantity}));
+    }
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
+  return averages;
+}
+
+std::vector<Estimate> average(const Experiment& experiment) {
+  const Model& model = experiment.generator.model();
+  if (std::ranges::all_of(experiment.data,
+                          [&](VarId id) { return model.owner(id).distribution.discrete(); })) {
+    Experiment discrete = experiment;
+    for (Expr& quantity : discrete.quantities) quantity = given_data(experiment, quantity);
+    if (auto sums = sum_over_data(discrete)) return *sums;
+  }
+  if (auto integrals = integrate_over_data(experiment)) return *integrals;
+  return sample_data(experiment);
+}
+
+}  // namespace
+
+std::vector<std::vector<Estimate>> average_over_data(const Posterior& prior, const std::vector<VarId>& data,
+                                                     const std::vector<Expr>& quantities,
+                                                     const std::vector<Truths>& truths) {
+  const Experiment experiment =
+      with_sufficient_statistics({prior, used_data(prior.model(), data, quantities), quantities});
+  std::vector<std::vector<Estimate>> averages(truths.size());
+  parallel_for(truths.size(),
+               [&](std::size_t i) { averages[i] = average(at_truths(experiment, truths[i])); });
+  return averages;
+}
+
+}  // namespace bayes

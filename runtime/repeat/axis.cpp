@@ -1,0 +1,76 @@
+#include "runtime/repeat/axis.h"
+
+#include "runtime/question/graph.h"
+#include "stdlib/math/roots.h"
+
+namespace bayes {
+namespace {
+
+/// A support this short is taken whole, so that a tiny probability keeps its digits.
+constexpr double kShortSupport = 300;
+constexpr double kMostValues = 200'000;
+
+/// One vector formula gives them all; folding it at the peak, with errors, tells how accurate it is.
+std::vector<Estimate> closed_masses(const Distribution& distribution, const std::vector<double>& values) {
+  const Expr logs = distribution.log_pdf(Expr::column(values));
+  std::size_t peak = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) peak = logs.value(i) > logs.value(peak) ? i : peak;
+  const double error_at_peak = distribution.log_pdf(values[peak]).estimate().error;
+  std::vector<Estimate> masses(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Estimate log_mass = logs.estimate(i);
+    const double rounding = std::isfinite(log_mass.value) ? 4 * kEpsilon * std::abs(log_mass.value) : 0;
+    masses[i] =
+        exp(Estimate{log_mass.value, std::max(log_mass.error, error_at_peak + rounding), log_mass.dimension});
+  }
+  return masses;
+}
+
+/// Lists the whole numbers between the two tails of this size.
+bool fill_trimmed(DataAxis& axis, const Marginal& marginal, const Bounds& support, double tail) {
+  const double middle = marginal.quantile(0.5).value;
+  const double first = first_integer([&](double x) { return marginal.tails(x).lower.value > tail; }, middle,
+                                     std::max(support.lower, middle - kMostValues), middle);
+  const double last = first_integer([&](double x) { return marginal.tails(x).upper.value <= tail; }, middle,
+                                    middle, std::min(support.upper, middle + kMostValues));
+  if (last - first >= kMostValues) return false;
+  for (double x = first; x <= last; ++x) axis.values.push_back(x);
+  const Estimate omitted = marginal.tails(first - 1).lower + marginal.tails(last).upper;
+  const double ends = (first > support.lower ? marginal.probability(first).value : 0) +
+                      (last < support.upper ? marginal.probability(last).value : 0);
+  axis.omitted = omitted.value + omitted.error;
+  axis.omitted_if_growing = axis.omitted + ends * (last - first);
+  return true;
+}
+
+}  // namespace
+
+std::optional<DataAxis> axis_of(const Posterior& generator, VarId id) {
+  const Model& model = generator.model();
+  const Distribution own = distribution_of(model, id);
+  const bool plain = own.is_constant() && own.joint_size() == 0 && model.assumptions.empty();
+  MarginalPtr marginal = plain ? nullptr : generator.marginal(leaf_of(model, id));
+  const Bounds support = plain ? own.bounds() : marginal->support();
+  const bool whole = support.integer && support.upper - support.lower <= kShortSupport;
+  if (plain && !whole) marginal = closed_marginal(own);
+  DataAxis axis{id};
+  if (!support.integer) {
+    for (const Atom& atom : marginal->atoms()) {
+      axis.values.push_back(atom.value);
+      axis.masses.push_back(atom.probability);
+    }
+    return axis;
+  }
+  for (double x = support.lower; whole && x <= support.upper; ++x) axis.values.push_back(x);
+  if (!whole && !fill_trimmed(axis, *marginal, support, 1e-16) &&
+      !fill_trimmed(axis, *marginal, support, 1e-10))
+    return std::nullopt;
+  if (const std::optional<Distribution> closed = plain ? own : marginal->closed_form()) {
+    axis.masses = closed_masses(*closed, axis.values);
+  } else {
+    for (const double x : axis.values) axis.masses.push_back(marginal->probability(x));
+  }
+  return axis;
+}
+
+}  // namespace bayes

@@ -1,0 +1,187 @@
+// The last resort: data sets from a Sobol sequence, pushed through each variable's quantile function.
+// Independent digital shifts with fixed seeds give the error, as a 99.9% Student-t bound.
+
+#include <boost/random/sobol.hpp>
+
+#include "runtime/question/graph.h"
+#include "runtime/repeat/batch.h"
+#include "runtime/repeat/experiment.h"
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/work/budget.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+constexpr std::size_t kShifts = 16;
+constexpr double kStudentBound = 4.073;
+constexpr std::size_t kBlock = 64;
+constexpr std::size_t kMostBlocks = 64;
+constexpr std::size_t kSobolDimensions = 1000;
+constexpr std::size_t kMostVariables = 20'000;
+/// With 99.9% confidence, something that n draws never showed has a probability below this over n.
+constexpr double kUnseen = 7;
+
+/// One shift's totals for one quantity.
+struct Tally {
+  double weight = 0;
+  double sum = 0;
+  double error = 0;
+  double least = kInf;
+  double most = -kInf;
+};
+
+class Sampler {
+ public:
+  explicit Sampler(const Experiment& experiment)
+      : experiment_(experiment), model_(experiment.generator.model()) {
+    for (const auto* formulas : {&experiment.quantities, &model_.assumptions}) {
+      for (const Expr& x : *formulas) std::ranges::copy(variables_of(x), std::back_inserter(ids_));
+    }
+    ids_ = with_ancestors(model_, ids_);
+    if (ids_.size() > kMostVariables) {
+      throw Refusal("each data set has too many separate values to generate",
+                    "generate totals or means instead of single observations");
+    }
+  }
+
+  void add_block(std::size_t shift, std::size_t block, std::vector<Tally>& tallies) const {
+    Batch batch = draw(uniforms(shift, block));
+    Expr allowed = 1.0;
+    for (const Expr& assumption : model_.assumptions) allowed = both(allowed, batch.evaluate(assumption));
+    for (std::size_t q = 0; q < tallies.size(); ++q) {
+      const Expr values = batch.evaluate(experiment_.quantities[q]);
+      for (std::size_t i = 0; i < kBlock; ++i) {
+        if (allowed.value(i) == 0) continue;
+        const Estimate value = values.estimate(i);
+        Tally& tally = tallies[q];
+        tally = {tally.weight + 1, tally.sum + value.value, tally.error + value.error,
+                 std::min(tally.least, value.value), std::max(tally.most, value.value)};
+      }
+    }
+  }
+
+  [[nodiscard]] int dimension() const { return std::max(static_cast<int>(ids_.size()), 4); }
+
+ private:
+  /// A column for each variable. Beyond the sequence's dimensions the numbers are pseudo-random.
+  [[nodiscard]] std::vector<std::vector<double>> uniforms(std::size_t shift, std::size_t block) const {
+    const std::size_t dimensions = std::clamp<std::size_t>(ids_.size(), 1, kSobolDimensions);
+    boost::random::sobol sequence(dimensions);
+    // The generator skips the origin, which the first block puts back.
+    if (block > 0) sequence.seed(block * kBlock - 1);
+    std::vector<std::vector<double>> columns(ids_.size(), std::vector<double>(kBlock));
+    for (std::size_t i = 0; i < kBlock; ++i) {
+      const std::size_t point = block * kBlock + i;
+      for (std::size_t j = 0; j < ids_.size(); ++j) {
+        const std::uint64_t digits = j >= dimensions ? mix(mix(shift, j), point)
+                                     : point == 0    ? 0
+                                                     : sequence();
+        columns[j][i] = (static_cast<double>((digits ^ mix(shift + 1, j)) >> 12U) + 0.5) * 0x1p-52;
+      }
+    }
+    return columns;
+  }
+
+  static Expr exact(const Expr& x) {
+    return Expr::column(std::vector<double>(x.values().begin(), x.values().end()));
+  }
+
+  [[nodiscard]] Batch draw(std::vector<std::vector<double>> uniforms) const {
+    Batch batch(kBlock);
+    for (std::size_t j = 0; j < ids_.size();) {
+      checkpoint();
+      const Distribution d =
+          distribution_of(model_, ids_[j]).map([&](const Expr& arg) { return exact(batch.evaluate(arg)); });
+      const auto next = [&](const Distribution& from) {
+        return exact(from.quantile(Expr::column(std::move(uniforms[j++]))));
+      };
+      const VarId first = ids_[j];
+      const std::vector<Expr> values = d.is("Dirichlet")     ? shares(d, next)
+                                       : d.is("Multinomial") ? counts(d, next)
+                                                             : std::vector{next(d)};
+      for (std::size_t k = 0; k < values.size(); ++k)
+        batch.set(first + static_cast<VarId>(k), exact(values[k]));
+    }
+    return batch;
+  }
+
+  using Draw = std::function<Expr(const Distribution&)>;
+
+  static std::vector<Expr> shares(const Distribution& dirichlet, const Draw& next) {
+    std::vector<Expr> parts;
+    for (const Expr& alpha : dirichlet.args) parts.push_back(next(make("Gamma", {alpha, 1.0})));
+    const Expr total = add_all(parts);
+    for (Expr& part : parts) part = part / total;
+    return parts;
+  }
+
+  static std::vector<Expr> counts(const Distribution& multinomial, const Draw& next) {
+    std::vector<Expr> parts;
+    Expr left = multinomial.args[0];
+    for (auto rest = std::span(multinomial.args).subspan(1); !rest.empty(); rest = rest.subspan(1)) {
+      parts.push_back(
+          next(make("Binomial", {left, exact(select(rest[0], min(rest[0] / add_all(rest), 1.0), 0.0))})));
+      left = left - parts.back();
+    }
+    return parts;
+  }
+
+  const Experiment& experiment_;
+  const Model& model_;
+  std::vector<VarId> ids_;
+};
+
+struct Pooled {
+  Estimate mean;
+  /// One data set makes most of the error, so the average may not exist.
+  bool heavy_tailed = false;
+};
+
+Pooled pool(const std::vector<std::vector<Tally>>& shifts, std::size_t q, const Bounds& bounds) {
+  Tally all;
+  for (const auto& tallies : shifts) {
+    const Tally& own = tallies[q];
+    all = {all.weight + own.weight, all.sum + own.sum, all.error + own.error, std::min(all.least, own.least),
+           std::max(all.most, own.most)};
+  }
+  if (all.weight == 0) throw Refusal("the assumptions are too unlikely to generate data under");
+  const double mean = all.sum / all.weight;
+  if (!std::isfinite(mean)) return {{mean}};
+  double squares = 0;
+  for (const auto& tallies : shifts) squares += std::pow(tallies[q].sum - mean * tallies[q].weight, 2);
+  const double sampling = kStudentBound * std::sqrt(squares * kShifts / (kShifts - 1)) / all.weight;
+  const double reach = std::max(all.most - mean, mean - all.least);
+  const bool bounded = std::isfinite(bounds.upper - bounds.lower);
+  const double unseen = kUnseen * (bounds.boolean() ? 1 : reach) / all.weight;
+  return {{mean, std::max(sampling, unseen) + all.error / all.weight},
+          !bounded && reach > 0.02 * all.weight * std::max(std::abs(mean), sampling)};
+}
+
+}  // namespace
+
+std::vector<Estimate> sample_data(const Experiment& experiment) {
+  const Sampler sampler(experiment);
+  const double tolerance = experiment.generator.tolerance().value_or(default_tolerance(sampler.dimension()));
+  std::vector shifts(kShifts, std::vector<Tally>(experiment.quantities.size()));
+  for (std::size_t done = 0, blocks = 1;; done = blocks, blocks *= 2) {
+    parallel_for(kShifts, [&](std::size_t shift) {
+      for (std::size_t block = done; block < blocks; ++block) sampler.add_block(shift, block, shifts[shift]);
+    });
+    std::vector<Estimate> means;
+    bool finished = true;
+    for (std::size_t q = 0; q < experiment.quantities.size(); ++q) {
+      const auto [mean, heavy_tailed] = pool(shifts, q, experiment.quantities[q].bounds());
+      if (heavy_tailed && blocks == kMostBlocks) {
+        throw Refusal("a few generated data sets dominate this average, so it may not exist",
+                      "fix the true values with `at`, or average something bounded");
+      }
+      finished = finished && !heavy_tailed && !(mean.error > tolerance * std::max(1.0, std::abs(mean.value)));
+      means.push_back({mean.value, mean.error, sampler.dimension()});
+    }
+    if (finished || blocks == kMostBlocks) return means;
+  }
+}
+
+}  // namespace bayes

@@ -1,0 +1,161 @@
+// Identically distributed replicates of an exponential family affect a posterior only through a statistic
+// whose distribution is known. So the statistic is generated instead, and stands for one data set that has
+// it.
+
+#include <map>
+#include <unordered_map>
+
+#include "runtime/question/graph.h"
+#include "runtime/question/statistic.h"
+#include "runtime/repeat/experiment.h"
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+namespace {
+
+using Group = std::vector<VarId>;
+
+constexpr int kNoPolynomial = 1000;
+
+bool touches(const Expr& x, const Group& group) {
+  return std::ranges::any_of(variables_of(x),
+                             [&](VarId id) { return std::ranges::binary_search(group, id); });
+}
+
+/// Finds the highest power of the replicates whose total the quantities use, outside their posteriors.
+class PowerSums {
+ public:
+  explicit PowerSums(const Group& group) : group_(group) {}
+
+  int of(const Expr& x) {
+    if (x.node().highest < group_.front() || x.node().lowest > group_.back()) return 0;
+    if (x.op() == Op::Variable) return touches(x, group_) ? kNoPolynomial : 0;
+    if (const auto found = known_.find(x.hash()); found != known_.end()) return found->second;
+    int highest = 0;
+    std::span<const Expr> args = x.args();
+    if (x.op() == Op::Sum && !x.node().grouping && touches(x, group_)) {
+      const int degree = degree_in_row(x.arg(0), highest);
+      return known_[x.hash()] = std::max(highest, degree);
+    }
+    if (const Statistic* statistic = Statistic::called_by(x)) {
+      if (!treats_alike(statistic->analysis(), args)) return kNoPolynomial;
+      args = args.subspan(statistic->analysis().data().size());
+    }
+    for (const Expr& arg : args) highest = std::max(highest, of(arg));
+    return known_[x.hash()] = highest;
+  }
+
+ private:
+  /// Whether the analysis sees all of the replicates or none, and asks nothing about them.
+  [[nodiscard]] bool treats_alike(const Analysis& analysis, std::span<const Expr> args) const {
+    const auto seen = std::ranges::count_if(args.first(analysis.data().size()),
+                                            [&](const Expr& x) { return touches(x, group_); });
+    return (seen == 0 || seen == std::ssize(group_)) &&
+           std::ranges::none_of(analysis.asked(), [&](const Expr& x) { return touches(x, group_); });
+  }
+
+  int degree_in_row(const Expr& x, int& highest_inside) {
+    if (x.size() == 1) {
+      highest_inside = std::max(highest_inside, of(x));
+      return 0;
+    }
+    const auto degree = [&](std::size_t j) { return degree_in_row(x.arg(j), highest_inside); };
+    if (x.depth() > kDeepestPolynomial) return kNoPolynomial;
+    switch (x.op()) {
+      case Op::Variable: return x.size() == group_.size() && variables_of(x) == group_ ? 1 : kNoPolynomial;
+      case Op::Neg: return degree(0);
+      case Op::Add:
+      case Op::Sub: return std::max(degree(0), degree(1));
+      case Op::Square: return std::min(2 * degree(0), kNoPolynomial);
+      case Op::Mul: return std::min(degree(0) + degree(1), kNoPolynomial);
+      case Op::Div: return degree(1) == 0 ? degree(0) : kNoPolynomial;
+      default: return kNoPolynomial;
+    }
+  }
+
+  static constexpr int kDeepestPolynomial = 12;
+
+  const Group& group_;
+  std::unordered_map<std::uint64_t, int> known_;
+};
+
+/// The distribution of the total of n draws, if the total is sufficient.
+std::optional<Distribution> total_of(const Distribution& d, double n) {
+  const bool known_first = !d.args.empty() && d.args[0].is_constant();
+  if (d.is("Bernoulli")) return make("Binomial", {n, d.args[0]});
+  if (d.is("Poisson")) return make("Poisson", {n * d.args[0]});
+  if (d.is("Geometric")) return make("NegBinomial", {n, d.args[0]});
+  if (d.is("Exponential")) return make("Gamma", {n, d.args[0]});
+  if (d.is("Normal")) return make("Normal", {n * d.args[0], sqrt(Expr(n)) * d.args[1]});
+  if (known_first && (d.is("Binomial") || d.is("NegBinomial") || d.is("Gamma")))
+    return Distribution{d.family, {n * d.args[0], d.args[1]}};
+  return std::nullopt;
+}
+
+/// Whether anything in the model depends on the replicates.
+bool has_dependents(const Model& model, const Group& group) {
+  bool found = std::ranges::any_of(model.assumptions, [&](const Expr& x) { return touches(x, group); });
+  for (const auto& variable : model.variables) {
+    variable->distribution.for_each_arg([&](const Expr& arg) { found = found || touches(arg, group); });
+  }
+  return found;
+}
+
+std::vector<Group> replicate_groups(const Model& model, const std::vector<VarId>& data) {
+  std::map<std::pair<VarId, std::uint64_t>, std::size_t> positions;
+  std::vector<Group> groups;
+  for (const VarId id : data) {
+    const Variable& owner = model.owner(id);
+    const std::pair key(owner.replicates < 0 ? owner.first : owner.replicates,
+                        distribution_of(model, id).hash());
+    const auto [found, fresh] = positions.try_emplace(key, groups.size());
+    if (fresh) groups.emplace_back();
+    groups[found->second].push_back(id);
+  }
+  std::erase_if(groups, [](const Group& group) { return group.size() < 2; });
+  return groups;
+}
+
+}  // namespace
+
+Experiment with_sufficient_statistics(Experiment experiment) {
+  Model model = experiment.generator.model();
+  std::unordered_map<VarId, Expr> stand_ins;
+  const auto generate = [&](const Group& group, Distribution distribution) {
+    experiment.data.push_back(model.next_id());
+    model.variables.push_back(std::make_shared<const Variable>(
+        Variable{model.owner(group.front()).name, model.next_id(), 1, std::move(distribution)}));
+    return model.variables.back()->expr();
+  };
+  for (const Group& group : replicate_groups(model, experiment.data)) {
+    const Distribution each = distribution_of(model, group.front());
+    const auto n = static_cast<double>(group.size());
+    const auto distribution = total_of(each, n);
+    if (!distribution || has_dependents(model, group)) continue;
+    PowerSums sums(group);
+    int power = 0;
+    for (const Expr& quantity : experiment.quantities) power = std::max(power, sums.of(quantity));
+    if (power > (each.is("Normal") ? 2 : 1)) continue;
+    const Expr total = generate(group, *distribution);
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      stand_ins[group[i]] = each.discrete() ? floor((total + static_cast<double>(i)) / n) : total / n;
+    }
+    if (!each.is("Normal") || (power < 2 && each.args[1].is_constant())) continue;
+    const Expr squares = generate(group, make("Gamma", {(n - 1) / 2, 0.5 / square(each.args[1])}));
+    stand_ins[group[0]] = total / n + sqrt(squares / 2.0);
+    stand_ins[group[1]] = total / n - sqrt(squares / 2.0);
+  }
+  if (stand_ins.empty()) return experiment;
+  std::erase_if(experiment.data, [&](VarId id) { return stand_ins.contains(id); });
+  for (Expr& quantity : experiment.quantities) {
+    quantity = substitute(quantity, [&](VarId id) {
+      const auto found = stand_ins.find(id);
+      return found == stand_ins.end() ? std::nullopt : std::optional(found->second);
+    });
+  }
+  experiment.generator = experiment.generator.of(std::move(model));
+  return experiment;
+}
+
+}  // namespace bayes
