@@ -1,0 +1,215 @@
+// Functions that make vectors, or reduce them.
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "runtime/eval/builtins/builtin.h"
+#include "runtime/eval/variables.h"
+
+namespace bayes::eval {
+namespace {
+
+using Pairwise = Expr (*)(const Expr&, const Expr&);
+
+/// The vector that a reduction works on.
+Array elements(const Call& call, std::size_t least) {
+  const Array x = call.numbers(0);
+  const std::string& name = call.term.text;
+  if (!x.is_vector() && !x.is_constant()) {
+    const std::string_view question = name == "sd" ? "SD" : name == "var" ? "Var" : "E";
+    throw Refusal(fmt::format("`{}` works over a vector's elements, but `{}` is one random quantity", name,
+                              call.typed(0)),
+                  fmt::format("write {}({}) to ask about its distribution", question, call.typed(0)));
+  }
+  if (x.length() < least) {
+    throw Refusal(fmt::format("`{}` needs at least {} element{}, but has {}", name, least,
+                              least == 1 ? "" : "s", x.length()));
+  }
+  if (x.length() > 0) call.evaluator.trace.require_present(x.expr, fmt::format("an element in `{}`", name));
+  return x;
+}
+
+/// Combines the two halves of the rows, then the halves of those, so each step is one vector operation.
+Expr reduce(const Expr& x, std::size_t length, Pairwise combine) {
+  if (length == 1) return x;
+  const std::size_t half = length / 2;
+  const Expr paired =
+      combine(x.rows(Indices::range(0, half)), x.rows(Indices::range(static_cast<int>(half), half)));
+  const Expr rest = reduce(paired, half, combine);
+  return length % 2 == 0 ? rest : combine(rest, x.row(length - 1));
+}
+
+Expr mean_of(const Array& x) { return sum(x.expr, x.length()) / static_cast<double>(x.length()); }
+
+Expr variance_of(const Array& x) {
+  const Expr centre = mean_of(x);
+  // The sum of squares is stationary at the mean, so a known mean's rounding need not be carried into it.
+  const Expr deviations = x.expr - (centre.is_constant() ? Expr(centre.value()) : centre);
+  return sum(square(deviations), x.length()) / static_cast<double>(x.length() - 1);
+}
+
+Value total(const Call& call) {
+  const Array x = elements(call, 0);
+  return Array{sum(x.expr, x.length())};
+}
+
+Value product(const Call& call) {
+  const Array x = elements(call, 0);
+  if (x.length() == 0) return Array{1.0};
+  if (!x.is_constant()) return Array{reduce(x.expr, x.length(), operator*)};
+  Estimate result{1};
+  for (std::size_t i = 0; i < x.length(); ++i) result = result * x.expr.estimate(i);
+  return Array{result};
+}
+
+Value mean(const Call& call) { return Array{mean_of(elements(call, 1))}; }
+Value variance(const Call& call) { return Array{variance_of(elements(call, 2))}; }
+Value deviation(const Call& call) { return Array{sqrt(variance_of(elements(call, 2)))}; }
+
+template <Pairwise Combine>
+Value extreme(const Call& call) {
+  if (call.values.size() == 1) {
+    const Array x = elements(call, 1);
+    return Array{reduce(x.expr, x.length(), Combine)};
+  }
+  std::vector<Array> operands;
+  for (std::size_t i = 0; i < call.values.size(); ++i) operands.push_back(call.numbers(i));
+  const Shape shape = conform(operands);
+  Expr result = operands[0].expr;
+  for (const Array& operand : std::span(operands).subspan(1)) result = Combine(result, operand.expr);
+  return Array{result, shape};
+}
+
+template <bool All>
+Value quantify(const Call& call) {
+  const Array x = elements(call, 0);
+  require_condition(x, "each element");
+  return Array{x.length() == 0 ? Expr(All ? 1.0 : 0.0) : reduce(x.expr, x.length(), All ? both : either),
+               {},
+               Type::Boolean};
+}
+
+Value length(const Call& call) {
+  const auto* table = std::get_if<Table>(&call.values[0]);
+  return Array{static_cast<double>(table != nullptr ? table->rows().rows() : call.array(0).length())};
+}
+
+Value sequence(const Call& call) {
+  const double from = call.number(0, "`from`");
+  const double to = call.number(1, "`to`");
+  const double by = call.values.size() > 2 ? call.number(2, "`by`") : to < from ? -1 : 1;
+  const double steps = (to - from) / by;
+  if (by == 0 || !(steps >= 0) || std::isinf(by)) {
+    throw Refusal(fmt::format("steps of {} never lead from {} to {}", spell(by), spell(from), spell(to)));
+  }
+  std::vector<double> values(checked_length(std::floor(steps * (1 + 1e-12) + 1e-10) + 1));
+  // Short decimals are scaled to whole numbers, so each element is the double that its decimal form names.
+  double scale = 1;
+  const auto whole = [&](double x) { return std::round(x * scale) / scale == x; };
+  while (scale < 1e12 && !(whole(from) && whole(by))) scale *= 10;
+  const bool decimal = whole(from) && whole(by);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto step = static_cast<double>(i);
+    values[i] =
+        decimal ? (std::round(from * scale) + step * std::round(by * scale)) / scale : from + step * by;
+  }
+  return vector_of(std::move(values));
+}
+
+std::size_t count(const Call& call, std::size_t i, std::size_t each) {
+  const double n = call.number(i, "a count");
+  if (n < 0 || n != std::floor(n))
+    call.evaluator.fail(call.terms[i]->span,
+                        fmt::format("a count must be a whole number, but this is {}", spell(n)));
+  return checked_length(n * static_cast<double>(each));
+}
+
+Value repeated(const Call& call) {
+  const Array x = call.array(0);
+  const std::size_t length = count(call, 1, x.length());
+  if (x.length() == 1) return Array{x.expr, {length, true}, x.type, x.words};
+  std::vector<int> rows(length);
+  for (std::size_t i = 0; i < length; ++i) rows[i] = static_cast<int>(i % x.length());
+  return x.pick(Indices(std::move(rows)));
+}
+
+Value dot(const Call& call) {
+  const Array b = call.numbers(0);
+  if (!b.is_vector()) throw Refusal("the first argument of `dot` is a vector of coefficients");
+  const auto* table = std::get_if<Table>(&call.values[1]);
+  if (table == nullptr) {
+    std::array pair = {b, call.numbers(1)};
+    const Shape shape = conform(pair);
+    return Array{sum(pair[0].expr * pair[1].expr, shape.length)};
+  }
+  if (!b.shape.labels) {
+    throw Refusal("`dot` matches coefficients to columns by label, but these have none",
+                  "declare them as in `b[[\"age\", \"bmi\"]] ~ Normal(0, 1)`");
+  }
+  std::vector<Expr> terms;
+  for (std::size_t i = 0; i < b.length(); ++i) {
+    terms.push_back(b.expr.row(i) * as_numbers(call.evaluator.index(*table, text(b.shape.label(i)))).expr);
+  }
+  return Array{add_all(terms), {table->rows().rows(), true}};
+}
+
+Value fresh(const Call& call) {
+  const World& world = call.evaluator.world();
+  const Array x = call.array(0);
+  const int original =
+      x.expr.op() == Op::Variable ? original_of(world, world.entry_of(x.expr.ids().min())) : -1;
+  if (original < 0 || original != original_of(world, world.entry_of(x.expr.ids().max()))) {
+    throw Refusal("`new` replicates one declared variable",
+                  "put it around the variable itself, as in `2 * new(x)`");
+  }
+  const Array declared = world.entry(original).value;
+  if (call.values.size() > 1 && declared.is_vector()) {
+    throw Refusal("only a scalar variable can be replicated a number of times",
+                  "`new(x)` has the shape of `x`");
+  }
+  if (call.values.size() > 1) {
+    const std::size_t n = count(call, 1, 1);
+    return n == 0 ? declared.pick({}) : call.evaluator.fresh(original, n);
+  }
+  const Array whole = call.evaluator.fresh(original, std::nullopt);
+  if (!declared.is_vector() || same(x.expr, value_of(world, original).expr)) return whole;
+  std::vector<int> rows(x.expr.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i] = x.expr.ids()[i] - world.entry(world.entry_of(x.expr.ids()[i])).variable->first;
+  }
+  return Array{whole.expr.rows(Indices(std::move(rows))), x.shape, x.type, x.words};
+}
+
+// clang-format off
+constexpr std::array kFunctions = {
+    Builtin{"sum(v)", "The total of a vector's elements. True counts as 1.", "", "report sum([2, 4, 9])", total},
+    Builtin{"prod(v)", "The product of a vector's elements.", "", "report prod(1..5)", product},
+    Builtin{"mean(v)", "The average of a vector's elements. For a posterior mean, see E.", "sum(v) / length(v)",
+            "report mean([2, 4, 9])", mean},
+    Builtin{"var(v)", "The sample variance of a vector's elements. For a posterior variance, see Var.",
+            "sum((v - mean(v))^2) / (length(v) - 1)", "report var([2, 4, 9])", variance},
+    Builtin{"sd(v)", "The sample standard deviation of a vector's elements. For a posterior one, see SD.", "sqrt(var(v))",
+            "report sd([2, 4, 9])", deviation},
+    Builtin{"min(a, b)", "The least element of one vector, or the least of several arguments in each row.", "",
+            "report min([2, 4, 9]), min(3, 1, 2)", extreme<min>, 1, Builtin::kAny},
+    Builtin{"max(a, b)", "The greatest element of one vector, or the greatest of several arguments in each row.", "",
+            "report max([2, 4, 9]), max(3, 1, 2)", extreme<max>, 1, Builtin::kAny},
+    Builtin{"any(v)", "Whether some element is true.", "", "report any([2, 4, 9] > 5)", quantify<false>},
+    Builtin{"all(v)", "Whether every element is true.", "", "report all([2, 4, 9] > 5)", quantify<true>},
+    Builtin{"length(v)", "The number of a vector's elements, or of a table's rows.", "", "report length(1..8)", length},
+    Builtin{"seq(from, to, by)", "Evenly spaced numbers, up to `to` and including it if a step lands there.", "",
+            "report seq(0, 1, 0.25)", sequence, 2, 3},
+    Builtin{"rep(x, n)", "A value, or a whole vector, repeated n times.", "", "report rep(1.5, 3)", repeated, 2, 2},
+    Builtin{"dot(b, d)", "A linear predictor from labelled coefficients and a table, or the inner product of two vectors.",
+            "the sum over labels of b[label] * d[label]", "report dot([1, 2], [3, 4])", dot, 2, 2},
+    Builtin{"new(x, n)", "A fresh replicate of a variable with the same parents, or n of them. One statement has one such draw.", "",
+            "p ~ Beta(2, 2); x ~ Bernoulli(p); observe x = [1, 1, 0]; report P(new(x) == 1)", fresh, 1, 2},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Builtin> vector_functions() { return kFunctions; }
+
+}  // namespace bayes::eval
