@@ -54,7 +54,6 @@ class Script {
   struct Compiled;
 
  private:
-  friend class Session;
   std::shared_ptr<const Compiled> compiled_;
 };
 

@@ -39,6 +39,8 @@ class Session {
   struct State;
 
  private:
+  Result run(std::string source, std::string name, std::string directory, const Inputs& inputs);
+
   Options options_;
   Mode mode_;
   std::shared_ptr<State> state_;

@@ -1,0 +1,131 @@
+#include "runtime/session/supplies.h"
+
+#include <fmt/core.h>
+
+#include "lang/suggest.h"
+#include "runtime/session/compiled.h"
+
+namespace bayes::session {
+namespace {
+
+using eval::Array;
+
+DataColumn column_of(const std::shared_ptr<const Frame>& frame, const Frame::Column& column) {
+  if (const auto* numbers = std::get_if<std::vector<double>>(&column.values)) {
+    return DataColumn::of_numbers(column.name, DataColumn::Cells(frame, numbers));
+  }
+  if (const auto* truths = std::get_if<std::vector<bool>>(&column.values)) {
+    return DataColumn::of_booleans(
+        column.name, std::make_shared<const std::vector<double>>(truths->begin(), truths->end()));
+  }
+  return DataColumn::of_texts(column.name, std::get<std::vector<std::string>>(column.values));
+}
+
+DataTable table_of(const std::string& name, const Input& input) {
+  if (const auto* file = std::get_if<TableFile>(&input)) return read_table(file->path, file->path);
+  const auto* frame = std::get_if<std::shared_ptr<const Frame>>(&input);
+  if (frame == nullptr || *frame == nullptr) {
+    throw Refusal(fmt::format("`{}` is a table, but a value was supplied for it", name),
+                  fmt::format("supply it with `--data {}=FILE`", name));
+  }
+  std::vector<DataColumn> columns;
+  for (const Frame::Column& column : (*frame)->columns) columns.push_back(column_of(*frame, column));
+  return {fmt::format("the table `{}`", name), std::move(columns)};
+}
+
+struct ToValue {
+  eval::Evaluator& evaluator;
+  const std::string& name;
+
+  eval::Value operator()(double number) const { return Array{number}; }
+  eval::Value operator()(bool truth) const { return Array{truth ? 1.0 : 0.0, {}, eval::Type::Boolean}; }
+  eval::Value operator()(const std::string& word) const { return eval::text(word); }
+  eval::Value operator()(const std::vector<double>& numbers) const { return eval::vector_of(numbers); }
+  eval::Value operator()(const std::vector<bool>& truths) const {
+    return eval::vector_of({truths.begin(), truths.end()}, eval::Type::Boolean);
+  }
+  eval::Value operator()(const std::vector<std::string>& words) const {
+    return eval::vector_of(DataColumn::of_texts(name, words));
+  }
+  eval::Value operator()(const Formula& formula) const {
+    const auto program = std::make_shared<const lang::Program>(
+        parse({formula.source, fmt::format("<the value of {}>", name)}));
+    eval::Evaluator own(evaluator.world(), evaluator.context(), program, evaluator.scope());
+    eval::Value value = own.value(sole_expression(*program));
+    evaluator.trace.merge(own.trace);
+    return value;
+  }
+  template <typename AnyTable>
+  eval::Value operator()(const AnyTable& /*table*/) const {
+    throw Refusal(fmt::format("`{}` is an input, but a table was supplied for it", name),
+                  fmt::format("declare it with `data {}`", name));
+  }
+};
+
+void collect_supplied_names(const std::vector<lang::Statement>& statements, std::vector<std::string>& names) {
+  for (const lang::Statement& statement : statements) {
+    if (statement.as<lang::InputValue>() != nullptr || statement.as<lang::Data>() != nullptr)
+      names.push_back(statement.name);
+    if (const auto* rival = statement.as<lang::Rival>()) collect_supplied_names(rival->body, names);
+  }
+}
+
+}  // namespace
+
+const Input* Supplies::find(const std::string& name) const {
+  const auto found = inputs_->find(name);
+  return found == inputs_->end() ? nullptr : &found->second;
+}
+
+std::string Supplies::resolve(const std::string& path) const {
+  return directory_.empty() || path.starts_with('/') ? path : directory_ + "/" + path;
+}
+
+eval::Value Supplies::input(eval::Evaluator& evaluator, const lang::Statement& statement) const {
+  if (const Input* given = find(statement.name))
+    return std::visit(ToValue{evaluator, statement.name}, *given);
+  if (const auto& fallback = statement.as<lang::InputValue>()->fallback) return evaluator.value(*fallback);
+  evaluator.fail(statement.name_span, fmt::format("the input `{}` has no value", statement.name),
+                 fmt::format("supply it with `--set {0}=VALUE`, or give it a default: `input {0} = 10`",
+                             statement.name));
+}
+
+DataTable Supplies::table(eval::Evaluator& evaluator, const lang::Statement& statement) const {
+  const Input* given = find(statement.name);
+  const auto& term = statement.as<lang::Data>()->path;
+  if (given == nullptr && !term) {
+    evaluator.fail(statement.name_span, fmt::format("the table `{}` has not been supplied", statement.name),
+                   fmt::format("supply it with `--data {0}=FILE`, or name a file: `data {0} = \"file.csv\"`",
+                               statement.name));
+  }
+  const std::string path = given != nullptr ? "" : evaluator.text(*term, "a file's name");
+  const std::lock_guard lock(lock_);
+  if (const auto found = tables_.find({given, path}); found != tables_.end()) return found->second;
+  if (given == nullptr && !evaluator.context().options.read_files) {
+    evaluator.fail(term->span, "this program does not let scripts read files",
+                   "the host can supply the table, or allow reading");
+  }
+  const lang::Span span = given != nullptr ? statement.name_span : term->span;
+  DataTable table = evaluator.at(span, [&] {
+    return given != nullptr ? table_of(statement.name, *given) : read_table(resolve(path), path);
+  });
+  for (const std::string& note : table.notes()) evaluator.warn(span, note, "");
+  return tables_.emplace(std::pair(given, path), std::move(table)).first->second;
+}
+
+std::optional<Diagnostic> undeclared_input(const lang::Program& program, const Inputs& inputs) {
+  if (inputs.empty()) return std::nullopt;
+  std::vector<std::string> declared;
+  collect_supplied_names(program.statements, declared);
+  for (const auto& [name, input] : inputs) {
+    if (std::ranges::count(declared, name) > 0) continue;
+    const std::string help = lang::suggestion(name, declared, "it declares");
+    return Diagnostic{
+        .message = fmt::format("`{0}` was supplied, but the script has no `input {0}` or `data {0}`", name),
+        .help = help.empty() ? fmt::format("declare it with `input {}` in place of `let`", name) : help,
+        .file = program.source.name()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace bayes::session

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mutex>
+
+#include "bayes/inputs.h"
+#include "runtime/eval/evaluator.h"
+
+namespace bayes::session {
+
+/// What the host and the file system give to `input` and `data` statements. Thread-safe.
+class Supplies {
+ public:
+  Supplies(std::shared_ptr<const Inputs> inputs, std::string directory)
+      : inputs_(std::move(inputs)), directory_(std::move(directory)) {}
+
+  eval::Value input(eval::Evaluator& evaluator, const lang::Statement& statement) const;
+  /// Each source is read once, however often its statement runs.
+  DataTable table(eval::Evaluator& evaluator, const lang::Statement& statement) const;
+  /// A path that the script names, as the file system should see it.
+  [[nodiscard]] std::string resolve(const std::string& path) const;
+
+ private:
+  [[nodiscard]] const Input* find(const std::string& name) const;
+
+  std::shared_ptr<const Inputs> inputs_;
+  std::string directory_;
+  mutable std::mutex lock_;
+  mutable std::map<std::pair<const void*, std::string>, DataTable> tables_;
+};
+
+/// The error for an input that no statement declares.
+std::optional<Diagnostic> undeclared_input(const lang::Program& program, const Inputs& inputs);
+
+}  // namespace bayes::session
