@@ -176,8 +176,10 @@ class Scene {
   }
 
   [[nodiscard]] std::string advice(std::string_view wanted) const {
-    const auto* habit = std::ranges::find(kStatementHabits, text(0), &Habit::text);
-    if (habit != kStatementHabits.end()) return std::string(habit->help);
+    if (std::string help = foreign_statement_help(text(0)); !help.empty()) return help;
+    if (text(at_) == "(" && text(at_ - 2) == ".")
+      return fmt::format("a call needs no prefix, and no dot in its name: write `{}(...)`",
+                         text(at_ - 1) == "na" ? "missing" : text(at_ - 1));
     if (text(at_) == "{" && at_ == 1)
       return fmt::format("{}; `model NAME {{ ... }}` is for rival models", kNoBlocks);
     if (text(at_) == ":") return "write `1..8` for a range";
@@ -196,7 +198,8 @@ class Scene {
       return text(0) == "report" && at_ == 3 ? "put `of` before a report's targets, or `*` to multiply"
                                              : "is a `*`, a comma or a `;` missing before it?";
     }
-    if (wanted.starts_with("the end")) return "is an operator, a comma or a `;` missing before it?";
+    if (wanted.starts_with("the end") || wanted.starts_with("`,`"))
+      return "is an operator, a comma or a `;` missing before it?";
     return wanted == "a statement" ? "write one such as `theta ~ Beta(2, 2)`, `observe x = 7` or `report`"
                                    : "";
   }
@@ -212,6 +215,11 @@ SyntaxError explain(const Source& source, std::uint32_t begin, std::uint32_t off
                     std::string_view wanted) {
   const Scene scene(source, begin, offset);
   return {scene.describe(wanted), scene.ended() && offset == source.text().size() && wanted != "a name"};
+}
+
+std::string foreign_statement_help(std::string_view first_word) {
+  const auto* habit = std::ranges::find(kStatementHabits, first_word, &Habit::text);
+  return habit == kStatementHabits.end() ? "" : std::string(habit->help);
 }
 
 std::optional<Diagnostic> unreadable(const Source& source) {

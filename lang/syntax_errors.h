@@ -20,6 +20,9 @@ SyntaxError explain(const Source& source, std::uint32_t begin, std::uint32_t off
 /// The error for a source that is too long, or is not UTF-8.
 std::optional<Diagnostic> unreadable(const Source& source);
 
+/// Help for a statement that starts as one in another language would, or "".
+std::string foreign_statement_help(std::string_view first_word);
+
 /// The name that a statement with a syntax error seems to declare, or "".
 std::string intended_name(std::string_view statement);
 

@@ -11,9 +11,9 @@ bayes_layer(bayes_infer FOLDERS infer USES bayes_model bayes_marginal bayes_quad
 bayes_layer(bayes_report FOLDERS report USES bayes_infer Eigen3::Eigen)
 bayes_layer(bayes_question FOLDERS question USES bayes_infer)
 bayes_layer(bayes_repeat FOLDERS repeat USES bayes_question bayes_report)
-bayes_layer(bayes_eval FOLDERS eval USES bayes_lang bayes_data bayes_question)
+bayes_layer(bayes_eval FOLDERS eval USES bayes_lang bayes_data bayes_repeat)
 bayes_layer(bayes_render FOLDERS render USES lib::utf8proc nlohmann_json::nlohmann_json)
-bayes_layer(bayes_session FOLDERS session USES bayes_eval bayes_repeat bayes_render)
+bayes_layer(bayes_session FOLDERS session USES bayes_eval bayes_render)
 
 # What hosts link. It holds every layer, so that they need none of the project's dependencies to build.
 add_library(bayes_shared SHARED $<TARGET_OBJECTS:bayes_session> $<TARGET_OBJECTS:bayes_render>)

@@ -43,7 +43,12 @@ std::optional<Array> literal_numbers(const Term& vector) {
 }  // namespace
 
 Evaluator::Evaluator(World& world, Context& context, ProgramPtr program, RivalId scope)
-    : trace{scope}, world_(world), context_(context), program_(std::move(program)), scope_(scope) {}
+    : trace{scope},
+      world_(world),
+      context_(context),
+      program_(std::move(program)),
+      scope_(scope),
+      outermost_(&program_->source, {}) {}
 
 Value Evaluator::value(const Term& term) {
   const Temporarily deeper(depth_, depth_ + 1);
@@ -51,16 +56,18 @@ Value Evaluator::value(const Term& term) {
   if (depth_ > kMaxEvaluationDepth) {
     fail(term.span, fmt::format("calls and brackets are nested more than {} deep here", kMaxEvaluationDepth));
   }
+  const Temporarily origin(outermost_, calls_.empty() ? std::pair(&source(), term.span) : outermost_);
   Value result = at(term.span, [&] { return dispatch(term); });
   if (calls_.empty()) return result;
   const auto* array = std::get_if<Array>(&result);
   expansion_ += 1 + (array != nullptr ? array->expr.size() / kRowsPerTerm : 0);
   if (expansion_ % 256 == 0) checkpoint();
   if (expansion_ > kMaxExpansion) {
-    fail(term.span,
-         fmt::format("the functions in this statement expand to more than the limit of {} terms",
-                     kMaxExpansion),
-         "name a part that is used twice with `let`, so that it is worked out once");
+    throw Error(outermost_.first->diagnose(
+        outermost_.second,
+        fmt::format("the functions in this statement expand to more than the limit of {} terms",
+                    kMaxExpansion),
+        "name a part that is used twice with `let`, so that it is worked out once"));
   }
   return result;
 }

@@ -119,6 +119,8 @@ class Evaluator {
   std::map<std::pair<int, std::optional<std::size_t>>, int> draws_;
   /// Of the term in hand.
   lang::Span span_;
+  /// The place in the statement itself from which the calls in progress began.
+  std::pair<const lang::Source*, lang::Span> outermost_;
   std::size_t expansion_ = 0;
   int depth_ = 0;
   bool blames_a_value_ = false;

@@ -90,7 +90,7 @@ std::optional<Refusal> outside_support(const Entry& entry, const Observation& se
     const double from = seen.lower.value(i);
     const double to = seen.upper.value(i);
     if (valued ? std::isfinite(x) && x >= least && x <= most && (!bounds.integer || x == std::floor(x))
-               : from < to && from < most && to >= least) {
+               : from < to && from < most && (to > least || (to == least && distribution.has_atoms()))) {
       continue;
     }
     const std::string name = variable.element_name(element);

@@ -16,6 +16,13 @@ Expr leaf_of(const Model& model, VarId id) {
   return Expr::variable(id, model.owner(id).distribution.bounds());
 }
 
+Expr substitute(const Expr& x, const std::unordered_map<VarId, Expr>& replacements) {
+  return substitute(x, [&](VarId id) {
+    const auto found = replacements.find(id);
+    return found == replacements.end() ? std::nullopt : std::optional(found->second);
+  });
+}
+
 std::vector<VarId> parents_of(const Distribution& distribution) {
   std::vector<VarId> ids;
   distribution.for_each_arg(

@@ -2,6 +2,8 @@
 
 // Which scalar variables of a model depend on which.
 
+#include <unordered_map>
+
 #include "runtime/model/model.h"
 
 namespace bayes {
@@ -9,6 +11,9 @@ namespace bayes {
 /// The distribution of one element; for an element of a vector distribution, that of the whole vector.
 Distribution distribution_of(const Model& model, VarId id);
 Expr leaf_of(const Model& model, VarId id);
+
+/// Replaces the listed variables.
+Expr substitute(const Expr& x, const std::unordered_map<VarId, Expr>& replacements);
 
 /// The variables that the arguments use, once for each argument that uses them.
 std::vector<VarId> parents_of(const Distribution& distribution);

@@ -5,6 +5,9 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
+#include "runtime/question/graph.h"
 #include "runtime/question/statistic.h"
 #include "runtime/repeat/experiment.h"
 #include "stdlib/expr/rewrite.h"
@@ -91,14 +94,46 @@ std::optional<std::vector<Estimate>> integrate_over_data(const Experiment& exper
   return averages;
 }
 
-std::vector<Estimate> average(const Experiment& experiment) {
+std::optional<std::vector<Estimate>> sum_if_discrete(const Experiment& experiment) {
   const Model& model = experiment.generator.model();
   if (std::ranges::all_of(experiment.data,
                           [&](VarId id) { return model.owner(id).distribution.discrete(); })) {
     Experiment discrete = experiment;
     for (Expr& quantity : discrete.quantities) quantity = given_data(experiment, quantity);
-    if (auto sums = sum_over_data(discrete)) return *sums;
+    return sum_over_data(discrete);
   }
+  return std::nullopt;
+}
+
+/// The variables that the statistics in a formula are functions of.
+std::vector<VarId> awaited_data(const Expr& x) {
+  std::set<VarId> ids;
+  visit(x, [&](const Expr& node) {
+    const Statistic* statistic = Statistic::called_by(node);
+    for (std::size_t j = 0; statistic != nullptr && j < statistic->analysis().data().size(); ++j) {
+      std::ranges::copy(variables_of(node.arg(j)), std::inserter(ids, ids.end()));
+    }
+    return true;
+  });
+  return {ids.begin(), ids.end()};
+}
+
+/// Nothing if the formula uses a variable that is known only to lie within bounds.
+std::optional<Expr> with_values_seen(const Model& model, const Expr& x) {
+  const std::vector<VarId> used = variables_of(x);
+  std::unordered_map<VarId, Expr> values;
+  for (const auto& observation : model.observations) {
+    for (std::size_t i = 0; i < observation->ids.size(); ++i) {
+      if (!std::ranges::binary_search(used, observation->ids[i])) continue;
+      if (observation->kind != Observation::Kind::Value) return std::nullopt;
+      values.emplace(observation->ids[i], observation->value.row(i));
+    }
+  }
+  return substitute(x, values);
+}
+
+std::vector<Estimate> average(const Experiment& experiment) {
+  if (auto sums = sum_if_discrete(experiment)) return *sums;
   if (auto integrals = integrate_over_data(experiment)) return *integrals;
   return sample_data(experiment);
 }
@@ -114,6 +149,18 @@ std::vector<std::vector<Estimate>> average_over_data(const Posterior& prior, con
   parallel_for(truths.size(),
                [&](std::size_t i) { averages[i] = average(at_truths(experiment, truths[i])); });
   return averages;
+}
+
+Estimate answer_looking_ahead(const Posterior& posterior, const Question& question, double point) {
+  const bool averages = question.kind == Question::Kind::Mean || question.kind == Question::Kind::Probability;
+  const auto subject = averages && question.condition.is(1) && has_statistic(question.subject)
+                           ? with_values_seen(posterior.model(), question.subject)
+                           : std::nullopt;
+  if (!subject) return answer(posterior, question, point);
+  if (subject->is_constant()) return subject->estimate();
+  const Experiment experiment = with_sufficient_statistics({posterior, awaited_data(*subject), {*subject}});
+  if (const auto sums = sum_if_discrete(experiment)) return sums->front();
+  return answer(experiment.generator, {question.kind, experiment.quantities.front()});
 }
 
 }  // namespace bayes

@@ -2,7 +2,7 @@
 
 // Averages over the data sets that a model could generate.
 
-#include "runtime/infer/posterior.h"
+#include "runtime/question/question.h"
 
 namespace bayes {
 
@@ -14,5 +14,8 @@ using Truths = std::vector<std::pair<VarId, double>>;
 std::vector<std::vector<Estimate>> average_over_data(const Posterior& prior, const std::vector<VarId>& data,
                                                      const std::vector<Expr>& quantities,
                                                      const std::vector<Truths>& truths);
+
+/// As answer(), but a mean or a probability that looks ahead to data not yet seen is averaged over them.
+Estimate answer_looking_ahead(const Posterior& posterior, const Question& question, double point);
 
 }  // namespace bayes

@@ -1,6 +1,7 @@
 // Sums over a grid of discrete data sets. An event that is provably monotone along one axis needs only the
 // place on each line of the grid where it turns true.
 
+#include <array>
 #include <numeric>
 
 #include "runtime/question/graph.h"
@@ -40,6 +41,10 @@ Estimate locate(std::span<const DataAxis> axes, std::size_t number, std::vector<
 }
 
 bool are_independent(const Model& model, const std::vector<VarId>& data) {
+  if (!model.observations.empty() || !model.events.empty()) {
+    return std::ranges::all_of(
+        data, [&](VarId id) { return connected(model, data, std::array{leaf_of(model, id)}).size() == 1; });
+  }
   std::size_t separate = 0;
   for (const VarId id : data) separate += with_ancestors(model, {id}).size();
   return data.size() < 2 || (model.assumptions.empty() && separate == with_ancestors(model, data).size());
@@ -50,7 +55,7 @@ Estimate joint_mass(const Experiment& experiment, std::span<const double> values
   try {
     const Estimate log_mass =
         generator.of(with_values(generator.model(), Indices(experiment.data), values)).log_evidence();
-    return exp(log_mass);
+    return exp(log_mass - generator.log_evidence());
   } catch (const Impossible&) {
     return {};
   }

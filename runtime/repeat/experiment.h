@@ -7,7 +7,7 @@
 namespace bayes {
 
 struct Experiment {
-  /// Generates the data; it has no observations.
+  /// Generates the data, which it has not observed.
   Posterior generator;
   /// The generated variables that the quantities use, in increasing order.
   std::vector<VarId> data;
@@ -20,7 +20,7 @@ Experiment with_sufficient_statistics(Experiment experiment);
 /// Sums over discrete data, of which alone the quantities are functions. Nothing if there are too many sets.
 std::optional<std::vector<Estimate>> sum_over_data(const Experiment& experiment);
 
-/// Averages over seeded quasi-random draws of every variable that the quantities use.
+/// Averages over seeded quasi-random draws of every variable that the quantities use. Nothing is observed.
 std::vector<Estimate> sample_data(const Experiment& experiment);
 
 }  // namespace bayes

@@ -95,9 +95,10 @@ std::optional<Distribution> total_of(const Distribution& d, double n) {
 
 /// Whether anything in the model depends on the replicates.
 bool has_dependents(const Model& model, const Group& group) {
-  bool found = std::ranges::any_of(model.assumptions, [&](const Expr& x) { return touches(x, group); });
+  const auto uses = [&](const Expr& x) { return touches(x, group); };
+  bool found = std::ranges::any_of(model.assumptions, uses) || std::ranges::any_of(model.events, uses);
   for (const auto& variable : model.variables) {
-    variable->distribution.for_each_arg([&](const Expr& arg) { found = found || touches(arg, group); });
+    variable->distribution.for_each_arg([&](const Expr& arg) { found = found || uses(arg); });
   }
   return found;
 }
@@ -148,12 +149,7 @@ Experiment with_sufficient_statistics(Experiment experiment) {
   }
   if (stand_ins.empty()) return experiment;
   std::erase_if(experiment.data, [&](VarId id) { return stand_ins.contains(id); });
-  for (Expr& quantity : experiment.quantities) {
-    quantity = substitute(quantity, [&](VarId id) {
-      const auto found = stand_ins.find(id);
-      return found == stand_ins.end() ? std::nullopt : std::optional(found->second);
-    });
-  }
+  for (Expr& quantity : experiment.quantities) quantity = substitute(quantity, stand_ins);
   experiment.generator = experiment.generator.of(std::move(model));
   return experiment;
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lang/suggest.h"
+#include "lang/syntax_errors.h"
 #include "runtime/eval/statements.h"
 #include "runtime/session/compiled.h"
 #include "runtime/session/show.h"
@@ -26,6 +27,9 @@ void refuse_bare(const Evaluator& evaluator, const lang::Term& term, bool intera
                : fmt::format("write `let {}` to name a value, or use `~` for a random variable", typed));
   }
   if (interactive) return;
+  if (const std::string help = lang::foreign_statement_help(lang::intended_name(typed)); !help.empty()) {
+    evaluator.fail(term.span, "this is not a statement", help);
+  }
   const std::string keyword =
       term.is(lang::Term::Kind::Name) ? lang::nearest(term.text, {"report", "plot"}) : "";
   evaluator.fail(

@@ -131,8 +131,7 @@ std::string Session::source(bool with_outputs) const {
   for (const Step& step : state_->interpreter.history()) {
     const bool bare = step.statement->as<lang::Bare>() != nullptr;
     if (!with_outputs && (bare || step.statement->as<lang::Show>() != nullptr)) continue;
-    std::string_view typed = step.program->source.slice(step.statement->span);
-    typed = typed.substr(0, typed.find_last_not_of(" \t\r\n") + 1);
+    const std::string typed = step.supplies->restate(step.program->source, *step.statement);
     text.append(bare ? "report " : "").append(typed).push_back('\n');
   }
   return text;

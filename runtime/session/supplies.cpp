@@ -62,6 +62,26 @@ struct ToValue {
   }
 };
 
+/// An input as a script would write it; "" for a table in memory.
+struct ToSource {
+  std::string operator()(double number) const { return eval::spell(number); }
+  std::string operator()(bool truth) const { return truth ? "true" : "false"; }
+  std::string operator()(const std::string& word) const {
+    std::string quoted = "\"";
+    for (const char c : word) quoted.append(c == '"' || c == '\\' ? 1 : 0, '\\').push_back(c);
+    return quoted + '"';
+  }
+  template <typename Element>
+  std::string operator()(const std::vector<Element>& elements) const {
+    std::string list = "[";
+    for (const Element& element : elements) list.append(list.size() > 1 ? ", " : "").append((*this)(element));
+    return list + ']';
+  }
+  std::string operator()(const Formula& formula) const { return formula.source; }
+  std::string operator()(const TableFile& file) const { return (*this)(file.path); }
+  std::string operator()(const std::shared_ptr<const Frame>& /*frame*/) const { return {}; }
+};
+
 void collect_supplied_names(const std::vector<lang::Statement>& statements, std::vector<std::string>& names) {
   for (const lang::Statement& statement : statements) {
     if (statement.as<lang::InputValue>() != nullptr || statement.as<lang::Data>() != nullptr)
@@ -79,6 +99,21 @@ const Input* Supplies::find(const std::string& name) const {
 
 std::string Supplies::resolve(const std::string& path) const {
   return directory_.empty() || path.starts_with('/') ? path : directory_ + "/" + path;
+}
+
+std::string Supplies::restate(const lang::Source& source, const lang::Statement& statement) const {
+  const auto* data = statement.as<lang::Data>();
+  const Input* given =
+      data != nullptr || statement.as<lang::InputValue>() != nullptr ? find(statement.name) : nullptr;
+  std::string value = given != nullptr ? std::visit(ToSource(), *given) : "";
+  if (given == nullptr && data != nullptr && !directory_.empty() &&
+      data->path->is(lang::Term::Kind::String)) {
+    value = ToSource()(resolve(data->path->text));
+  }
+  const std::string_view typed = source.slice(statement.span);
+  if (value.empty()) return std::string(typed.substr(0, typed.find_last_not_of(" \t\r\n;") + 1));
+  const std::string mask = data != nullptr && data->mask ? " where " + source.quote(data->mask->span) : "";
+  return fmt::format("{} {} = {}{}", data != nullptr ? "data" : "input", statement.name, value, mask);
 }
 
 eval::Value Supplies::input(eval::Evaluator& evaluator, const lang::Statement& statement) const {

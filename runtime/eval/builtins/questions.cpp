@@ -6,6 +6,7 @@
 
 #include "runtime/eval/builtins/builtin.h"
 #include "runtime/question/statistic.h"
+#include "runtime/repeat/average.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
@@ -94,7 +95,9 @@ Expr ask_each(Evaluator& evaluator, const Question& all, const Expr& points,
   if (!evaluator.context().integrates) return kStandIn;
   if (!given && points.is_constant()) {
     std::vector<Estimate> answers(rows);
-    parallel_for(rows, [&](std::size_t i) { answers[i] = answer(posterior, question(i), points.value(i)); });
+    parallel_for(rows, [&](std::size_t i) {
+      answers[i] = answer_looking_ahead(posterior, question(i), points.value(i));
+    });
     return Expr::column(answers);
   }
   if (evaluator.generated) posterior = posterior.of(posterior.model().prior());
