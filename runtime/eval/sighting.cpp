@@ -5,6 +5,7 @@
 #include <array>
 
 #include "lang/suggest.h"
+#include "runtime/eval/support.h"
 #include "runtime/eval/variables.h"
 
 namespace bayes::eval {
@@ -68,49 +69,6 @@ Expr end_of(const std::optional<Sighting::Bound>& bound, const Indices& rows, bo
   return Expr::column(std::move(values));
 }
 
-std::optional<Refusal> outside_support(const Entry& entry, const Observation& seen, const Array& spelling) {
-  const Variable& variable = *entry.variable;
-  const Distribution& distribution = variable.distribution;
-  const Bounds& bounds = entry.value.expr.bounds();
-  const Support support =
-      distribution.joint_size() > 0 ? Support{bounds.lower, bounds.upper} : distribution.support();
-  const Expr lowest = support.lower.is_constant() ? support.lower : Expr(bounds.lower);
-  const Expr highest = support.upper.is_constant() ? support.upper : Expr(bounds.upper);
-  const bool valued = seen.kind == Observation::Kind::Value;
-  const Bounds& data = seen.value.bounds();
-  if (valued && data.finite() && data.lower >= lowest.bounds().upper &&
-      data.upper <= highest.bounds().lower && (data.integer || !bounds.integer)) {
-    return std::nullopt;
-  }
-  for (std::size_t i = 0; i < seen.ids.size(); ++i) {
-    const std::size_t element = seen.ids[i] - variable.first;
-    const double least = lowest.value(element);
-    const double most = highest.value(element);
-    const double x = seen.value.value(i);
-    const double from = seen.lower.value(i);
-    const double to = seen.upper.value(i);
-    if (valued ? std::isfinite(x) && x >= least && x <= most && (!bounds.integer || x == std::floor(x))
-               : from < to && from < most && (to > least || (to == least && distribution.has_atoms()))) {
-      continue;
-    }
-    const std::string name = variable.element_name(element);
-    if (entry.value.words) {
-      return Refusal(fmt::format("`{}` can never be \"{}\"", name, spelling.spell(x)),
-                     lang::suggestion(spelling.spell(x), *entry.value.words->list(), "its values are"));
-    }
-    if (!valued && from >= to) {
-      return Refusal(fmt::format("the bounds on `{}` leave no room, so this is impossible", name),
-                     "the lower bound must be below the upper; observe an exact value with `=`");
-    }
-    return Refusal(
-        valued ? fmt::format("it is impossible for `{}` to be {}", name, spell(x))
-               : fmt::format("it is impossible for `{}` to lie within these bounds", name),
-        fmt::format("under the model it is a {}number from {} to {}: check the data and the distribution",
-                    bounds.integer ? "whole " : "", spell(least), spell(most)));
-  }
-  return std::nullopt;
-}
-
 /// Adds the elements to those seen, and refuses any that is there already.
 Seen with_elements(const Entry& entry, const Indices& ids) {
   const Variable& variable = *entry.variable;
@@ -148,6 +106,31 @@ void warn_of_shared_latent(Evaluator& evaluator, lang::Span span, const Entry& e
   }
 }
 
+void require_fit(const World& world, const Array& subject, const Shape& data) {
+  const Entry& entry = world.entry(world.entry_of(subject.expr.ids().min()));
+  const std::string& name = entry.variable->name;
+  if (subject.expr.size() != subject.length()) throw Refusal(fmt::format("`{}` is observed twice", name));
+  if (!data.is_vector || data.length == subject.length()) return;
+  throw Refusal(fmt::format("`{}` has {} element{}, but {} values are given", name, subject.length(),
+                            subject.length() == 1 ? "" : "s", data.length),
+                entry.seen.count > 0
+                    ? fmt::format("write `observe more {} = ...` for further replicates", name)
+                    : "give one value for each element, with NA for any that is missing");
+}
+
+Indices rows_present(const Trace& trace, const Expr& values, const Indices& rows) {
+  if (!has_missing(values)) return rows;
+  std::vector<int> present;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (std::isnan(values.value(rows[i]))) {
+      trace.require_defined(values, rows[i]);
+    } else {
+      present.push_back(rows[i]);
+    }
+  }
+  return Indices(std::move(present));
+}
+
 /// Records the given rows, which all belong to one variable.
 std::optional<Refusal> record_rows(Evaluator& evaluator, lang::Span span, const Sighting& sighting,
                                    int position, Indices rows, bool masked) {
@@ -160,14 +143,7 @@ std::optional<Refusal> record_rows(Evaluator& evaluator, lang::Span span, const 
         "observe it outside the model blocks, or declare it inside each");
   }
   const std::size_t offered = rows.size();
-  if (sighting.value && has_missing(sighting.value->expr)) {
-    std::vector<int> present;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const bool missing = std::isnan(sighting.value->expr.value(rows[i]));
-      missing ? evaluator.trace.require_defined(sighting.value->expr, rows[i]) : present.push_back(rows[i]);
-    }
-    rows = Indices(std::move(present));
-  }
+  if (sighting.value) rows = rows_present(evaluator.trace, sighting.value->expr, rows);
   Observation observation{sighting.value ? Observation::Kind::Value : Observation::Kind::Interval,
                           sighting.subject.expr.ids().pick(rows)};
   Seen seen = with_elements(entry, observation.ids);
@@ -209,20 +185,10 @@ std::optional<Refusal> record(Evaluator& evaluator, lang::Span span, Sighting si
   if (more || (shape.is_vector && !sighting.subject.is_vector()))
     sighting.subject = add_replicates(world, sighting.subject, shape, more);
   const Array& subject = sighting.subject;
-  const std::string& name = world.entry(world.entry_of(subject.expr.ids().min())).variable->name;
-  if (shape.is_vector && shape.length != subject.length()) {
-    const bool again =
-        !subject.is_vector() || world.entry(world.entry_of(subject.expr.ids().min())).seen.count > 0;
-    throw Refusal(fmt::format("`{}` has {} element{}, but {} values are given", name, subject.length(),
-                              subject.length() == 1 ? "" : "s", shape.length),
-                  again ? fmt::format("write `observe more {} = ...` for further replicates", name)
-                        : "give one value for each element, with NA for any that is missing");
-  }
-  if (subject.expr.size() != subject.length()) throw Refusal(fmt::format("`{}` is observed twice", name));
-  if (sighting.value && !sighting.value->is_vector() && subject.length() > 1 && !mask) {
-    evaluator.warn(
-        span, fmt::format("this one value is observed for all {} elements of `{}`", subject.length(), name),
-        fmt::format("write `rep(value, {})` if that is meant", subject.length()));
+  require_fit(world, subject, shape);
+  if (sighting.value && !shape.is_vector && subject.length() > 1) {
+    evaluator.warn(span, fmt::format("this one value is observed for all {} elements", subject.length()),
+                   fmt::format("write `rep(value, {})` if that is meant", subject.length()));
   }
   shape = subject.shape;
   for (Array* column : columns) conform(shape, *column);

@@ -1,11 +1,12 @@
-// Repeated-data statements: the points that `at` lists, the variables that `given` names, and the output.
+// Repeated-data statements: what is generated, and what is averaged over it.
 
 #include <fmt/core.h>
 
-#include <numeric>
+#include <array>
 
 #include "runtime/eval/variables.h"
 #include "runtime/report/table.h"
+#include "runtime/session/curves.h"
 #include "runtime/session/show.h"
 #include "runtime/session/targets.h"
 #include "stdlib/expr/rewrite.h"
@@ -16,61 +17,6 @@ namespace {
 using eval::Array;
 using eval::Evaluator;
 using lang::Term;
-
-/// One `name = values` of `at`.
-struct Setting {
-  const Term* name;
-  std::string typed;
-  bool is_input;
-  Array values;
-  /// The values are the elements of one vector parameter, and not a point each.
-  bool whole;
-
-  [[nodiscard]] bool varies() const { return !whole && values.length() > 1; }
-  [[nodiscard]] Array at(std::size_t point) const {
-    return whole ? values : Array{values.expr.row(varies() ? point : 0), {}, values.type, values.words};
-  }
-};
-
-struct Points {
-  std::vector<Setting> settings;
-  std::size_t count = 1;
-};
-
-Points points_of(const Interpreter& interpreter, Evaluator& evaluator, const lang::Show& form) {
-  Points points;
-  for (const Term& term : terms_after(form, "at")) {
-    if (!term.is(Term::Kind::Comparison) || term.children.size() != 2 ||
-        (term[1].op != lang::Operator::Is && term[1].op != lang::Operator::Equal)) {
-      evaluator.fail(term.span, "`at` gives parameters or inputs their values",
-                     "write `at theta = 0.3, n = [20, 40]`");
-    }
-    const std::string typed = evaluator.source().quote(term[0].span);
-    const bool is_input = term[0].is(Term::Kind::Name) && interpreter.is_input(term[0].text);
-    const Array named = evaluator.array(term[0]);
-    if (!is_input && named.expr.op() != Op::Variable) {
-      evaluator.fail(term[0].span,
-                     fmt::format("`at` can fix a declared variable or an input, but `{}` is neither", typed),
-                     named.is_constant()
-                         ? fmt::format("declare it with `input {} = ...` in place of `let`", typed)
-                         : "fix the variables that it is made of");
-    }
-    if (std::ranges::count(points.settings, typed, &Setting::typed) > 0)
-      evaluator.fail(term[0].span, fmt::format("`{}` is fixed twice", typed));
-    const Setting setting{&term[0], typed, is_input, evaluator.constant(term[1], "a value after `at`"),
-                          named.is_vector()};
-    if (setting.values.length() == 0 ||
-        (setting.varies() && points.count > 1 && points.count != setting.values.length())) {
-      evaluator.fail(term[1].span,
-                     fmt::format("this has {} values, for {} points", setting.values.length(), points.count),
-                     "the vectors after `at` are read side by side, so give them one length");
-    }
-    if (setting.varies()) points.count = setting.values.length();
-    eval::check_separately(points.count, "`at`");
-    points.settings.push_back(setting);
-  }
-  return points;
-}
 
 void append_ids(const Array& variable, std::vector<VarId>& ids) {
   std::ranges::copy(variables_of(variable.expr), std::back_inserter(ids));
@@ -106,40 +52,6 @@ std::vector<VarId> generated_ids(Evaluator& evaluator, const eval::World& origin
   return ids;
 }
 
-Truths truths_at(Evaluator& evaluator, const Points& points, const std::vector<Array>& parameters,
-                 std::size_t point) {
-  Truths truths;
-  for (std::size_t j = 0; j < parameters.size(); ++j) {
-    if (points.settings[j].is_input) continue;
-    evaluator.at(points.settings[j].name->span, [&] {
-      std::array pair = {parameters[j], points.settings[j].at(point)};
-      eval::conform(pair);
-      eval::share_words(pair);
-      if (pair[0].words != parameters[j].words)
-        throw Refusal("this variable never takes one of these values");
-      for (std::size_t i = 0; i < pair[0].expr.size(); ++i) {
-        const VarId id = pair[0].expr.ids()[i];
-        if (std::ranges::binary_search(*evaluator.generated, id))
-          throw Refusal("this variable is generated, so `at` cannot fix it");
-        truths.emplace_back(id, pair[1].expr.value(i));
-      }
-    });
-  }
-  return truths;
-}
-
-/// The averages for one target: [point][column].
-struct Curve {
-  std::string name;
-  std::vector<std::vector<Estimate>> points;
-};
-
-struct Outcome {
-  std::vector<Curve> curves;
-  double level = 0;
-  std::vector<std::string> notes;
-};
-
 std::vector<Subject> subjects_for(Evaluator& evaluator, const lang::Show& form, const RepeatedKind& kind) {
   std::vector<Subject> subjects;
   for (const Term& term : kind.targets_follow_of ? terms_after(form, "of") : form.arguments)
@@ -173,48 +85,52 @@ std::vector<std::string> notes_on(const eval::World& world, eval::RivalId rival,
   return notes;
 }
 
-/// Works out the points from `first` to `last`, which share their inputs.
+/// The estimator's element for each of the subject's.
+std::vector<Expr> estimates_for(const Subject& subject, const Array& estimator) {
+  std::array pair = {subject.value, estimator};
+  if (eval::conform(pair).length != subject.value.length()) {
+    throw Refusal("the estimator is a vector, but its target is one quantity", "reduce it, as in `mean(x)`");
+  }
+  eval::share_words(pair);
+  std::vector<Expr> estimates;
+  for (std::size_t i = 0; i < subject.value.length(); ++i) estimates.push_back(pair[1].expr.row(i));
+  return estimates;
+}
+
+/// Adds the points from `first` to `last`, which share their inputs, to each target's curve.
 void study_points(Evaluator& evaluator, const eval::World& original, const lang::Show& form,
                   const RepeatedKind& kind, const Points& points, std::size_t first, std::size_t last,
                   Outcome& outcome) {
-  const std::vector<VarId> data = generated_ids(evaluator, original, form);
-  std::vector<Array> parameters;
-  for (const Setting& setting : points.settings) parameters.push_back(evaluator.array(*setting.name));
-  eval::Trace model{evaluator.trace.rival};
   if (kind.name == "coverage") outcome.level = level_of(evaluator, form);
-  const eval::Temporarily generating(evaluator.generated, std::optional(data));
-  std::vector<Truths> truths;
-  for (std::size_t point = first; point < last; ++point)
-    truths.push_back(truths_at(evaluator, points, parameters, point));
+  evaluator.generated = generated_ids(evaluator, original, form);
+  const std::vector<VarId> data = *evaluator.generated;
+  const std::vector<Truths> truths = truths_at(evaluator, points, first, last);
+  eval::Trace model{evaluator.trace.rival};
   const std::vector<Subject> subjects = subjects_for(evaluator, form, kind);
   const Loss loss = kind.name == "risk" ? loss_for(evaluator, form, subjects) : Loss{};
   const Term* rule = term_after(evaluator, form, "using");
-  const std::optional<Array> estimator =
-      rule != nullptr ? std::optional(subject_of(evaluator, *rule).value) : std::nullopt;
-  for (const Subject& subject : subjects) model.merge({subject.rival});
+  std::vector<Target> targets;
+  std::vector<Expr> estimates;
+  for (const Subject& subject : subjects) {
+    model.merge({subject.rival});
+    std::ranges::move(subject.targets(), std::back_inserter(targets));
+    if (rule != nullptr)
+      std::ranges::move(estimates_for(subject, subject_of(evaluator, *rule).value),
+                        std::back_inserter(estimates));
+  }
+  if (first == 0) outcome.curves.resize(targets.size());
+  if (targets.size() != outcome.curves.size())
+    throw Refusal("the number of targets changes with the inputs after `at`", "pick one element");
+  if (!evaluator.context().integrates) return;
   const Posterior prior = evaluator.context().posterior(evaluator.world().model(model.rival).prior());
   outcome.notes = notes_on(evaluator.world(), model.rival, data);
-  std::size_t curve = 0;
-  for (const Subject& subject : subjects) {
-    std::array pair = {subject.value, estimator.value_or(subject.value)};
-    if (eval::conform(pair).length != subject.value.length()) {
-      evaluator.fail(rule->span, "the estimator is a vector, but its target is one quantity",
-                     "reduce it, as in `mean(x)`");
-    }
-    eval::share_words(pair);
-    std::size_t element = 0;
-    for (const Target& target : subject.targets()) {
-      const Study study{prior,         data,
-                        target.value,  !truths[0].empty(),
-                        loss,          estimator ? std::optional(pair[1].expr.row(element++)) : std::nullopt,
-                        outcome.level, form.variant == "hpd"};
-      if (first == 0) outcome.curves.push_back({target.name, {}});
-      if (curve == outcome.curves.size())
-        throw Refusal("the number of targets changes with the inputs after `at`", "pick one element");
-      if (!evaluator.context().integrates) continue;
-      std::ranges::move(average_over_data(prior, data, kind.quantities(study), truths),
-                        std::back_inserter(outcome.curves[curve++].points));
-    }
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const auto estimator = rule != nullptr ? std::optional(estimates[i]) : std::nullopt;
+    const Study study{prior, data,      targets[i].value, !truths[0].empty(),
+                      loss,  estimator, outcome.level,    form.variant == "hpd"};
+    outcome.curves[i].name = targets[i].name;
+    std::ranges::move(average_over_data(prior, data, kind.quantities(study), truths),
+                      std::back_inserter(outcome.curves[i].points));
   }
 }
 
@@ -222,73 +138,6 @@ std::string title_of(const RepeatedKind& kind, const lang::Show& form, const Out
   if (kind.name != "coverage") return std::string(kind.title);
   return fmt::format("{} of the {} {}", kind.title, percent(outcome.level),
                      form.variant == "hpd" ? "highest-density set" : "credible interval");
-}
-
-Cell cell_of(const Array& value) {
-  if (!value.is_vector() && value.type == eval::Type::Number) return Number{value.expr.value()};
-  std::string text;
-  for (std::size_t i = 0; i < value.length(); ++i)
-    text += fmt::format("{}{}", i == 0 ? "" : ", ", value.spell(value.expr.value(i)));
-  return text;
-}
-
-Report table_of(const RepeatedKind& kind, std::string title, const Points& points, const Outcome& outcome,
-                std::optional<double> tolerance) {
-  std::vector<std::string> columns;
-  for (const Setting& setting : points.settings) columns.push_back("at " + setting.typed);
-  for (const std::string_view column : kind.columns) {
-    if (!column.empty()) columns.emplace_back(column);
-  }
-  Report report = tabulate(std::move(title), std::move(columns), tolerance, outcome.curves.size(),
-                           [&](std::size_t c, Section& section) {
-                             for (std::size_t point = 0; point < outcome.curves[c].points.size(); ++point) {
-                               std::vector<Cell> row;
-                               for (const Setting& setting : points.settings)
-                                 row.push_back(cell_of(setting.at(point)));
-                               for (const Estimate& average : outcome.curves[c].points[point])
-                                 row.emplace_back(section.cells.value(average));
-                               section.add(outcome.curves[c].name, std::move(row));
-                             }
-                           });
-  report.kind = kind.name;
-  std::ranges::copy(outcome.notes, std::back_inserter(report.notes));
-  return report;
-}
-
-Figure figure_of(const RepeatedKind& kind, std::string title, const Points& points, const Outcome& outcome) {
-  const Setting& across = *std::ranges::find_if(points.settings, &Setting::varies);
-  std::vector<std::size_t> order(points.count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t point) { return across.values.expr.value(point); });
-  Figure figure;
-  figure.title = std::move(title);
-  figure.x_label = across.typed;
-  figure.y_label = kind.columns[0];
-  figure.notes = outcome.notes;
-  if (across.values.words) figure.categories = *across.values.words->list();
-  for (const Curve& curve : outcome.curves) {
-    Figure::Series series{curve.name,
-                          across.values.words ? Figure::Series::Shape::Points : Figure::Series::Shape::Curve};
-    for (const std::size_t point : order) {
-      if (point >= curve.points.size() ||
-          !std::isfinite(curve.points[point][0].value + across.values.expr.value(point)))
-        continue;
-      series.x.push_back(across.values.expr.value(point));
-      series.y.push_back(curve.points[point][0].value);
-    }
-    if (!series.x.empty()) figure.series.push_back(std::move(series));
-  }
-  if (figure.series.empty())
-    throw Refusal("no point of this curve is finite", "use `report` to see the values");
-  if (outcome.level > 0) {
-    const std::vector<double>& x = figure.series[0].x;
-    figure.series.push_back({"nominal level",
-                             Figure::Series::Shape::Curve,
-                             Figure::Series::Role::Reference,
-                             {x.front(), x.back()},
-                             {outcome.level, outcome.level}});
-  }
-  return figure;
 }
 
 }  // namespace
