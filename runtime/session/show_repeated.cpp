@@ -125,9 +125,9 @@ void study_points(Evaluator& evaluator, const eval::World& original, const lang:
   const Posterior prior = evaluator.context().posterior(evaluator.world().model(model.rival).prior());
   outcome.notes = notes_on(evaluator.world(), model.rival, data);
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    const auto estimator = rule != nullptr ? std::optional(estimates[i]) : std::nullopt;
-    const Study study{prior, data,      targets[i].value, !truths[0].empty(),
-                      loss,  estimator, outcome.level,    form.variant == "hpd"};
+    Study study{prior, data, targets[i].value, !truths[0].empty(),
+                loss,  {},   outcome.level,    form.variant == "hpd"};
+    if (rule != nullptr) study.estimator = estimates[i];
     outcome.curves[i].name = targets[i].name;
     std::ranges::move(average_over_data(prior, data, kind.quantities(study), truths),
                       std::back_inserter(outcome.curves[i].points));
