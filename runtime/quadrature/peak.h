@@ -20,6 +20,13 @@ struct Peak {
 };
 
 /// Climbs from `start` by Newton's method on finite differences. It finds each coordinate's scale itself.
-Peak climb(const BatchFunction& f, std::span<const double> start);
+/// It stops early, unconverged, on coming close to one of the `known` peaks.
+Peak climb(const BatchFunction& f, std::span<const double> start, std::span<const Peak> known = {});
+
+/// How many of the peak's standard deviations lie between it and the point.
+double distance_from(const Peak& peak, std::span<const double> point);
+
+/// The log of the integral of the peak's Gaussian.
+double laplace_log_mass(const Peak& peak);
 
 }  // namespace bayes

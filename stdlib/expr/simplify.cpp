@@ -82,6 +82,7 @@ Simpler simplify_unary(Op op, const Expr& x) {
     case Op::Square:
       if (inner == Op::Sqrt && non_negative(x.arg(0))) return x.arg(0);
       if (inner == Op::Neg || inner == Op::Abs) return square(x.arg(0));
+      if (inner == Op::Exp) return exp(2.0 * x.arg(0));
       break;
     case Op::Sqrt:
       if (inner == Op::Square) return abs(x.arg(0));

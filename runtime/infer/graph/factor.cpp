@@ -1,0 +1,189 @@
+#include "runtime/infer/graph/factor.h"
+
+#include <map>
+#include <unordered_map>
+
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+#include "stdlib/work/budget.h"
+
+namespace bayes {
+namespace {
+
+/// A comparison of a data column with one quantity holds in every row if it holds in the extreme one.
+std::optional<Expr> in_every_row(const Expr& condition) {
+  if (condition.size() == 1) return condition;
+  if (condition.is_constant()) return condition.bounds().positive() ? 1.0 : 0.0;
+  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return std::nullopt;
+  const Expr& low = condition.arg(0);
+  const Expr& high = condition.arg(1);
+  if (low.is_constant() && high.size() == 1) return with_args(condition, {low.bounds().upper, high});
+  if (high.is_constant() && low.size() == 1) return with_args(condition, {low, high.bounds().lower});
+  return std::nullopt;
+}
+
+Expr without_conditions(const Expr& log_density, std::vector<Expr>& conditions) {
+  if (log_density.op() != Op::Select || !log_density.arg(2).is(-kInf)) return log_density;
+  Expr by_row = 1.0;
+  for (const Expr& condition : conjuncts(log_density.arg(0))) {
+    if (const auto overall = in_every_row(condition)) {
+      if (!overall->is(1)) conditions.push_back(*overall);
+    } else {
+      by_row = both(by_row, condition);
+    }
+  }
+  return select(by_row, without_conditions(log_density.arg(1), conditions), -kInf);
+}
+
+Factor::Source map_source(const Factor::Source& source, const std::function<Expr(const Expr&)>& f) {
+  return {source.law.map(f), f(source.value), source.upper ? std::optional(f(*source.upper)) : std::nullopt, f(source.weight)};
+}
+
+void for_each_formula(const Factor::Source& source, const std::function<void(const Expr&)>& visitor) {
+  source.law.for_each_arg(visitor);
+  visitor(source.value);
+  if (source.upper) visitor(*source.upper);
+}
+
+Expr log_density_of(const Factor::Source& source) {
+  if (source.upper) return source.law.log_between(source.value, *source.upper);
+  if (source.law.joint_size() == 0) return source.law.log_pdf(source.value);
+  std::vector<Expr> elements;
+  for (std::size_t i = 0; i < source.law.joint_size(); ++i) elements.push_back(source.value.row(i));
+  return source.law.joint_log_pdf(elements);
+}
+
+}  // namespace
+
+Factor Factor::of(const Expr& log_density, std::size_t rows) {
+  Factor factor{0.0, rows};
+  factor.log_density = without_conditions(log_density, factor.conditions);
+  return factor;
+}
+
+Factor Factor::of(Source source, std::size_t rows, Role role) {
+  Factor factor = of(log_density_of(source), rows);
+  if (!source.weight.is(1)) factor.log_density = source.weight * factor.log_density;
+  factor.source = std::move(source);
+  factor.role = role;
+  return factor;
+}
+
+Factor Factor::requiring(const Expr& condition) { return {0.0, 1, conjuncts(condition)}; }
+
+Expr Factor::unweighted() const {
+  if (source) return log_density_of(*source);
+  Expr holds = 1.0;
+  for (const Expr& condition : conditions) holds = both(holds, condition);
+  return select(holds, log_density, -kInf);
+}
+
+Factor Factor::map(const std::function<Expr(const Expr&)>& f) const {
+  if (source) {
+    Source mapped = map_source(*source, f);
+    const bool still_prior = role != Role::Prior || mapped.value.op() == Op::Variable;
+    return of(std::move(mapped), rows, still_prior ? role : Role::Other);
+  }
+  Factor mapped = of(f(log_density), rows);
+  for (const Expr& condition : conditions) {
+    for (const Expr& part : conjuncts(f(condition))) mapped.conditions.push_back(part);
+  }
+  return mapped;
+}
+
+Factor Factor::pick(const Indices& picked) const {
+  if (picked.size() == rows) return *this;
+  if (source) return of(map_source(*source, [&](const Expr& x) { return x.rows(picked); }), picked.size(), role);
+  return {log_density.rows(picked), picked.size(), conditions};
+}
+
+void Factor::for_each_part(const std::function<void(const Expr&)>& visitor) const {
+  if (source) return for_each_formula(*source, visitor);
+  visitor(log_density);
+  for (const Expr& condition : conditions) visitor(condition);
+}
+
+std::vector<VarId> Factor::variables() const {
+  std::vector<VarId> all;
+  for_each_part([&](const Expr& part) {
+    const std::vector<VarId> ids = variables_of(part);
+    const auto middle = all.insert(all.end(), ids.begin(), ids.end());
+    std::inplace_merge(all.begin(), middle, all.end());
+  });
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
+std::size_t merge_equal_rows(Factor::Source& source, std::size_t rows) {
+  constexpr std::size_t kFewestRows = 8;
+  constexpr std::size_t kTrialRows = 4096;
+  if (rows < kFewestRows || source.weight.size() != 1) return rows;
+  std::vector<Expr> leaves;
+  bool has_grouped_sum = false;
+  for_each_formula(source, [&](const Expr& formula) {
+    visit(formula, [&](const Expr& node) {
+      has_grouped_sum = has_grouped_sum || (node.op() == Op::Sum && node.size() > 1);
+      if (node.size() > 1 && node.args().empty()) leaves.push_back(node);
+      return node.size() > 1;
+    });
+  });
+  if (has_grouped_sum) return rows;
+  std::unordered_map<std::uint64_t, std::size_t> seen;
+  std::vector<int> firsts;
+  std::vector<double> counts;
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::uint64_t key = 0;
+    for (const Expr& leaf : leaves) key = mix(key, leaf.is_constant() ? bits(leaf.value(row)) : leaf.ids()[row]);
+    const auto [entry, fresh] = seen.try_emplace(key, firsts.size());
+    if (fresh) {
+      firsts.push_back(static_cast<int>(row));
+      counts.push_back(0);
+    }
+    ++counts[entry->second];
+    if (row % kTrialRows == kTrialRows - 1) {
+      checkpoint();
+      if (firsts.size() > row - row / 50 || firsts.size() > 500'000) return rows;
+    }
+  }
+  if (firsts.size() > rows - rows / 8) return rows;
+  const Indices kept(std::move(firsts));
+  source = map_source(source, [&](const Expr& x) { return x.rows(kept); });
+  source.weight = source.weight * Expr::column(std::move(counts));
+  return kept.size();
+}
+
+Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>& mask) {
+  std::array<std::vector<int>, 2> sides;
+  for (std::size_t row = 0; row < factor.rows; ++row) sides[mask(row) ? 0 : 1].push_back(static_cast<int>(row));
+  Factors pieces;
+  for (auto& side : sides) {
+    if (!side.empty()) pieces.push_back(factor.pick(Indices(std::move(side))));
+  }
+  return pieces;
+}
+
+std::vector<Expr> leaves_of(std::span<const Expr> formulas) {
+  std::map<VarId, Expr> found;
+  for (const Expr& formula : formulas) {
+    visit(formula, [&](const Expr& node) {
+      for (std::size_t i = 0; node.op() == Op::Variable && i < node.size(); ++i) {
+        if (!found.contains(node.ids()[i])) found.emplace(node.ids()[i], node.row(i));
+      }
+      return !node.is_constant();
+    });
+  }
+  std::vector<Expr> leaves;
+  for (const auto& [id, leaf] : found) leaves.push_back(leaf);
+  return leaves;
+}
+
+std::vector<Expr> leaves_of(const Factors& factors) {
+  std::vector<Expr> formulas;
+  for (const Factor& factor : factors) factor.for_each_part([&](const Expr& part) { formulas.push_back(part); });
+  return leaves_of(formulas);
+}
+
+bool contains(std::span<const VarId> sorted, VarId id) { return std::binary_search(sorted.begin(), sorted.end(), id); }
+
+}  // namespace bayes

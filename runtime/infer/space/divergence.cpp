@@ -1,0 +1,180 @@
+#include "runtime/infer/space/divergence.h"
+
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/math/roots.h"
+
+namespace bayes {
+namespace {
+
+/// Along each ray: its base, a point among the mass, and three so far out, in logarithms of the distance, that
+/// only the order of a tail is left.
+constexpr std::size_t kRayPoints = 5;
+constexpr double kFarStep = 32;
+
+/// The log of a bound on the magnitude, for where the formula itself overflows.
+Expr log_envelope(const Expr& x, int depth = 0) {
+  if (depth < 12) {
+    const auto of = [&](std::size_t j) { return log_envelope(x.arg(j), depth + 1); };
+    if (x.op() == Op::Add || x.op() == Op::Sub || x.op() == Op::Max) return max(of(0), of(1));
+    if (x.op() == Op::Mul) return of(0) + of(1);
+    if (x.op() == Op::Div) return of(0) - log(abs(x.arg(1)));
+    if (x.op() == Op::Square) return 2.0 * of(0);
+    if (x.op() == Op::Expm1) return max(x.arg(0), 0.0);
+    if (x.op() == Op::Neg || x.op() == Op::Abs) return of(0);
+  }
+  return log(abs(x));
+}
+
+void add_vanishing_factors(const Expr& x, std::vector<Expr>& found) {
+  const Op op = x.op();
+  if (x.is_constant() || x.bounds().positive() || x.bounds().negative()) return;
+  if (op == Op::Mul) add_vanishing_factors(x.arg(1), found);
+  if (op == Op::Mul || op == Op::Div || op == Op::Square || op == Op::Abs || op == Op::Sqrt || op == Op::Neg || op == Op::Pow) {
+    return add_vanishing_factors(x.arg(0), found);
+  }
+  if (x.size() == 1 && x.bounds().lower < 0 && x.bounds().upper > 0) found.push_back(x);
+}
+
+bool is_bounded(const Expr& x) { return std::isfinite(x.bounds().lower) && std::isfinite(x.bounds().upper); }
+
+}  // namespace
+
+void DivergenceTest::Signs::add(double value) {
+  positive = positive || !(value < 0);
+  negative = negative || value < 0 || std::isnan(value);
+}
+
+DivergenceTest::DivergenceTest(const Space& space) : space_(space) {
+  const auto& axes = space.chart().axes;
+  const std::size_t n = axes.size();
+  std::vector<double> centre(n);
+  std::vector<double> sd(n);
+  for (std::size_t j = 0; j < n; ++j) {
+    const Guess& guess = space.problem().unknowns[j].guess;
+    centre[j] = !space.peaks().empty() ? space.peaks()[0].point[j] : axes[j].discrete && std::isfinite(guess.middle) ? guess.middle : axes[j].centre;
+    sd[j] = space.peaks().empty() ? axes[j].spread : std::sqrt(space.peaks()[0].covariance[j * n + j]);
+  }
+  std::vector<std::vector<double>> rows(n);
+  std::vector<double> log_lengths;
+  const auto add_rays = [&](const std::vector<double>& base, std::size_t j) {
+    // An axis that is already a logarithm needs no further stretch.
+    const bool is_plain = space.chart().unknowns[j].op() == Op::Variable;
+    for (const double direction : {-1.0, 1.0}) {
+      for (std::size_t k = 0; k < kRayPoints; ++k) {
+        const double far = kFarStep * (static_cast<double>(k) - 1);
+        const double distance = k == 0 ? 0 : k == 1 ? 8 * sd[j] : is_plain ? sd[j] * std::exp(far) : far;
+        for (std::size_t i = 0; i < n; ++i) rows[i].push_back(base[i]);
+        double& x = rows[j].back() += direction * distance;
+        if (axes[j].discrete) x = std::round(x);
+        log_lengths.push_back(x < axes[j].lower || x > axes[j].upper ? -kInf : is_plain && k > 1 ? far : 0);
+      }
+    }
+  };
+  for (std::size_t j = 0; j < n; ++j) add_rays(centre, j);
+  // A tail's order may depend on another unknown, as an inverse gamma's does on its shape.
+  for (std::size_t other = 0; other < n && n <= kMostLatticeAxes; ++other) {
+    for (const double sds : {-10.0, 10.0}) {
+      std::vector<double> base = centre;
+      base[other] += sds * sd[other];
+      for (std::size_t j = 0; j < n && !axes[other].discrete; ++j) {
+        if (j != other) add_rays(base, j);
+      }
+    }
+  }
+  count_ = log_lengths.size();
+  for (const auto& row : rows) probes_.insert(probes_.end(), row.begin(), row.end());
+  log_densities_.resize(count_);
+  space.integrand()(probes_.data(), count_, log_densities_.data());
+  for (std::size_t i = 0; i < count_; ++i) log_densities_[i] += log_lengths[i];
+}
+
+std::vector<double> DivergenceTest::at_probes(const Expr& formula) const {
+  return Tape({&formula, 1}, space_.integrand().ids()).run(probes_, count_);
+}
+
+void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
+  const std::vector<double> values = at_probes(formula);
+  std::vector<double> envelopes;
+  for (std::size_t far = 2; far < count_; far += kRayPoints) {
+    std::array<double, 3> levels{};
+    for (std::size_t k = 0; k < levels.size(); ++k) {
+      const double value = values[far + k];
+      if (std::isinf(value) && log_densities_[far + k] > -kInf && envelopes.empty()) envelopes = at_probes(log_envelope(formula));
+      levels[k] = log_densities_[far + k] + (std::isinf(value) && !envelopes.empty() ? envelopes[far + k] : std::log(std::abs(value)));
+    }
+    const double first_rise = levels[1] - levels[0];
+    const double second_rise = levels[2] - levels[1];
+    const bool is_finite = std::isfinite(first_rise) && std::isfinite(second_rise);
+    if (is_finite && second_rise > -1e-6 && second_rise > first_rise - 0.5) signs.add(values[far + 2]);
+  }
+}
+
+void DivergenceTest::test_pole(const Expr& formula, const Expr& denominator, Signs& signs) const {
+  const std::vector<double> sides = at_probes(denominator);
+  const std::size_t n = space_.integrand().dimension();
+  const Tape tape(std::array{denominator, formula, space_.integrand().formula()}, space_.integrand().ids());
+  for (std::size_t i = 0; i + 1 < count_; ++i) {
+    if ((i + 1) % kRayPoints == 0 || !(sides[i] * sides[i + 1] <= 0) || sides[i] == sides[i + 1]) continue;
+    std::size_t axis = 0;
+    while (axis + 1 < n && probes_[axis * count_ + i] == probes_[axis * count_ + i + 1]) ++axis;
+    if (space_.chart().axes[axis].discrete) continue;
+    std::vector<double> point(n);
+    for (std::size_t j = 0; j < n; ++j) point[j] = probes_[j * count_ + i];
+    const auto at = [&](double x) {
+      point[axis] = x;
+      return tape.run(point, 1);
+    };
+    const std::size_t low = probes_[axis * count_ + i] < probes_[axis * count_ + i + 1] ? i : i + 1;
+    const std::size_t high = 2 * i + 1 - low;
+    const double zero = find_root([&](double x) { return at(x)[0]; },
+                                  {probes_[axis * count_ + low], probes_[axis * count_ + high], sides[low], sides[high]}).root();
+    const double reach = std::abs(probes_[axis * count_ + i / kRayPoints * kRayPoints + 1] - probes_[axis * count_ + i / kRayPoints * kRayPoints]);
+    for (const double direction : {-1.0, 1.0}) {
+      const double step = direction * 1e-11 * (std::abs(zero) + reach);
+      const auto near = at(zero + step);
+      const auto less_near = at(zero + 1e3 * step);
+      const double order = std::log(std::abs(near[1] / less_near[1])) / std::log(1e3);
+      if (order > 0.98 && near[2] > -kInf && near[2] > less_near[2] - 1 - 1e-6 * std::abs(near[2])) signs.add(near[1]);
+    }
+  }
+}
+
+/// A family marks a moment that does not exist with an infinite branch, which matters if it can be taken at all.
+void DivergenceTest::test_infinite_branches(const Expr& formula, Signs& signs) const {
+  bool marked = false;
+  visit(formula, [&](const Expr& node) {
+    marked = marked || (node.op() == Op::Constant && !std::isfinite(node.value()));
+    return node.op() != Op::Call && !is_bounded(node);
+  });
+  if (!marked) return;
+  const auto is_marker = [](const Expr& x) { return x.op() == Op::Constant && !std::isfinite(x.value()); };
+  const Expr unmarked = rewrite(formula, [&](const Expr& node) -> std::optional<Expr> {
+    if (is_marker(node)) return 1.0;
+    return node.op() == Op::Call || is_bounded(node) ? std::optional(node) : std::nullopt;
+  });
+  const std::vector<double> values = at_probes(formula);
+  const std::vector<double> without = at_probes(unmarked);
+  for (std::size_t i = 0; i < count_; ++i) {
+    if (log_densities_[i] > -kInf && !std::isfinite(values[i]) && std::isfinite(without[i])) signs.add(values[i]);
+  }
+}
+
+std::optional<double> DivergenceTest::verdict(const Expr& formula) const {
+  const Expr on_axes = space_.chart().on_axes(formula);
+  if (is_bounded(on_axes)) return std::nullopt;
+  Signs signs;
+  test_tails(on_axes, signs);
+  test_infinite_branches(on_axes, signs);
+  std::vector<Expr> denominators;
+  visit(on_axes, [&](const Expr& node) {
+    if (node.op() == Op::Div) add_vanishing_factors(node.arg(1), denominators);
+    if (node.op() == Op::Pow && node.arg(1).bounds().lower < 0) add_vanishing_factors(node.arg(0), denominators);
+    return !is_bounded(node) && node.op() != Op::Call;
+  });
+  for (const Expr& denominator : denominators) test_pole(on_axes, denominator, signs);
+  if (!signs.positive && !signs.negative) return std::nullopt;
+  return signs.positive && signs.negative ? kNaN : signs.positive ? kInf : -kInf;
+}
+
+}  // namespace bayes

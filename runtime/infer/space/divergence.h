@@ -1,0 +1,34 @@
+#pragma once
+
+#include "runtime/infer/space/space.h"
+
+namespace bayes {
+
+/// Decides whether a formula's expectation exists, which no grid can tell. It measures the order at which the
+/// integrand falls far out along each axis and grows at each zero of a denominator, in logarithms.
+class DivergenceTest {
+ public:
+  explicit DivergenceTest(const Space& space);
+
+  /// inf, -inf or NaN if the expectation does not exist.
+  [[nodiscard]] std::optional<double> verdict(const Expr& formula) const;
+
+ private:
+  struct Signs {
+    bool positive = false;
+    bool negative = false;
+    void add(double value);
+  };
+  void test_tails(const Expr& formula, Signs& signs) const;
+  void test_pole(const Expr& formula, const Expr& denominator, Signs& signs) const;
+  void test_infinite_branches(const Expr& formula, Signs& signs) const;
+  [[nodiscard]] std::vector<double> at_probes(const Expr& formula) const;
+
+  const Space& space_;
+  std::size_t count_ = 0;
+  /// Rays of equally many points each, on the axes. The first point of the first is the peak.
+  std::vector<double> probes_;
+  std::vector<double> log_densities_;
+};
+
+}  // namespace bayes

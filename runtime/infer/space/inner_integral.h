@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+
+#include "runtime/infer/space/problem.h"
+
+namespace bayes {
+
+/// A formula with the parts that are free of some variables replaced by placeholders.
+struct Abstraction {
+  Abstraction(const Expr& formula, std::span<const Expr> bound);
+
+  /// The formula with the given values in the placeholders' places, and x in that of the bound `point`.
+  [[nodiscard]] Expr with(std::span<const Expr> values, const Expr& point, const Expr& x) const;
+
+  Expr body;
+  std::vector<VarId> placeholders;
+  /// What they replaced.
+  std::vector<Expr> arguments;
+};
+
+/// What an inner integral reports: its logarithm, or a moment of the first inner variable.
+enum class InnerResult { LogIntegral, Mean, Variance };
+
+/// An adaptive integral of exp(body) over its bound variables, as a function of the lower and upper limits of
+/// the first of them and then of the placeholders.
+class InnerIntegral : public Function {
+ public:
+  InnerIntegral(Abstraction log_formula, std::vector<Unknown> inner, InnerResult result, double tolerance);
+
+  [[nodiscard]] Estimate at(std::span<const double> args) const override;
+  [[nodiscard]] Bounds range() const override;
+  [[nodiscard]] Estimate noise() const override;
+
+ private:
+  /// One for each case of the two limits being the variable's own bounds or not.
+  [[nodiscard]] const Integrand& integrand(bool has_lower, bool has_upper) const;
+
+  Abstraction log_formula_;
+  std::vector<Unknown> inner_;
+  InnerResult result_;
+  double tolerance_;
+  mutable std::array<std::once_flag, 4> compiled_;
+  mutable std::array<std::optional<Integrand>, 4> integrands_;
+};
+
+}  // namespace bayes

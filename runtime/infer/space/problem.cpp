@@ -1,0 +1,136 @@
+#include "runtime/infer/space/problem.h"
+
+#include <utility>
+
+#include "runtime/infer/graph/factor.h"
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+
+namespace bayes {
+namespace {
+
+/// Bending the axes around a bound costs accuracy, so it is done only for a bound that the mass may reach.
+bool is_within_reach(const Expr& condition, std::span<const Unknown> unknowns) {
+  const std::vector<double> holds = values_around(condition, unknowns, 10);
+  return std::any_of(holds.begin(), holds.end(), [](double truth) { return truth != 1; });
+}
+
+bool is_usable(const Expr& bound) { return bound.is_constant() || bound.bounds().finite(); }
+
+/// Each unknown's bounds, from the innermost outwards. The conditions that become none stay in the list.
+std::vector<Window> absorb(std::span<const Unknown> unknowns, std::vector<Expr>& conditions) {
+  std::vector<Window> windows(unknowns.size());
+  std::vector<Expr> kept;
+  for (std::size_t j = unknowns.size(); j-- > 0;) {
+    const Unknown& unknown = unknowns[j];
+    const Bounds& bounds = unknown.leaf.bounds();
+    Window& window = windows[j] = {unknown.discrete() ? bounds.lower - 1 : bounds.lower, bounds.upper};
+    for (const Expr& condition : std::exchange(conditions, {})) {
+      if (!depends_on(condition, unknown.id())) {
+        conditions.push_back(condition);
+        continue;
+      }
+      const auto solved = solve_comparison(condition, unknown.leaf);
+      Window narrowed = window;
+      if (solved) narrowed.intersect(*solved);
+      const bool fixed = solved && solved->lower.is_constant() && solved->upper.is_constant();
+      if (fixed || (solved && !unknown.discrete() && is_usable(narrowed.lower) && is_usable(narrowed.upper) &&
+                    is_within_reach(condition, unknowns))) {
+        window = narrowed;
+      } else {
+        kept.push_back(condition);
+      }
+    }
+    for (const Expr& condition : conjuncts(less(window.lower, window.upper))) conditions.push_back(condition);
+  }
+  conditions.insert(conditions.end(), kept.begin(), kept.end());
+  return windows;
+}
+
+}  // namespace
+
+void Problem::multiply(const Expr& log_factor) {
+  const Factor factor = Factor::of(log_factor, 1);
+  log_density = log_density + factor.log_density;
+  conditions.insert(conditions.end(), factor.conditions.begin(), factor.conditions.end());
+}
+
+std::size_t Problem::continuous_dimension() const {
+  return std::count_if(unknowns.begin(), unknowns.end(), [](const Unknown& unknown) { return !unknown.discrete(); });
+}
+
+std::uint64_t Problem::hash() const {
+  std::uint64_t key = log_density.hash();
+  for (const Unknown& unknown : unknowns) {
+    key = mix(mix(mix(key, unknown.leaf.hash()), bits(unknown.leaf.bounds().lower)), bits(unknown.leaf.bounds().upper));
+  }
+  for (const Expr& condition : conditions) key = mix(key, condition.hash());
+  return key;
+}
+
+Chart::Chart(const Problem& problem) {
+  std::vector<Expr> conditions = problem.conditions;
+  const std::vector<Window> windows = absorb(problem.unknowns, conditions);
+  std::vector<Expr> terms;
+  for (std::size_t j = 0; j < windows.size(); ++j) {
+    const Unknown& unknown = problem.unknowns[j];
+    const Window& window = windows[j];
+    const Guess& guess = unknown.guess;
+    if (unknown.discrete()) {
+      const double lower = std::floor(window.lower.value()) + 1;
+      const double upper = std::floor(window.upper.value());
+      const double centre = std::isfinite(guess.middle) ? guess.middle : 0;
+      axes.push_back({unknown.id(), true, lower, upper, centre, guess.high - guess.low > 2 ? std::min((guess.high - guess.low) / 2, 1e15) : 1});
+      unknowns.push_back(unknown.leaf);
+      scales.emplace_back();
+      continue;
+    }
+    const auto typical = [&](const Expr& bound) {
+      return bound.is_constant() ? bound.value() : values_around(bound, std::span(problem.unknowns).first(j), 0)[0];
+    };
+    const Scale scale{typical(window.lower), typical(window.upper)};
+    const auto [centre, spread] = on_axis(guess, scale);
+    const Stretched stretched = stretch_between(Expr::variable(unknown.id(), Bounds::open(-kInf, kInf)),
+                                                on_axes(window.lower), on_axes(window.upper));
+    axes.push_back({unknown.id(), false, -kInf, kInf, centre, spread});
+    unknowns.push_back(stretched.x);
+    scales.push_back(window.lower.is_constant() && window.upper.is_constant() ? std::optional(scale) : std::nullopt);
+    terms.push_back(stretched.log_slope);
+  }
+  terms.push_back(on_axes(problem.log_density));
+  Expr holds = 1.0;
+  for (const Expr& condition : conditions) holds = both(holds, on_axes(condition));
+  log_density = select(holds, add_all(terms), -kInf);
+}
+
+Expr Chart::on_axes(const Expr& formula) const {
+  return substitute(formula, [&](VarId id) -> std::optional<Expr> {
+    for (std::size_t j = 0; j < unknowns.size(); ++j) {
+      if (axes[j].id == id && unknowns[j].op() != Op::Variable) return unknowns[j];
+    }
+    return std::nullopt;
+  });
+}
+
+std::vector<double> values_around(const Expr& formula, std::span<const Unknown> unknowns, double reach) {
+  const std::size_t count = 1 + 2 * unknowns.size();
+  std::vector<VarId> ids;
+  std::vector<double> points;
+  for (std::size_t j = 0; j < unknowns.size(); ++j) {
+    const Bounds& bounds = unknowns[j].leaf.bounds();
+    const Scale scale = unknowns[j].discrete() ? Scale{} : Scale{bounds.lower, bounds.upper};
+    const auto [centre, spread] = on_axis(unknowns[j].guess, scale);
+    const auto at = [&, centre = centre, spread = spread](double spreads) {
+      const double x = scale.from_axis(centre + spreads * spread);
+      return unknowns[j].discrete() ? std::clamp(std::round(x), bounds.lower, bounds.upper) : x;
+    };
+    ids.push_back(unknowns[j].id());
+    points.insert(points.end(), count, at(0));
+    points[j * count + 1 + 2 * j] = at(-reach);
+    points[j * count + 2 + 2 * j] = at(reach);
+  }
+  return Tape({&formula, 1}, ids).run(points, count);
+}
+
+}  // namespace bayes

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "runtime/infer/space/scale.h"
+#include "runtime/quadrature/integrand.h"
+
+namespace bayes {
+
+struct Unknown {
+  Expr leaf;
+  Guess guess;
+
+  [[nodiscard]] VarId id() const { return leaf.ids()[0]; }
+  [[nodiscard]] bool discrete() const { return leaf.bounds().integer; }
+};
+
+/// An integral in the model's own variables.
+struct Problem {
+  /// Outermost first.
+  std::vector<Unknown> unknowns;
+  Expr log_density = 0.0;
+  std::vector<Expr> conditions = {};
+  /// The log of the integral, when it is known and only the nodes or a marginal are wanted.
+  std::optional<Estimate> known = {};
+
+  /// Multiplies the density by exp(log_factor), taking out any conditions.
+  void multiply(const Expr& log_factor);
+  [[nodiscard]] std::size_t continuous_dimension() const;
+  [[nodiscard]] std::uint64_t hash() const;
+};
+
+/// The same integral over unbounded axes, each with the id of its unknown. Conditions that can be solved for an
+/// unknown become the bounds of its map, so that they leave no jump.
+struct Chart {
+  explicit Chart(const Problem& problem);
+
+  /// A formula in the unknowns as one in the axes.
+  [[nodiscard]] Expr on_axes(const Expr& formula) const;
+
+  std::vector<Axis> axes;
+  /// Each unknown, as a formula in its own axis and those before it.
+  std::vector<Expr> unknowns;
+  /// Set for the continuous unknowns that depend on their own axis alone.
+  std::vector<std::optional<Scale>> scales;
+  Expr log_density;
+};
+
+/// The formula's value with each unknown at the middle of its guess; then with each in turn `reach` spreads
+/// below and above that.
+std::vector<double> values_around(const Expr& formula, std::span<const Unknown> unknowns, double reach);
+
+}  // namespace bayes

@@ -1,0 +1,225 @@
+#include "runtime/infer/space/space.h"
+
+#include <fmt/core.h>
+
+#include "runtime/infer/posterior.h"
+#include "runtime/quadrature/nested.h"
+#include "runtime/quadrature/peak_search.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+constexpr double kMostStates = 3e7;
+constexpr int kMostLatticeRefinements = 3;
+
+}  // namespace
+
+double Accuracy::tolerance(std::size_t dimension) const { return requested.value_or(default_tolerance(static_cast<int>(dimension))); }
+
+Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners)
+    : problem_(std::move(problem)),
+      accuracy_(accuracy),
+      dimension_(problem_.continuous_dimension()),
+      chart_(problem_),
+      integrand_(chart_.log_density, chart_.axes) {
+  if (chart_.log_density.is(-kInf)) {
+    log_integral_ = {-kInf};
+    return;
+  }
+  integrate(tuners);
+  noise_ = noise_of(chart_.log_density);
+  log_integral_.dimension = std::max(log_integral_.dimension, noise_.dimension);
+  // Mass that a known total shows to be missing could be anywhere.
+  if (problem_.known && !agrees(log_integral_, *problem_.known)) {
+    noise_.error += std::min(std::abs(log_integral_.value - problem_.known->value), 1e3) * 20;
+  }
+  log_integral_.error += noise_.error;
+  record_guesses();
+}
+
+/// A tail quantile's tolerance allows about a twentieth as much in probability.
+double Space::lattice_tolerance() const { return std::min(0.02 * tolerance(), 1e-5); }
+
+double Space::nested_tolerance() const {
+  const double share = dimension_ <= 1 ? 1e-5 : dimension_ == 2 ? 5e-3 : 2e-2;
+  return std::clamp(share * accuracy_.tolerance(std::min(dimension_, kMostLatticeAxes)), 1e-14, 1e-5);
+}
+
+std::size_t Space::most_nodes() const {
+  const double most = std::array{2e4, 2e5, 2e6}[dimension_ - 1];
+  return static_cast<std::size_t>(std::clamp(5e9 / integrand_.cost(), 2e4, most));
+}
+
+bool Space::agrees(const Estimate& log_integral, const Estimate& reference) const {
+  const double allowed = log_integral.error + reference.error + noise_.error + 1e-4 * tolerance();
+  return std::abs(log_integral.value - reference.value) <= 2 * allowed;
+}
+
+void Space::integrate(std::span<const Tuner> tuners) {
+  if (dimension_ < chart_.axes.size()) return integrate_adaptively();
+  std::vector<double> centre;
+  for (const Axis& axis : chart_.axes) centre.push_back(axis.centre);
+  // A known total shows whether the first peak found holds all the mass, which spares the search.
+  if (problem_.known && dimension_ <= kMostLatticeAxes) {
+    peaks_ = {climb(integrand_.function(), centre)};
+    noise_ = noise_of(chart_.log_density);
+    if (peaks_[0].converged && try_lattice(peaks_[0]) && agrees(lattices_[0]->nodes.log_integral, *problem_.known)) {
+      rule_ = Rule::Lattice;
+      log_integral_ = lattices_[0]->nodes.log_integral;
+      return;
+    }
+    lattices_.clear();
+    peaks_.clear();
+  }
+  if (dimension_ > 1 || !tuners.empty()) peaks_ = find_peaks(integrand_);
+  if (!peaks_.empty()) tune(tuners);
+  if (dimension_ > kMostLatticeAxes) {
+    rule_ = Rule::Cubature;
+    log_integral_ = peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
+  } else if (dimension_ > 1 && peaks_.size() == 1 && peaks_[0].converged && try_lattice(peaks_[0])) {
+    rule_ = Rule::Lattice;
+    log_integral_ = lattices_[0]->nodes.log_integral;
+  } else {
+    integrate_adaptively();
+  }
+}
+
+bool Space::try_lattice(const Peak& peak) const {
+  const auto frame = frame_for(peak, !problem_.known);
+  auto found = frame ? integrate_lattice(integrand_, *frame, lattice_tolerance(), most_nodes()) : std::nullopt;
+  if (found) lattices_.push_back(std::make_unique<Lattice>(std::move(*found)));
+  return found.has_value();
+}
+
+void Space::integrate_adaptively() {
+  double states = 1;
+  for (const Axis& axis : chart_.axes) states *= axis.discrete ? std::min(axis.upper - axis.lower + 1, axis.upper - axis.lower < 2e4 ? kInf : 12 * axis.spread + 10) : 100;
+  if (states > kMostStates && dimension_ < chart_.axes.size() && chart_.axes.size() > 1) {
+    throw Refusal(fmt::format("this needs a sum over about {:.0e} combinations of {} discrete unknowns, and the limit is {:.0e}",
+                              states, chart_.axes.size() - dimension_, kMostStates),
+                  "Give each discrete unknown data of its own, or replace their total by one variable.");
+  }
+  rule_ = dimension_ == 0 ? Rule::Sum : chart_.axes.size() == 1 ? Rule::Line : Rule::Nested;
+  if (rule_ == Rule::Sum) {
+    adaptive_nodes_ = nested_nodes(integrand_, {}, nested_tolerance());
+    log_integral_ = adaptive_nodes_->log_integral;
+    return;
+  }
+  profile_ = integrate_nested(integrand_, peaks_, nested_tolerance());
+  log_integral_ = profile_.log_integral;
+  if (rule_ == Rule::Line) {
+    peaks_.clear();
+    for (const Summit& summit : profile_.summits) {
+      const double width = std::min((summit.left_width + summit.right_width) / 2, 2 * std::min(summit.left_width, summit.right_width) + 1);
+      peaks_.push_back({{summit.x}, summit.log_value, {width * width}, true});
+    }
+    std::stable_sort(peaks_.begin(), peaks_.end(), [](auto& a, auto& b) { return laplace_log_mass(a) > laplace_log_mass(b); });
+  }
+}
+
+void Space::tune(std::span<const Tuner> tuners) const {
+  if (tuners.empty()) return;
+  constexpr double kReach = 2.5;
+  const Peak& peak = peaks_[0];
+  const std::size_t n = dimension_;
+  const std::size_t count = 1 + 2 * n;
+  std::vector<double> points(n * count);
+  for (std::size_t k = 0; k < n; ++k) {
+    std::fill_n(&points[k * count], count, peak.point[k]);
+    for (std::size_t j = 0; j < n; ++j) {
+      const double move = kReach * peak.covariance[k * n + j] / std::sqrt(peak.covariance[j * n + j]);
+      points[k * count + 1 + 2 * j] -= move;
+      points[k * count + 2 + 2 * j] += move;
+    }
+  }
+  const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_.ids()).run(points, count);
+  const double share = n > kMostLatticeAxes ? 0.05 : 0.01;
+  for (const Tuner& tuner : tuners) tuner(integrand_.ids(), unknowns, share * tolerance() / static_cast<double>(tuners.size()));
+}
+
+void Space::record_guesses() {
+  const std::size_t n = chart_.axes.size();
+  if (rule_ == Rule::Sum && adaptive_nodes_->size() > 0) {
+    for (std::size_t j = 0; j < n; ++j) {
+      const auto [mean, spread] = adaptive_nodes_->average(adaptive_nodes_->coordinate(j));
+      problem_.unknowns[j].guess = {mean.value - spread, std::round(mean.value), mean.value + spread};
+    }
+  }
+  if (peaks_.empty()) return;
+  std::vector<double> points(n * (1 + 2 * n));
+  for (std::size_t k = 0; k < n; ++k) {
+    double* row = &points[k * (1 + 2 * n)];
+    std::fill_n(row, 1 + 2 * n, peaks_[0].point[k]);
+    for (const Peak& peak : peaks_) {
+      row[1 + 2 * k] = std::min(row[1 + 2 * k], peak.point[k] - std::sqrt(peak.covariance[k * n + k]));
+      row[2 + 2 * k] = std::max(row[2 + 2 * k], peak.point[k] + std::sqrt(peak.covariance[k * n + k]));
+    }
+  }
+  const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_.ids()).run(points, 1 + 2 * n);
+  for (std::size_t k = 0; k < n; ++k) {
+    const double* row = &unknowns[k * (1 + 2 * n)];
+    problem_.unknowns[k].guess = {row[1 + 2 * k], row[0], row[2 + 2 * k]};
+  }
+}
+
+std::optional<std::size_t> Space::position_of(VarId id) const {
+  const auto& ids = integrand_.ids();
+  const auto found = std::find(ids.begin(), ids.end(), id);
+  return found == ids.end() ? std::nullopt : std::optional<std::size_t>(found - ids.begin());
+}
+
+Estimate Space::log_integral() const {
+  Estimate result = log_integral_;
+  if (rule_ != Rule::Cubature || result.value == -kInf) return result;
+  for (int refinement = 1; result.error > 0.3 * tolerance() + noise_.error; ++refinement) {
+    const Nodes* finer = nodes(refinement);
+    if (finer == nullptr) break;
+    result = finer->log_integral;
+    result.error += noise_.error;
+  }
+  return result;
+}
+
+const Lattice* Space::lattice(int refinement) const {
+  const std::lock_guard lock(lock_);
+  if (rule_ == Rule::Line && lattices_.empty() && !lattices_exhausted_) {
+    const bool fits = peaks_.size() == 1 && try_lattice(peaks_[0]) && agrees(lattices_[0]->nodes.log_integral, log_integral_);
+    if (!fits) lattices_.clear();
+    lattices_exhausted_ = !fits;
+  }
+  while (!lattices_.empty() && !lattices_exhausted_ && static_cast<int>(lattices_.size()) <= refinement) {
+    Frame frame = lattices_.back()->frame;
+    for (double& step : frame.steps) step *= dimension_ == 1 ? 0.4 : 0.65;
+    const double sharper = lattice_tolerance() * std::pow(0.01, static_cast<double>(lattices_.size()));
+    auto finer = integrate_lattice(integrand_, frame, std::max(sharper, 1e-14), most_nodes());
+    if (finer) lattices_.push_back(std::make_unique<Lattice>(std::move(*finer)));
+    lattices_exhausted_ = !finer || lattices_.size() > kMostLatticeRefinements;
+  }
+  return refinement < static_cast<int>(lattices_.size()) ? lattices_[refinement].get() : nullptr;
+}
+
+const Nodes* Space::nodes(int refinement) const {
+  if (rule_ == Rule::Cubature) {
+    const int level = cubature().first_level() + refinement;
+    return refinement == 0 || level <= Cubature::top_level(integrand_.cost(), dimension_) ? &cubature().nodes(level) : nullptr;
+  }
+  const std::lock_guard lock(lock_);
+  if (lattice(0) != nullptr) return lattice(refinement) != nullptr ? &lattice(refinement)->nodes : nullptr;
+  if (refinement > 0) return nullptr;
+  if (!adaptive_nodes_) adaptive_nodes_ = nested_nodes(integrand_, peaks_, nested_tolerance());
+  return &*adaptive_nodes_;
+}
+
+const Cubature& Space::cubature() const {
+  const std::lock_guard lock(lock_);
+  if (!cubature_) cubature_ = std::make_unique<Cubature>(integrand_, peaks_);
+  return *cubature_;
+}
+
+std::vector<double> Space::values(const Expr& formula, std::span<const double> points) const {
+  const Expr on_axes = chart_.on_axes(formula);
+  return Tape({&on_axes, 1}, integrand_.ids()).run(points, points.size() / chart_.axes.size());
+}
+
+}  // namespace bayes

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "runtime/infer/space/problem.h"
+#include "runtime/quadrature/cubature.h"
+#include "runtime/quadrature/lattice.h"
+#include "runtime/quadrature/line.h"
+
+namespace bayes {
+
+/// The tolerance that the user asked for, if any.
+struct Accuracy {
+  std::optional<double> requested;
+
+  [[nodiscard]] double tolerance(std::size_t dimension) const;
+};
+
+/// Sharpens the approximations inside a density, given typical values of its unknowns: for each, one number for
+/// the peak and then one for each point around it.
+using Tuner = std::function<void(std::span<const VarId> ids, std::span<const double> points, double allowed_error)>;
+
+/// A Problem, integrated by the rule that suits it. Thread-safe.
+class Space {
+ public:
+  enum class Rule { Sum, Line, Lattice, Nested, Cubature };
+
+  Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners = {});
+  Space(const Space&) = delete;
+  Space& operator=(const Space&) = delete;
+
+  /// With guesses taken from the integral.
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const Chart& chart() const { return chart_; }
+  [[nodiscard]] const Integrand& integrand() const { return integrand_; }
+  [[nodiscard]] Accuracy accuracy() const { return accuracy_; }
+  [[nodiscard]] Rule rule() const { return rule_; }
+  [[nodiscard]] double tolerance() const { return accuracy_.tolerance(dimension_); }
+  [[nodiscard]] std::optional<std::size_t> position_of(VarId id) const;
+  /// The error that the density brings with it, from inner integrals and the like.
+  [[nodiscard]] Estimate noise() const { return noise_; }
+  [[nodiscard]] const std::vector<Peak>& peaks() const { return peaks_; }
+
+  /// To the tolerance, where that can be reached.
+  [[nodiscard]] Estimate log_integral() const;
+  /// What the first pass gave, which is enough to tell whether there is any mass.
+  [[nodiscard]] Estimate rough_log_integral() const { return log_integral_; }
+
+  /// Nodes on the axes. Each refinement is finer than the one before; null when there is no finer.
+  [[nodiscard]] const Nodes* nodes(int refinement) const;
+  [[nodiscard]] const Lattice* lattice(int refinement) const;
+  /// The function of the first axis, when the rule is Line or Nested.
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+  /// Quasi-random nodes, whatever the rule. Every axis must be continuous.
+  [[nodiscard]] const Cubature& cubature() const;
+  /// A formula in the unknowns, at points on the axes.
+  [[nodiscard]] std::vector<double> values(const Expr& formula, std::span<const double> points) const;
+
+ private:
+  void integrate(std::span<const Tuner> tuners);
+  bool try_lattice(const Peak& peak) const;
+  void integrate_adaptively();
+  void tune(std::span<const Tuner> tuners) const;
+  void record_guesses();
+  [[nodiscard]] bool agrees(const Estimate& log_integral, const Estimate& reference) const;
+  [[nodiscard]] double lattice_tolerance() const;
+  [[nodiscard]] double nested_tolerance() const;
+  [[nodiscard]] std::size_t most_nodes() const;
+
+  Problem problem_;
+  Accuracy accuracy_;
+  std::size_t dimension_;
+  Chart chart_;
+  Integrand integrand_;
+  Rule rule_ = Rule::Sum;
+  std::vector<Peak> peaks_;
+  Profile profile_;
+  Estimate log_integral_;
+  Estimate noise_;
+
+  mutable std::recursive_mutex lock_;
+  mutable std::vector<std::unique_ptr<Lattice>> lattices_;
+  mutable bool lattices_exhausted_ = false;
+  mutable std::optional<Nodes> adaptive_nodes_;
+  mutable std::unique_ptr<Cubature> cubature_;
+};
+
+using SpacePtr = std::shared_ptr<const Space>;
+
+}  // namespace bayes

@@ -1,0 +1,191 @@
+#include "runtime/quadrature/cubature.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "stdlib/expr/node.h"
+#include "stdlib/work/budget.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+constexpr double kMostWork = 4e10;
+constexpr double kMostBytes = 4e8;
+constexpr int kMostPilots = 10;
+/// Below this share of effective points, rare huge weights make the scrambles' spread unreliable.
+constexpr double kLeastEfficiency = 0.01;
+constexpr double kLeastEffectivePoints = 600;
+
+[[noreturn]] void refuse(std::size_t dimension) {
+  throw Refusal(fmt::format("the posterior over these {} unknowns is too far from bell-shaped to integrate reliably", dimension),
+                "Firmer priors or fewer unknowns would help; `report plan` lists what is integrated.");
+}
+
+/// Flattens weights that are too uneven to fit to, by the largest power that leaves enough effective points.
+std::vector<double> tempered(std::vector<double> log_weights, double wanted) {
+  Nodes scratch;
+  for (int attempt = 0; attempt < 30; ++attempt) {
+    scratch.normalise(log_weights);
+    if (effective_size(scratch.weights) >= wanted) break;
+    for (double& log_weight : log_weights) log_weight *= 0.75;
+  }
+  return scratch.weights;
+}
+
+}  // namespace
+
+Cubature::Cubature(const Integrand& f, std::span<const Peak> peaks) : f_(f), sobol_(f.dimension() + 1) {
+  for (const Peak& peak : peaks) {
+    const double share = std::exp(laplace_log_mass(peak) - laplace_log_mass(peaks[0]));
+    const auto proposal = Proposal::around(peak);
+    if (!proposal || (!peak.converged && !proposals_.empty()) || share < 1e-8) continue;
+    proposals_.push_back(*proposal);
+    shares_.push_back(std::max(share, 0.02));
+  }
+  if (proposals_.empty()) refuse(f.dimension());
+  const double total = std::reduce(shares_.begin(), shares_.end());
+  for (double& share : shares_) share /= total;
+  adapt();
+}
+
+int Cubature::top_level(double nanoseconds_each, std::size_t dimension) {
+  const auto axes = static_cast<double>(dimension);
+  const double most = std::min(kMostWork / (nanoseconds_each + 30 * axes), kMostBytes / (8 * (axes + 2)));
+  return std::max(0, static_cast<int>(std::log2(most / static_cast<double>(size_at(0)))));
+}
+
+void Cubature::adapt() {
+  const std::size_t n = f_.dimension();
+  std::size_t count = std::bit_ceil(std::max<std::size_t>(512, 2 * n * n) * proposals_.size());
+  double best = 0;
+  auto kept = std::pair(proposals_, shares_);
+  for (int pilot = 0, setbacks = 0; pilot < kMostPilots && setbacks < 2; ++pilot) {
+    const Batch batch = draw(kScrambles + pilot, 1, 0, count);
+    Nodes nodes;
+    nodes.normalise(batch.log_weights);
+    const double efficiency = effective_size(nodes.weights) / static_cast<double>(count);
+    if (efficiency < 1.1 * best && best > 10 * kLeastEfficiency) ++setbacks;
+    // A small pilot misses the rare large weights, so a later and larger one is believed over it.
+    if (efficiency > 0.7 * best) kept = {proposals_, shares_};
+    best = efficiency > 0.7 * best ? efficiency : best;
+    if (efficiency == 0 || efficiency > 0.98) break;
+    refit(batch, tempered(batch.log_weights, std::min(8.0 * static_cast<double>(n) + 30, static_cast<double>(count) / 4)));
+    if (efficiency > 0.6) {
+      kept = {proposals_, shares_};
+      break;
+    }
+    if (f_.cost() * static_cast<double>(count) < 5e7 && count < 16384) count *= 2;
+  }
+  std::tie(proposals_, shares_) = std::move(kept);
+  if (best < kLeastEfficiency) refuse(n);
+  const int top = top_level(f_.cost(), n);
+  while (effective_size(nodes(first_level_).weights) < kLeastEffectivePoints) {
+    const auto size = static_cast<double>(size_at(first_level_));
+    if (first_level_ >= top || size * kLeastEfficiency > kLeastEffectivePoints) refuse(n);
+    ++first_level_;
+  }
+}
+
+void Cubature::refit(const Batch& batch, std::span<const double> weights) {
+  const std::size_t count = weights.size();
+  std::vector<std::vector<double>> own(proposals_.size(), {weights.begin(), weights.end()});
+  for (std::size_t i = 0; i < count && proposals_.size() > 1; ++i) {
+    std::vector<double> log_parts;
+    for (std::size_t p = 0; p < proposals_.size(); ++p) log_parts.push_back(std::log(shares_[p]) + proposals_[p].log_density(&batch.points[i], count));
+    Nodes parts;
+    parts.normalise(std::move(log_parts));
+    for (std::size_t p = 0; p < proposals_.size(); ++p) own[p][i] *= parts.weights[p];
+  }
+  for (std::size_t p = 0; p < proposals_.size(); ++p) {
+    const double share = std::reduce(own[p].begin(), own[p].end());
+    shares_[p] = 0.95 * share + 0.05 / static_cast<double>(proposals_.size());
+    for (double& weight : own[p]) weight /= share;
+    if (!(effective_size(own[p]) > 20)) continue;
+    if (auto better = proposals_[p].refitted(batch.points, own[p])) proposals_[p] = std::move(*better);
+  }
+}
+
+void Cubature::draw_run(std::uint64_t scramble, std::size_t first, std::size_t count, double* points, std::size_t stride,
+                        double* log_densities) const {
+  const std::size_t n = f_.dimension();
+  for (std::size_t j = 0; j < n; ++j) {
+    double* x = points + j * stride;
+    sobol_.fill(j, scramble, first, count, x);
+    std::transform(x, x + count, x, normal_score);
+  }
+  if (proposals_.size() == 1) return proposals_[0].transform(points, stride, count, log_densities);
+  std::vector<double> choices(count);
+  sobol_.fill(n, scramble, first, count, choices.data());
+  for (std::size_t i = 0; i < count; ++i) {
+    std::size_t chosen = 0;
+    for (double left = choices[i]; chosen + 1 < shares_.size() && left > shares_[chosen]; ++chosen) left -= shares_[chosen];
+    proposals_[chosen].transform(points + i, stride, 1, log_densities + i);
+    log_densities[i] += std::log(shares_[chosen]);
+    for (std::size_t p = 0; p < proposals_.size(); ++p) {
+      if (p != chosen) log_densities[i] = compute(Op::LogAddExp, log_densities[i], std::log(shares_[p]) + proposals_[p].log_density(points + i, stride));
+    }
+  }
+}
+
+Cubature::Batch Cubature::draw(std::size_t first_scramble, std::size_t scrambles, std::size_t first, std::size_t count) const {
+  constexpr std::size_t kLongestRun = 256;
+  const std::size_t total = scrambles * count;
+  const std::size_t run = std::min(count, kLongestRun);
+  const std::size_t n = f_.dimension();
+  require_memory(total * n * sizeof(double));
+  Batch batch{std::vector<double>(n * total), std::vector<double>(total)};
+  const auto task = [&](std::size_t index) {
+    const std::size_t start = index * run;
+    std::vector<double> points(n * run);
+    std::vector<double> log_densities(run);
+    draw_run(first_scramble + start / count, first + start % count, run, points.data(), run, log_densities.data());
+    f_(points.data(), run, &batch.log_weights[start]);
+    for (std::size_t i = 0; i < run; ++i) batch.log_weights[start + i] -= log_densities[i];
+    for (std::size_t j = 0; j < n; ++j) std::copy_n(&points[j * run], run, &batch.points[j * total + start]);
+  };
+  parallel_for(total / run, task, static_cast<double>(run) * (f_.cost() + 20 * static_cast<double>(n)));
+  return batch;
+}
+
+const Nodes& Cubature::nodes(int level) const {
+  const std::lock_guard lock(lock_);
+  if (const auto found = levels_.find(level); found != levels_.end()) return found->second;
+  while (static_cast<int>(batches_.size()) <= level) {
+    const std::size_t done = batches_.empty() ? 0 : size_at(static_cast<int>(batches_.size()) - 1) / kScrambles;
+    batches_.push_back(draw(0, kScrambles, done, std::max(done, size_at(0) / kScrambles)));
+  }
+  Nodes nodes;
+  nodes.kind = Nodes::Kind::Scrambled;
+  const auto append = [&](std::vector<double>& to, const auto& source_of) {
+    for (std::size_t scramble = 0; scramble < kScrambles; ++scramble) {
+      for (const Batch& batch : std::span(batches_).first(level + 1)) {
+        const std::size_t each = batch.log_weights.size() / kScrambles;
+        to.insert(to.end(), source_of(batch) + scramble * each, source_of(batch) + (scramble + 1) * each);
+      }
+    }
+  };
+  nodes.points.reserve(size_at(level) * f_.dimension());
+  for (std::size_t j = 0; j < f_.dimension(); ++j) {
+    append(nodes.points, [j](const Batch& batch) { return &batch.points[j * batch.log_weights.size()]; });
+  }
+  std::vector<double> log_weights;
+  append(log_weights, [](const Batch& batch) { return batch.log_weights.data(); });
+  for (std::size_t scramble = 1; scramble <= kScrambles; ++scramble) nodes.class_ends.push_back(scramble * size_at(level) / kScrambles);
+  const double log_total = nodes.normalise(std::move(log_weights));
+  nodes.log_integral = {log_total - std::log(static_cast<double>(nodes.size())), scramble_error(nodes),
+                        std::max(static_cast<int>(f_.dimension()), 4)};
+  return levels_.emplace(level, std::move(nodes)).first->second;
+}
+
+double scramble_error(const Nodes& nodes) {
+  const std::size_t each = nodes.size() / kScrambles;
+  std::vector<double> deviations;
+  for (std::size_t start = 0; start < nodes.size(); start += each) {
+    deviations.push_back(std::reduce(&nodes.weights[start], &nodes.weights[start] + each) - 1.0 / kScrambles);
+  }
+  return nodes.class_error(deviations, 1);
+}
+
+}  // namespace bayes

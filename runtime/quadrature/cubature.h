@@ -1,0 +1,53 @@
+#pragma once
+
+// Integration in many dimensions: scrambled Sobol points from a proposal fitted to each peak, weighted by the
+// ratio of the integrand to the proposal. Each level doubles the points and reuses those before it.
+
+#include <map>
+#include <memory>
+
+#include "runtime/quadrature/integrand.h"
+#include "runtime/quadrature/proposal.h"
+#include "runtime/quadrature/sobol.h"
+
+namespace bayes {
+
+class Cubature {
+ public:
+  /// Refuses if no proposal fits well enough for the error to be trusted.
+  Cubature(const Integrand& f, std::span<const Peak> peaks);
+
+  static std::size_t size_at(int level) { return kScrambles * (std::size_t{64} << level); }
+  /// The highest level that time and memory allow.
+  static int top_level(double nanoseconds_each, std::size_t dimension);
+  /// The lowest level with enough effective points for the scrambles' spread to mean something.
+  [[nodiscard]] int first_level() const { return first_level_; }
+  [[nodiscard]] const Nodes& nodes(int level) const;
+
+ private:
+  struct Batch {
+    std::vector<double> points;
+    std::vector<double> log_weights;
+  };
+  /// Points first to first + count of each of the scrambles.
+  [[nodiscard]] Batch draw(std::size_t first_scramble, std::size_t scrambles, std::size_t first, std::size_t count) const;
+  void draw_run(std::uint64_t scramble, std::size_t first, std::size_t count, double* points, std::size_t stride,
+                double* log_densities) const;
+  void adapt();
+  void refit(const Batch& batch, std::span<const double> weights);
+
+  const Integrand& f_;
+  Sobol sobol_;
+  std::vector<Proposal> proposals_;
+  std::vector<double> shares_;
+  int first_level_ = 0;
+  mutable std::mutex lock_;
+  /// The points that each level adds.
+  mutable std::vector<Batch> batches_;
+  mutable std::map<int, Nodes> levels_;
+};
+
+/// The error of the log of the total weight, from how the scrambles share it.
+double scramble_error(const Nodes& nodes);
+
+}  // namespace bayes

@@ -1,0 +1,65 @@
+#include "runtime/quadrature/dense.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <utility>
+
+#include "stdlib/math/special.h"
+
+namespace bayes {
+namespace {
+
+/// Eigen reads the storage by columns, so it sees the transpose.
+Eigen::MatrixXd transposed(const Matrix& matrix, std::size_t n) {
+  const auto size = static_cast<Eigen::Index>(n);
+  return Eigen::Map<const Eigen::MatrixXd>(matrix.data(), size, size);
+}
+
+Matrix stored(const Eigen::MatrixXd& matrix) {
+  const Eigen::MatrixXd by_rows = matrix.transpose();
+  return {by_rows.data(), by_rows.data() + by_rows.size()};
+}
+
+}  // namespace
+
+std::optional<Matrix> cholesky(const Matrix& symmetric, std::size_t n) {
+  const Eigen::LLT<Eigen::MatrixXd> factor(transposed(symmetric, n));
+  const Eigen::MatrixXd lower = factor.matrixL();
+  if (factor.info() != Eigen::Success || !lower.allFinite()) return std::nullopt;
+  return stored(lower);
+}
+
+Eigensystem eigensystem(const Matrix& symmetric, std::size_t n) {
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(transposed(symmetric, n));
+  return {{solver.eigenvalues().begin(), solver.eigenvalues().end()}, stored(solver.eigenvectors())};
+}
+
+Matrix inverse_of_lower(const Matrix& lower, std::size_t n) {
+  const Eigen::MatrixXd factor = transposed(lower, n).transpose();
+  Eigen::MatrixXd inverse = Eigen::MatrixXd::Identity(factor.rows(), factor.cols());
+  factor.triangularView<Eigen::Lower>().solveInPlace(inverse);
+  return stored(inverse);
+}
+
+HermiteRule hermite_rule(std::size_t order) {
+  // Golub and Welsch (1969): the nodes are the eigenvalues of the recurrence's matrix.
+  Matrix recurrence(order * order);
+  for (std::size_t k = 1; k < order; ++k) {
+    recurrence[k * order + k - 1] = recurrence[(k - 1) * order + k] = std::sqrt(static_cast<double>(k));
+  }
+  HermiteRule rule{eigensystem(recurrence, order).values, {}};
+  for (const double x : rule.nodes) {
+    double previous = 0;
+    double current = 1;
+    double squares = 0;
+    for (std::size_t k = 0; k < order; ++k) {
+      squares += current * current;
+      const auto degree = static_cast<double>(k);
+      previous = std::exchange(current, (x * current - std::sqrt(degree) * previous) / std::sqrt(degree + 1));
+    }
+    rule.log_weights.push_back(kLogSqrtTwoPi + x * x / 2 - std::log(squares));
+  }
+  return rule;
+}
+
+}  // namespace bayes

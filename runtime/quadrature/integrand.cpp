@@ -1,0 +1,136 @@
+#include "runtime/quadrature/integrand.h"
+
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+#include "stdlib/math/roots.h"
+
+namespace bayes {
+namespace {
+
+/// Searching costs the square of this. Further kinks are left to adaptive subdivision.
+constexpr std::size_t kMostScannedRows = 400;
+/// With more rows than this, no single one makes a peak of its own.
+constexpr std::size_t kMostLandmarkRows = 32;
+
+std::vector<VarId> ids_of(const std::vector<Axis>& axes) {
+  std::vector<VarId> ids;
+  for (const Axis& axis : axes) ids.push_back(axis.id);
+  return ids;
+}
+
+std::vector<Expr> squared_terms(const Expr& formula) {
+  std::vector<Expr> roots;
+  visit(formula, [&](const Expr& node) {
+    if (node.op() == Op::Square && node.size() <= kMostLandmarkRows) {
+      const Expr& root = node.arg(0).op() == Op::Div ? node.arg(0).arg(0) : node.arg(0);
+      if (root.bounds().lower < 0 && root.bounds().upper > 0 && !root.is_constant()) roots.push_back(root);
+    }
+    return !node.is_constant();
+  });
+  return roots;
+}
+
+/// Gives each formula to the last axis that it uses.
+std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axis>& axes, bool must_find) {
+  const std::vector<VarId> ids = ids_of(axes);
+  std::vector<Crossings> crossings(axes.size());
+  for (std::size_t j = axes.size(); j-- > 0;) {
+    const auto own = std::stable_partition(formulas.begin(), formulas.end(),
+                                           [&](const Expr& formula) { return !depends_on(formula, ids[j]); });
+    if (!axes[j].discrete) crossings[j] = Crossings({own, formulas.end()}, std::span(ids).first(j + 1), must_find);
+    formulas.erase(own, formulas.end());
+  }
+  return crossings;
+}
+
+}  // namespace
+
+Crossings::Crossings(std::span<const Expr> formulas, std::span<const VarId> ids, bool must_find) {
+  std::vector<Expr> roots;
+  std::vector<Expr> unsolved;
+  std::size_t scanned_rows = 0;
+  for (const Expr& formula : formulas) {
+    if (const auto inverse = invert(formula, ids.back(), 0.0)) {
+      roots.push_back(inverse->x);
+    } else if (must_find && scanned_rows + formula.size() <= kMostScannedRows) {
+      scanned_rows += formula.size();
+      unsolved.push_back(formula);
+    }
+  }
+  if (!roots.empty()) solved_.emplace(roots, ids.first(ids.size() - 1));
+  if (!unsolved.empty()) scanned_.emplace(unsolved, ids);
+}
+
+std::vector<double> Crossings::find(std::span<const double> outer, std::span<const double> grid) const {
+  std::vector<double> zeros = solved_ ? solved_->run(outer, 1) : std::vector<double>{};
+  std::erase_if(zeros, [](double x) { return !std::isfinite(x); });
+  if (scanned_ && !grid.empty()) {
+    std::vector<double> points(grid.begin(), grid.end());
+    if (zeros.size() <= kMostScannedRows) points.insert(points.end(), zeros.begin(), zeros.end());
+    std::sort(points.begin(), points.end());
+    scan(outer, points, zeros);
+  }
+  std::sort(zeros.begin(), zeros.end());
+  zeros.erase(std::unique(zeros.begin(), zeros.end()), zeros.end());
+  return zeros;
+}
+
+void Crossings::scan(std::span<const double> outer, std::span<const double> grid, std::vector<double>& zeros) const {
+  const Tape& tape = scanned_.value();
+  std::vector<double> inputs;
+  for (const double fixed : outer) inputs.insert(inputs.end(), grid.size(), fixed);
+  inputs.insert(inputs.end(), grid.begin(), grid.end());
+  const std::vector<double> values = tape.run(inputs, grid.size());
+  std::vector<double> point(outer.begin(), outer.end());
+  point.push_back(0);
+  for (std::size_t row = 0; row < tape.output_rows(); ++row) {
+    const auto f = [&](double x) {
+      point.back() = x;
+      return tape.run(point, 1)[row];
+    };
+    const double* at = &values[row * grid.size()];
+    for (std::size_t i = 0; i + 1 < grid.size(); ++i) {
+      if (at[i] == 0 && at[i + 1] != 0) zeros.push_back(grid[i]);
+      if (at[i] != 0 && at[i + 1] == 0) zeros.push_back(grid[i + 1]);
+      if ((at[i] < 0 && at[i + 1] > 0) || (at[i] > 0 && at[i + 1] < 0)) {
+        const double width = 1e-13 * (grid[i + 1] - grid[i]);
+        zeros.push_back(find_root(f, {grid[i], grid[i + 1], at[i], at[i + 1]}, width).root());
+      }
+    }
+  }
+}
+
+Integrand::Integrand(const Expr& log_density, std::vector<Axis> axes)
+    : formula_(log_density), axes_(std::move(axes)), ids_(ids_of(axes_)), tape_({&log_density, 1}, ids_) {}
+
+void Integrand::operator()(const double* points, std::size_t count, double* log_values) const {
+  tape_.run(points, count, count, log_values);
+  for (std::size_t i = 0; i < count; ++i) log_values[i] = log_values[i] < kInf ? log_values[i] : -kInf;
+}
+
+const Integrand::Shape& Integrand::shape() const {
+  std::call_once(shape_known_, [&] {
+    shape_ = {by_axis(kinks_of(formula_), axes_, true), by_axis(squared_terms(formula_), axes_, false)};
+  });
+  return shape_;
+}
+
+Estimate noise_of(const Expr& formula) {
+  Estimate total;
+  visit(formula, [&](const Expr& node) {
+    const Estimate& constant = node.node().constant;
+    total.dimension = std::max(total.dimension, constant.dimension);
+    // A number that came from an earlier integral is taken to matter in proportion to its error.
+    if (constant.dimension > 0) total.error += constant.error / std::clamp(std::abs(constant.value), 1e-300, 1.0);
+    if (node.op() == Op::Call) {
+      const Estimate noise = node.node().function->noise();
+      total.error += noise.error * static_cast<double>(node.size());
+      total.dimension = std::max(total.dimension, noise.dimension);
+    }
+    return true;
+  });
+  return total;
+}
+
+}  // namespace bayes

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "runtime/quadrature/peak.h"
+#include "stdlib/expr/tape.h"
+
+namespace bayes {
+
+/// One direction of an integral: the whole real line, or a run of whole numbers.
+struct Axis {
+  VarId id = 0;
+  bool discrete = false;
+  double lower = -kInf;
+  double upper = kInf;
+  /// Where to start looking, and how widely. Neither need be right.
+  double centre = 0;
+  double spread = 1;
+};
+
+/// The zeros, along one axis, of formulas in that axis and those before it.
+class Crossings {
+ public:
+  Crossings() = default;
+  /// `ids` ends with the axis. Unless `must_find`, formulas that cannot be solved for it are dropped.
+  Crossings(std::span<const Expr> formulas, std::span<const VarId> ids, bool must_find);
+
+  [[nodiscard]] bool needs_grid() const { return scanned_.has_value(); }
+  /// In increasing order. Zeros without a formula are looked for between the points of `grid`.
+  [[nodiscard]] std::vector<double> find(std::span<const double> outer, std::span<const double> grid = {}) const;
+
+ private:
+  void scan(std::span<const double> outer, std::span<const double> grid, std::vector<double>& zeros) const;
+
+  std::optional<Tape> solved_;
+  std::optional<Tape> scanned_;
+};
+
+/// The logarithm of a function to integrate, compiled, with what its formula tells of its shape.
+class Integrand {
+ public:
+  Integrand(const Expr& log_density, std::vector<Axis> axes);
+
+  [[nodiscard]] std::size_t dimension() const { return axes_.size(); }
+  [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
+  [[nodiscard]] const std::vector<VarId>& ids() const { return ids_; }
+  [[nodiscard]] const Expr& formula() const { return formula_; }
+  /// Nanoseconds for each point.
+  [[nodiscard]] double cost() const { return tape_.cost() + 2; }
+
+  /// Coordinate j of point i is points[j * count + i]. Undefined values come out as -inf.
+  void operator()(const double* points, std::size_t count, double* log_values) const;
+  [[nodiscard]] BatchFunction function() const { return std::cref(*this); }
+
+  /// Where the function jumps or has a corner.
+  [[nodiscard]] const Crossings& kinks(std::size_t axis) const { return shape().kinks[axis]; }
+  /// Where a squared term vanishes, which is where a narrow peak could hide.
+  [[nodiscard]] const Crossings& landmarks(std::size_t axis) const { return shape().landmarks[axis]; }
+
+ private:
+  struct Shape {
+    std::vector<Crossings> kinks;
+    std::vector<Crossings> landmarks;
+  };
+  [[nodiscard]] const Shape& shape() const;
+
+  Expr formula_;
+  std::vector<Axis> axes_;
+  std::vector<VarId> ids_;
+  Tape tape_;
+  mutable std::once_flag shape_known_;
+  mutable Shape shape_;
+};
+
+/// The error that the calls in a formula bring to it.
+Estimate noise_of(const Expr& formula);
+
+}  // namespace bayes

@@ -1,0 +1,55 @@
+#pragma once
+
+// The trapezoid rule on a lattice, for smooth functions with one peak in up to three dimensions.
+//
+// Each axis is stretched by a sinh, so that tails fall fast, and the lattice grows from the peak until it covers
+// the mass, whatever its shape. The rule converges exponentially, so the difference between the odd and the
+// even nodes of a line, squared, measures that line's error (Trefethen and Weideman 2014, SIAM Review 56).
+
+#include <optional>
+
+#include "runtime/quadrature/dense.h"
+#include "runtime/quadrature/integrand.h"
+#include "runtime/quadrature/nodes.h"
+
+namespace bayes {
+
+inline constexpr std::size_t kMostLatticeAxes = 3;
+
+/// The node with indices k is at centre + factor * stretch(k * steps).
+struct Frame {
+  std::vector<double> centre;
+  /// Lower triangular.
+  Matrix factor;
+  std::vector<double> steps;
+  /// Whether the factor has entries off its diagonal. Then only the first axis can be sliced.
+  bool sheared = false;
+
+  static double stretch(double t);
+  static double unstretch(double z);
+};
+
+/// The lattice's mass at each index of one axis, from `first` on.
+struct Slices {
+  int first = 0;
+  std::vector<double> masses;
+  std::vector<double> doubts;
+};
+
+struct Lattice {
+  Frame frame;
+  Nodes nodes;
+  std::vector<Slices> slices;
+};
+
+/// A frame that fits the peak. With `slice_all`, it is sheared only if that saves much.
+std::optional<Frame> frame_for(const Peak& peak, bool slice_all);
+
+/// Shrinks the frame's steps until the error meets the tolerance. Nothing if the function turns out not to be
+/// smooth, or if that would take more than `most_nodes`.
+std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance, std::size_t most_nodes);
+
+/// Whether the formula has a kink among nodes that carry more than the given weight in all.
+bool has_kink_among(const Expr& formula, std::span<const VarId> ids, const Nodes& nodes, double negligible);
+
+}  // namespace bayes

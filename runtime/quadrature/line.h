@@ -1,0 +1,42 @@
+#pragma once
+
+// Adaptive integration along one axis. Panels spread outwards from every summit that the survey found, growing
+// geometrically, until what lies beyond is negligible; those whose series have not converged are split.
+
+#include "runtime/quadrature/panel.h"
+#include "runtime/quadrature/survey.h"
+
+namespace bayes {
+
+struct LineJob {
+  std::vector<double> seeds;
+  /// Kinks and jumps, in increasing order.
+  std::vector<double> breaks = {};
+  /// Relative.
+  double tolerance = 1e-10;
+  /// The log of an absolute error that is too small to matter.
+  double log_negligible = -kInf;
+  std::size_t most_splits = 2000;
+  /// Shifts the panels' edges, to get a second opinion.
+  double stretch = 1;
+};
+
+/// A function of one variable and its integral.
+struct Profile {
+  /// The error is that of the logarithm. +inf if the integral diverges.
+  Estimate log_integral = {-kInf};
+  /// In increasing order, with gaps where the function is negligible.
+  std::vector<Panel> panels;
+  /// For a sum, the terms instead.
+  std::vector<Sample> terms;
+  std::vector<Summit> summits;
+  /// The share of the integral that may lie in the gaps.
+  double omitted = 0;
+};
+
+Profile integrate_line(const LineFunction& f, const LineJob& job);
+
+/// The sum over the whole numbers in [lower, upper].
+Profile sum_line(const LineFunction& f, const LineJob& job, double lower, double upper);
+
+}  // namespace bayes

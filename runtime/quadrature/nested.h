@@ -1,0 +1,21 @@
+#pragma once
+
+// One adaptive line inside another. Slower than a lattice, but it copes with kinks, ridges and several peaks.
+
+#include "runtime/quadrature/integrand.h"
+#include "runtime/quadrature/line.h"
+#include "runtime/quadrature/nodes.h"
+
+namespace bayes {
+
+/// The function of the first axis that is left by integrating over the others.
+/// `peaks` are places known to hold mass.
+Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double tolerance);
+
+/// The same with the first axes held at `fixed`, for the first of those that remain.
+/// If that one is discrete, it is kept to [lower, upper].
+Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower, double upper);
+
+Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double tolerance);
+
+}  // namespace bayes

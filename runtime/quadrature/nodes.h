@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "stdlib/math/estimate.h"
+
+namespace bayes {
+
+/// Weighted points that stand for a distribution. They come in classes, whose disagreement gives the error.
+struct Nodes {
+  enum class Kind {
+    /// Every term of a sum, in one class.
+    Listed,
+    /// A lattice. Bit j of a class's number is the parity of the index along axis j.
+    Lattice,
+    /// Two adaptive rules with different panels.
+    Paired,
+    /// Independently scrambled copies of a quasi-random sequence, equal in size.
+    Scrambled
+  };
+
+  Kind kind = Kind::Listed;
+  /// Coordinate j of node i is points[j * size() + i].
+  std::vector<double> points;
+  /// They sum to 1.
+  std::vector<double> weights;
+  /// How far off each weight may be, for reasons that the classes cannot show. Empty if nothing.
+  std::vector<double> doubts;
+  /// Where each class ends.
+  std::vector<std::size_t> class_ends;
+  Estimate log_integral;
+
+  [[nodiscard]] std::size_t size() const { return weights.size(); }
+  [[nodiscard]] std::span<const double> coordinate(std::size_t j) const { return {&points[j * size()], size()}; }
+  [[nodiscard]] double total_doubt() const;
+
+  /// The error of a weighted total, given each class's part of it less its share by weight.
+  /// `scale` is the total of the terms' magnitudes.
+  [[nodiscard]] double class_error(std::span<const double> deviations, double scale) const;
+
+  struct Average {
+    Estimate mean;
+    /// The mean absolute deviation.
+    double spread = 0;
+  };
+  [[nodiscard]] Average average(std::span<const double> values) const;
+
+  /// Sets the weights from their logarithms, and returns the log of their total.
+  double normalise(std::vector<double> log_weights);
+};
+
+}  // namespace bayes

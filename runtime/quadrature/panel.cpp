@@ -1,0 +1,108 @@
+#include "runtime/quadrature/panel.h"
+
+#include <boost/math/special_functions/legendre.hpp>
+
+#include "stdlib/expr/kernels/kernels.h"
+
+namespace bayes {
+namespace {
+
+constexpr std::size_t kPoints = Panel::kPoints;
+using Series = std::array<double, kPoints + 1>;
+
+Series legendre(double t) {
+  static constexpr Series kRatios = [] {
+    Series ratios{};
+    for (std::size_t k = 0; k <= kPoints; ++k) ratios[k] = static_cast<double>(k) / static_cast<double>(k + 1);
+    return ratios;
+  }();
+  Series p{1, t};
+  for (std::size_t k = 1; k < kPoints; ++k) p[k + 1] = t * p[k] + kRatios[k] * (t * p[k] - p[k - 1]);
+  return p;
+}
+
+struct Rule {
+  Panel::Values points;
+  Panel::Values weights;
+  /// What each value adds to each coefficient.
+  std::array<Panel::Values, kPoints> transform;
+};
+
+const Rule& rule() {
+  static const Rule gauss = [] {
+    Rule built{};
+    const std::vector<double> zeros = boost::math::legendre_p_zeros<double>(kPoints);
+    for (std::size_t i = 0; i < kPoints; ++i) {
+      const double t = i < kPoints / 2 ? -zeros[kPoints / 2 - 1 - i] : zeros[i - kPoints / 2];
+      const Series p = legendre(t);
+      double christoffel = 0;
+      for (std::size_t k = 0; k < kPoints; ++k) christoffel += (static_cast<double>(k) + 0.5) * p[k] * p[k];
+      built.points[i] = t;
+      built.weights[i] = 1 / christoffel;
+      for (std::size_t k = 0; k < kPoints; ++k) built.transform[i][k] = (static_cast<double>(k) + 0.5) * p[k] / christoffel;
+    }
+    return built;
+  }();
+  return gauss;
+}
+
+double standardised(const Panel& panel, double x) { return 2 * (x - panel.lower) / (panel.upper - panel.lower) - 1; }
+
+/// The integral up to x of the terms after the first, which is 0 over the whole panel.
+double wiggle_below(const Panel& panel, double x) {
+  const Series p = legendre(standardised(panel, x));
+  double total = 0;
+  for (std::size_t k = 1; k < kPoints; ++k) total += panel.coefficients[k] * (p[k + 1] - p[k - 1]) / static_cast<double>(2 * k + 1);
+  return total * (panel.upper - panel.lower) / 2;
+}
+
+}  // namespace
+
+double Panel::point(std::size_t i) const { return lower + (upper - lower) / 2 * (1 + rule().points[i]); }
+
+double Panel::weight(std::size_t i) const { return (upper - lower) / 2 * rule().weights[i]; }
+
+void Panel::fit(const double* errors) {
+  log_scale = *std::max_element(log_values.begin(), log_values.end());
+  if (log_scale == -kInf) return;
+  Values values;
+  for (std::size_t i = 0; i < kPoints; ++i) values[i] = log_values[i] - log_scale;
+  apply_in_place(Op::Exp, values);
+  const Rule& gauss = rule();
+  Values series{};
+  for (std::size_t i = 0; i < kPoints; ++i) {
+    for (std::size_t k = 0; k < kPoints; ++k) series[k] += gauss.transform[i][k] * values[i];
+    if (values[i] > 0) inherited += gauss.weights[i] * values[i] * errors[i];
+  }
+  coefficients = series;
+  const double half = (upper - lower) / 2;
+  mass = 2 * half * series[0];
+  inherited *= half;
+  // A term of degree k integrates to less than 1/k of its coefficient, which leaves room for the unseen ones.
+  const double last = std::abs(series[kPoints - 1]) + std::abs(series[kPoints - 2]);
+  const double before = std::abs(series[kPoints - 3]) + std::abs(series[kPoints - 4]);
+  truncation = half * std::max(last, before / 4) / 2;
+}
+
+double Panel::value(double x) const {
+  const Series p = legendre(standardised(*this, x));
+  double total = 0;
+  for (std::size_t k = 0; k < kPoints; ++k) total += coefficients[k] * p[k];
+  return total;
+}
+
+double Panel::mass_below(double x) const { return coefficients[0] * (x - lower) + wiggle_below(*this, x); }
+
+double Panel::mass_above(double x) const { return coefficients[0] * (upper - x) - wiggle_below(*this, x); }
+
+std::array<double, 2> Panel::ends() const {
+  double even = 0;
+  double odd = 0;
+  for (std::size_t k = 0; k < kPoints; k += 2) {
+    even += coefficients[k];
+    odd += coefficients[k + 1];
+  }
+  return {even - odd, even + odd};
+}
+
+}  // namespace bayes

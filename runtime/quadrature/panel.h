@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "stdlib/math/estimate.h"
+
+namespace bayes {
+
+/// A function on an interval, as the Legendre series through its values at the Gauss points.
+/// Everything but `log_values` is relative to exp(log_scale).
+struct Panel {
+  static constexpr std::size_t kPoints = 24;
+  using Values = std::array<double, kPoints>;
+
+  double lower = 0;
+  double upper = 0;
+  Values log_values = {};
+  Values coefficients = {};
+  double log_scale = -kInf;
+  double mass = 0;
+  /// The error of the series' integral over any part of the interval, from its last terms.
+  double truncation = 0;
+  /// The error that the values brought with them.
+  double inherited = 0;
+
+  [[nodiscard]] double point(std::size_t i) const;
+  [[nodiscard]] double weight(std::size_t i) const;
+  /// Computes the rest from log_values and their relative errors.
+  void fit(const double* errors);
+
+  [[nodiscard]] double value(double x) const;
+  /// The integrals from `lower` to x, and from x to `upper`.
+  [[nodiscard]] double mass_below(double x) const;
+  [[nodiscard]] double mass_above(double x) const;
+  /// The values at the two ends.
+  [[nodiscard]] std::array<double, 2> ends() const;
+};
+
+}  // namespace bayes

@@ -1,0 +1,145 @@
+#include "runtime/quadrature/peak_search.h"
+
+#include <numeric>
+
+#include "runtime/quadrature/sobol.h"
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+namespace {
+
+/// A peak with less than exp(-this) of the largest one's mass is dropped.
+constexpr double kIrrelevant = 30;
+constexpr std::size_t kMostPeaks = 64;
+
+using Point = std::vector<double>;
+
+/// Mixtures, periodic terms, heavy tails and products of unknowns are what make several peaks likely.
+bool invites_many_peaks(const Integrand& f) {
+  bool invites = false;
+  const auto is_signed = [](const Expr& x) { return !x.is_constant() && x.bounds().lower < 0 && x.bounds().upper > 0; };
+  visit(f.formula(), [&](const Expr& node) {
+    const Op op = node.op();
+    const bool is_location = op == Op::Square && node.arg(0).op() == Op::Sub && node.arg(0).arg(1).op() != Op::Variable &&
+                             !node.arg(0).arg(1).is_constant();
+    invites = invites || op == Op::Sin || op == Op::Cos || op == Op::LogAddExp || op == Op::Select || op == Op::Abs ||
+              is_location || (op == Op::Square && node.size() > 1) || (op == Op::Log1p && node.arg(0).bounds().lower >= 0) ||
+              (op == Op::Mul && is_signed(node.arg(0)) && is_signed(node.arg(1)));
+    return !invites;
+  });
+  return invites;
+}
+
+class PeakSearch {
+ public:
+  explicit PeakSearch(const Integrand& f) : f_(f), n_(f.dimension()), sobol_(n_) {}
+
+  std::vector<Peak> run() {
+    Point centre;
+    Point spread;
+    for (const Axis& axis : f_.axes()) {
+      centre.push_back(axis.centre);
+      spread.push_back(axis.spread);
+    }
+    try_start(centre);
+    const bool suspicious = invites_many_peaks(f_);
+    const double climb_cost = 10 * (f_.cost() * static_cast<double>(n_ * (n_ + 3) / 2 + 16) + 3000);
+    const auto climbs = static_cast<std::size_t>(suspicious ? std::clamp(4e6 / climb_cost, 3.0, 24.0) : 1);
+    const bool doubtful = peaks_.empty() || !peaks_[0].converged;
+    scatter(centre, spread, doubtful ? climbs + 4 : climbs);
+    for (double widen = 10; peaks_.empty() && widen < 1e9; widen *= 30) {
+      for (double& each : spread) each *= 30;
+      scatter(centre, spread, 4);
+    }
+    if (suspicious && !peaks_.empty()) try_mirrors(climbs);
+    // Each find suggests more, so the search goes on until a round adds nothing.
+    for (std::size_t known = 1; peaks_.size() > known && peaks_.size() < kMostPeaks;) {
+      known = peaks_.size();
+      try_mirrors(2 * climbs);
+      scatter(centre, spread, 2 * climbs);
+    }
+    return peaks_;
+  }
+
+ private:
+  void try_start(const Point& start) {
+    std::vector<Peak> settled;
+    std::copy_if(peaks_.begin(), peaks_.end(), std::back_inserter(settled), [](const Peak& p) { return p.converged; });
+    Peak peak = climb(f_.function(), start, settled);
+    if (peak.height == -kInf) return;
+    const auto is_twin = [&](const Peak& other) { return distance_from(other, peak.point) < 1 || distance_from(peak, other.point) < 1; };
+    const auto twin = std::find_if(peaks_.begin(), peaks_.end(), is_twin);
+    if (twin == peaks_.end()) {
+      peaks_.push_back(std::move(peak));
+    } else if (peak.height > twin->height && (peak.converged || !twin->converged)) {
+      *twin = std::move(peak);
+    }
+    // A stalled climb has no trustworthy width, so it is ranked by its height.
+    const double top = std::max_element(peaks_.begin(), peaks_.end(), [](auto& a, auto& b) { return a.height < b.height; })->height;
+    std::erase_if(peaks_, [&](const Peak& p) { return !p.converged && p.height < top - kIrrelevant; });
+    std::stable_sort(peaks_.begin(), peaks_.end(), [](const Peak& a, const Peak& b) {
+      return std::pair(a.converged, laplace_log_mass(a)) > std::pair(b.converged, laplace_log_mass(b));
+    });
+    const double least = laplace_log_mass(peaks_[0]) - kIrrelevant;
+    std::erase_if(peaks_, [&](const Peak& p) { return p.converged && laplace_log_mass(p) < least; });
+  }
+
+  /// Climbs from the best few of the candidates.
+  void try_best(const std::vector<Point>& candidates, std::size_t climbs) {
+    const std::size_t count = candidates.size();
+    std::vector<double> points(n_ * count);
+    for (std::size_t k = 0; k < points.size(); ++k) points[k] = candidates[k % count][k / count];
+    std::vector<double> values(count);
+    f_(points.data(), count, values.data());
+    std::vector<std::size_t> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return values[a] > values[b]; });
+    for (std::size_t i = 0; i < std::min(climbs, count) && values[order[i]] > -kInf; ++i) try_start(candidates[order[i]]);
+  }
+
+  void scatter(const Point& centre, const Point& spread, std::size_t climbs) {
+    const std::size_t count = (peaks_.empty() ? 64 : 8) * climbs;
+    std::vector<Point> candidates(count, centre);
+    std::vector<double> uniform(count);
+    for (std::size_t j = 0; j < n_; ++j) {
+      sobol_.fill(j, 0, scattered_, count, uniform.data());
+      for (std::size_t i = 0; i < count; ++i) candidates[i][j] += 1.5 * spread[j] * normal_score(uniform[i]);
+    }
+    scattered_ += count;
+    try_best(candidates, climbs);
+  }
+
+  /// Symmetries give twin peaks: a change of sign, or a swap of two unknowns.
+  void try_mirrors(std::size_t climbs) {
+    std::vector<Point> candidates;
+    for (const Peak& peak : std::span(peaks_).first(std::min<std::size_t>(peaks_.size(), 8))) {
+      const auto add = [&](const auto& change) {
+        Point mirror = peak.point;
+        change(mirror);
+        const auto is_known = [&](const Peak& other) { return distance_from(other, mirror) < 4; };
+        if (std::none_of(peaks_.begin(), peaks_.end(), is_known)) candidates.push_back(std::move(mirror));
+      };
+      add([](Point& x) { std::transform(x.begin(), x.end(), x.begin(), std::negate<>()); });
+      for (std::size_t i = 0; i < n_; ++i) {
+        add([&](Point& x) { x[i] = -x[i]; });
+        for (std::size_t j = 0; j < i && n_ <= 12; ++j) {
+          add([&](Point& x) { std::swap(x[i], x[j]); });
+          add([&](Point& x) { std::tie(x[i], x[j]) = std::pair(-x[i], -x[j]); });
+        }
+      }
+    }
+    if (!candidates.empty()) try_best(candidates, climbs);
+  }
+
+  const Integrand& f_;
+  std::size_t n_;
+  Sobol sobol_;
+  std::size_t scattered_ = 0;
+  std::vector<Peak> peaks_;
+};
+
+}  // namespace
+
+std::vector<Peak> find_peaks(const Integrand& f) { return PeakSearch(f).run(); }
+
+}  // namespace bayes

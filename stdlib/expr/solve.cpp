@@ -1,0 +1,227 @@
+#include "stdlib/expr/solve.h"
+
+#include <numbers>
+#include <unordered_map>
+
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+namespace {
+
+class AffineSplitter {
+ public:
+  explicit AffineSplitter(VarId id) : id_(id) {}
+
+  std::optional<Affine> of(const Expr& f) {
+    if (id_ < f.node().lowest || id_ > f.node().highest) return Affine{f, 0.0};
+    if (const auto found = done_.find(f.hash()); found != done_.end()) return found->second;
+    auto parts = split(f);
+    if (parts && parts->slope.is(0)) parts->offset = f;
+    return done_.emplace(f.hash(), std::move(parts)).first->second;
+  }
+
+ private:
+  std::optional<Affine> split(const Expr& f) {
+    if (f.op() == Op::Variable) {
+      if (f.size() == 1) return Affine{0.0, 1.0};
+      return depends_on(f, id_) ? Affine{substitute(f, id_, 0.0), derivative(f, id_)} : Affine{f, 0.0};
+    }
+    std::vector<Expr> offsets;
+    std::vector<Expr> slopes;
+    for (const Expr& arg : f.args()) {
+      const auto parts = of(arg);
+      if (!parts) return std::nullopt;
+      offsets.push_back(parts->offset);
+      slopes.push_back(parts->slope);
+    }
+    if (std::all_of(slopes.begin(), slopes.end(), [](const Expr& slope) { return slope.is(0); })) return Affine{f, 0.0};
+    const Op op = f.op();
+    const bool scales = op == Op::Mul || op == Op::Weigh;
+    if ((scales || op == Op::Select) && slopes[0].is(0)) {
+      slopes[0] = offsets[0];
+    } else if ((scales || op == Op::Div) && slopes[1].is(0)) {
+      slopes[1] = offsets[1];
+    } else if (op != Op::Add && op != Op::Sub && op != Op::Neg && op != Op::Sum) {
+      return std::nullopt;
+    }
+    const bool through_zero = (scales && (offsets[0].is(0) || offsets[1].is(0))) || (op == Op::Div && offsets[0].is(0));
+    return Affine{through_zero ? Expr(0.0) : with_args(f, offsets), with_args(f, slopes)};
+  }
+
+  VarId id_;
+  std::unordered_map<std::uint64_t, std::optional<Affine>> done_;
+};
+
+Expr agrees(const Expr& a, const Expr& b) { return select(a, b, negation(b)); }
+
+/// Undoes an operator of which only operand j holds the variable.
+std::optional<Inverse> undo(const Expr& f, std::size_t j, const Expr& y) {
+  const Expr& inner = f.arg(j);
+  const Expr& other = f.arg(f.args().size() - 1 - j);
+  const bool non_negative = inner.bounds().lower >= 0;
+  switch (f.op()) {
+    case Op::Neg: return Inverse{-y, 0.0};
+    case Op::Add: return Inverse{y - other, 1.0};
+    case Op::Sub: return j == 0 ? Inverse{y + other, 1.0} : Inverse{other - y, 0.0};
+    case Op::Mul:
+      if (other.bounds().integer && !other.bounds().positive() && !other.bounds().negative()) break;
+      return Inverse{y / other, less(0.0, other)};
+    case Op::Div:
+      if (j == 0) return Inverse{y * other, less(0.0, other)};
+      if (non_negative && other.bounds().positive()) return Inverse{other / max(y, 0.0), 0.0};
+      if (non_negative && other.bounds().negative()) return Inverse{-other / max(-y, 0.0), 1.0};
+      return Inverse{other / y, less(other, 0.0), false};
+    case Op::Exp: return Inverse{log(max(y, 0.0)), 1.0};
+    case Op::Expm1: return Inverse{log1p(max(y, -1.0)), 1.0};
+    case Op::Log: return Inverse{exp(y), 1.0};
+    case Op::Log1p: return Inverse{expm1(y), 1.0};
+    case Op::Log1mexp: return Inverse{log1mexp(min(y, 0.0)), 0.0};
+    case Op::Sqrt: return Inverse{square(max(y, 0.0)), 1.0};
+    case Op::Logistic: return Inverse{logit(min(max(y, 0.0), 1.0)), 1.0};
+    case Op::Softplus: return Inverse{max(y, 0.0) + log1mexp(-max(y, 0.0)), 1.0};
+    case Op::Square:
+      if (non_negative) return Inverse{sqrt(max(y, 0.0)), 1.0};
+      break;
+    case Op::Pow:
+      if (j == 0 && non_negative && other.is_constant()) return Inverse{pow(max(y, 0.0), 1.0 / other), less(0.0, other)};
+      break;
+    default: break;
+  }
+  return std::nullopt;
+}
+
+/// The forms in which the variable may appear twice: affine, a ratio of affine forms, and a logit.
+std::optional<Inverse> invert_repeated(const Expr& f, VarId id, const Expr& y) {
+  if (const auto line = affine_in(f, id)) {
+    if (line->slope.is(0)) return std::nullopt;
+    return Inverse{(y - line->offset) / line->slope, less(0.0, line->slope)};
+  }
+  if (f.op() == Op::Sub && f.arg(0).op() == Op::Log && same(f, logit(f.arg(0).arg(0)))) {
+    return invert(f.arg(0).arg(0), id, logistic(y));
+  }
+  if (f.op() != Op::Div) return std::nullopt;
+  const auto top = affine_in(f.arg(0), id);
+  const auto bottom = affine_in(f.arg(1), id);
+  if (!top || !bottom) return std::nullopt;
+  return Inverse{(y * bottom->offset - top->offset) / (top->slope - y * bottom->slope),
+                 less(top->offset * bottom->slope, top->slope * bottom->offset), false};
+}
+
+void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
+  const Op op = condition.op();
+  const auto add = [&](const Expr& a, const Expr& b) { add_conjuncts(with_args(condition, {a, b}), found); };
+  if (condition.is(1)) return;
+  if (op == Op::And) {
+    for (const Expr& arg : condition.args()) add_conjuncts(arg, found);
+    return;
+  }
+  if (op == Op::Less || op == Op::LessEqual) {
+    const Expr& low = condition.arg(0);
+    const Expr& high = condition.arg(1);
+    if (low.op() == Op::Max || high.op() == Op::Min) {
+      for (const std::size_t j : {0, 1}) low.op() == Op::Max ? add(low.arg(j), high) : add(low, high.arg(j));
+      return;
+    }
+    if (low.op() == Op::Abs) {
+      add(low.arg(0), high);
+      return add(-high, low.arg(0));
+    }
+  }
+  // `x == max(x, y, ...)` says that x is no less than the others.
+  for (std::size_t j = 0; op == Op::Equal && j < 2; ++j) {
+    const Expr& x = condition.arg(j);
+    const Expr& extreme = condition.arg(1 - j);
+    if (extreme.op() != Op::Max && extreme.op() != Op::Min) continue;
+    bool is_member = false;
+    visit(extreme, [&](const Expr& node) {
+      is_member = is_member || same(node, x);
+      return node.op() == extreme.op();
+    });
+    if (is_member) return add_conjuncts(extreme.op() == Op::Max ? less_equal(extreme, x) : less_equal(x, extreme), found);
+  }
+  found.push_back(condition);
+}
+
+}  // namespace
+
+std::optional<Affine> affine_in(const Expr& f, VarId id) { return AffineSplitter(id).of(f); }
+
+std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y) {
+  if (f.op() == Op::Variable) return f.size() == 1 && f.ids()[0] == id ? std::optional(Inverse{y, 1.0}) : std::nullopt;
+  if (f.args().empty() || f.args().size() > 2 || f.op() == Op::Call) return std::nullopt;
+  const bool in_first = depends_on(f.arg(0), id);
+  const bool in_second = f.args().size() == 2 && depends_on(f.arg(1), id);
+  if (!in_first && !in_second) return std::nullopt;
+  if ((in_first && in_second) || f.op() == Op::Sum) return invert_repeated(f, id, y);
+  const std::size_t j = in_first ? 0 : 1;
+  const auto outer = undo(f, j, y);
+  const auto inner = outer ? invert(f.arg(j), id, outer->x) : std::nullopt;
+  if (!inner) return std::nullopt;
+  return Inverse{inner->x, agrees(outer->increasing, inner->increasing), outer->monotone && inner->monotone};
+}
+
+void Window::intersect(const Window& other) {
+  lower = max(lower, other.lower);
+  upper = min(upper, other.upper);
+}
+
+std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf) {
+  const Op op = comparison.op();
+  if (op != Op::Less && op != Op::LessEqual && op != Op::Equal) return std::nullopt;
+  const VarId id = leaf.ids()[0];
+  const Expr& left = comparison.arg(0);
+  const Expr& right = comparison.arg(1);
+  const bool on_left = depends_on(left, id);
+  const bool on_both = on_left && depends_on(right, id);
+  const Expr side = on_both ? left - right : on_left ? left : right;
+  const auto inverse = invert(side, id, on_both ? Expr(0.0) : on_left ? right : left);
+  if (!inverse || !inverse->monotone) return std::nullopt;
+  const Expr is_cap = on_left ? inverse->increasing : negation(inverse->increasing);
+  const Expr& x = inverse->x;
+  if (!leaf.bounds().integer) {
+    if (op == Op::Equal) return std::nullopt;
+    return Window{select(is_cap, -kInf, x), select(is_cap, x, kInf)};
+  }
+  // Rounding in the solution could move a whole number across it, unless the algebra is exact.
+  const auto line = affine_in(side, id);
+  if (!same(side, leaf) && !(line && abs(line->slope).is(1) && line->offset.bounds().integer)) return std::nullopt;
+  const Expr at_most = floor(x);
+  const Expr below = -floor(-x) - 1.0;
+  if (op == Op::Equal) return Window{below, at_most};
+  return Window{select(is_cap, -kInf, op == Op::Less ? at_most : below), select(is_cap, op == Op::Less ? below : at_most, kInf)};
+}
+
+std::vector<Expr> conjuncts(const Expr& condition) {
+  std::vector<Expr> found;
+  add_conjuncts(condition, found);
+  return found;
+}
+
+std::vector<Expr> kinks_of(const Expr& x) {
+  std::vector<Expr> kinks;
+  const auto add = [&](const Expr& kink) {
+    const bool changes_sign = kink.bounds().lower < 0 && kink.bounds().upper > 0 && !kink.is_constant();
+    const auto is_same = [&](const Expr& known) { return same(known, kink); };
+    if (changes_sign && std::none_of(kinks.begin(), kinks.end(), is_same)) kinks.push_back(kink);
+  };
+  visit(x, [&](const Expr& node) {
+    switch (node.op()) {
+      case Op::Abs: add(node.arg(0)); break;
+      case Op::Min:
+      case Op::Max:
+      case Op::Less:
+      case Op::LessEqual: add(node.arg(0) - node.arg(1)); break;
+      case Op::Floor: add(sin(std::numbers::pi * node.arg(0))); break;
+      case Op::Round: add(cos(std::numbers::pi * node.arg(0))); break;
+      case Op::Call:
+        for (const Expr& kink : node.node().function->kinks(node.args())) add(kink);
+        break;
+      default: break;
+    }
+    return !node.is_constant();
+  });
+  return kinks;
+}
+
+}  // namespace bayes
