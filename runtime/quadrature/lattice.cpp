@@ -35,7 +35,7 @@ class AxisTable {
   std::pair<double, double> operator()(int k) {
     while (static_cast<int>(entries_.size()) <= std::abs(k)) {
       const double t = step_ * static_cast<double>(entries_.size());
-      entries_.emplace_back(Frame::stretch(t), std::log(std::cosh(t / kLinearReach)));
+      entries_.emplace_back(Frame::stretch(t), Frame::log_slope(t));
     }
     const auto [z, log_slope] = entries_[std::abs(k)];
     return {k < 0 ? -z : z, log_slope};
@@ -296,7 +296,7 @@ std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double toler
 
 double Frame::stretch(double t) { return kLinearReach * std::sinh(t / kLinearReach); }
 
-double Frame::unstretch(double z) { return kLinearReach * std::asinh(z / kLinearReach); }
+double Frame::log_slope(double t) { return std::log(std::cosh(t / kLinearReach)); }
 
 std::optional<Frame> frame_for(const Peak& peak, bool slice_all) {
   const std::size_t n = peak.point.size();

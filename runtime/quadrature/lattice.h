@@ -26,7 +26,7 @@ struct Frame {
   bool sheared = false;
 
   static double stretch(double t);
-  static double unstretch(double z);
+  static double log_slope(double t);
 };
 
 /// The lattice's mass at each index of one axis, from `first` on.

@@ -49,7 +49,7 @@ class LineIntegrator {
     if (log_total_ == -kInf) return {};
     const bool never_falls = profile.omitted == kInf;
     double error = profile.omitted + std::accumulate(errors_.begin(), errors_.end(), 0.0);
-    for (std::size_t i = 0; i < panels_.size(); ++i) error += (panels_[i].inherited + rounding(panels_[i])) * shares_[i];
+    for (std::size_t i = 0; i < panels_.size(); ++i) error += (panels_[i].inherited + panels_[i].rounding()) * shares_[i];
     profile.log_integral = {never_falls ? kInf : log_total_, error, 1};
     profile.panels = std::move(panels_);
     profile.summits = std::move(survey_.summits);
@@ -145,15 +145,6 @@ class LineIntegrator {
     return bound;
   }
 
-  /// The noise in a panel's mass from rounding its logarithms and its points.
-  [[nodiscard]] static double rounding(const Panel& panel) {
-    if (panel.mass == 0) return 0;
-    const auto [first, last] = panel.ends();
-    const double variation = std::abs(1 - first) + std::abs(1 - last);
-    return kEpsilon * (panel.mass * (8 + 2 * std::abs(panel.log_scale)) +
-                       variation * std::max(std::abs(panel.lower), std::abs(panel.upper)) / 2);
-  }
-
   /// Totals the panels, and finds each one's error as a share of the total.
   void weigh() {
     double top = -kInf;
@@ -188,7 +179,7 @@ class LineIntegrator {
     std::vector<double> reducible(panels_.size());
     for (std::size_t i = 0; i < panels_.size(); ++i) {
       const Panel& panel = panels_[i];
-      const bool is_noise = errors_[i] < 4 * (panel.inherited + rounding(panel)) * shares_[i];
+      const bool is_noise = errors_[i] < 4 * (panel.inherited + panel.rounding()) * shares_[i];
       const bool is_sliver = panel.upper - panel.lower < 64 * kEpsilon * std::abs(panel.lower) + 1e-290;
       reducible[i] = is_noise || is_sliver ? 0 : errors_[i];
     }

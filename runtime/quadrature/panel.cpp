@@ -70,10 +70,13 @@ void Panel::fit(const double* errors) {
   apply_in_place(Op::Exp, values);
   const Rule& gauss = rule();
   Values series{};
+  Values running{};
   for (std::size_t i = 0; i < kPoints; ++i) {
     for (std::size_t k = 0; k < kPoints; ++k) series[k] += gauss.transform[i][k] * values[i];
     if (values[i] > 0) inherited += gauss.weights[i] * values[i] * errors[i];
+    running[i] = inherited;
   }
+  for (std::size_t i = 0; i < kPoints && inherited > 0; ++i) inherited_shares[i] = static_cast<float>(running[i] / inherited);
   coefficients = series;
   const double half = (upper - lower) / 2;
   mass = 2 * half * series[0];
@@ -93,7 +96,37 @@ double Panel::value(double x) const {
 
 double Panel::mass_below(double x) const { return coefficients[0] * (x - lower) + wiggle_below(*this, x); }
 
-double Panel::mass_above(double x) const { return coefficients[0] * (upper - x) - wiggle_below(*this, x); }
+double Panel::inherited_below(double x) const {
+  const auto& points = rule().points;
+  const std::size_t passed = std::lower_bound(points.begin(), points.end(), standardised(*this, x)) - points.begin();
+  const double before = passed == 0 ? 0 : inherited_shares[passed - 1];
+  const double after = inherited_shares[std::min(passed, kPoints - 1)];
+  return inherited * (before + after) / 2;
+}
+
+double Panel::rounding() const {
+  if (mass == 0) return 0;
+  const auto [first, last] = ends();
+  const double variation = std::abs(1 - first) + std::abs(1 - last);
+  return kEpsilon * (mass * (8 + 2 * std::abs(log_scale)) + variation * std::max(std::abs(lower), std::abs(upper)) / 2);
+}
+
+std::array<double, 2> Panel::log_value(double x) const {
+  const double plain_error = 8 * truncation / (upper - lower) + 32 * kEpsilon;
+  const Series p = legendre(standardised(*this, x));
+  Values series{};
+  for (std::size_t i = 0; i < kPoints; ++i) {
+    for (std::size_t k = 0; k < kPoints; ++k) series[k] += rule().transform[i][k] * (log_values[i] - log_scale);
+  }
+  double logarithm = 0;
+  double tail = 0;
+  for (std::size_t k = 0; k < kPoints; ++k) {
+    logarithm += series[k] * p[k];
+    if (k + 3 >= kPoints) tail += std::abs(series[k]);
+  }
+  const double error = std::exp(logarithm) * std::expm1(2 * tail + 16 * kEpsilon * (1 + std::abs(series[0])));
+  return error < plain_error ? std::array{logarithm, error} : std::array{std::log(std::max(value(x), 0.0)), plain_error};
+}
 
 std::array<double, 2> Panel::ends() const {
   double even = 0;

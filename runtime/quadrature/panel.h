@@ -21,8 +21,9 @@ struct Panel {
   double mass = 0;
   /// The error of the series' integral over any part of the interval, from its last terms.
   double truncation = 0;
-  /// The error that the values brought with them.
+  /// The error that the values brought with them, in all and as a share up to each point.
   double inherited = 0;
+  std::array<float, kPoints> inherited_shares = {};
 
   [[nodiscard]] double point(std::size_t i) const;
   [[nodiscard]] double weight(std::size_t i) const;
@@ -30,9 +31,13 @@ struct Panel {
   void fit(const double* errors);
 
   [[nodiscard]] double value(double x) const;
-  /// The integrals from `lower` to x, and from x to `upper`.
+  /// The logarithm of the value, and the value's error. It interpolates the logarithms where that is more accurate.
+  [[nodiscard]] std::array<double, 2> log_value(double x) const;
+  /// The integral from `lower` to x, and the inherited error in that.
   [[nodiscard]] double mass_below(double x) const;
-  [[nodiscard]] double mass_above(double x) const;
+  [[nodiscard]] double inherited_below(double x) const;
+  /// The noise in the mass from rounding the logarithms and the points.
+  [[nodiscard]] double rounding() const;
   /// The values at the two ends.
   [[nodiscard]] std::array<double, 2> ends() const;
 };

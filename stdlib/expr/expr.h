@@ -44,6 +44,8 @@ class Function {
   /// out[i] = f(args[0][i], args[1][i], ...). The default calls at() for each i.
   virtual void evaluate(std::span<const double* const> args, std::span<double> out) const;
   [[nodiscard]] virtual Bounds range() const { return {}; }
+  /// Roughly the nanoseconds that one value takes.
+  [[nodiscard]] virtual double cost() const { return 200; }
   /// Expressions whose zeros are the places where the call is not smooth.
   [[nodiscard]] virtual std::vector<Expr> kinks(std::span<const Expr> args) const;
   /// The worst error of evaluate() so far: absolute for values up to 1, relative above. Integrals add it.

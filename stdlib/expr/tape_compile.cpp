@@ -18,7 +18,7 @@ using Instruction = Program::Instruction;
 using Kind = Instruction::Kind;
 
 double nanoseconds(const Instruction& instruction) {
-  if (instruction.kind == Kind::Call) return 200;
+  if (instruction.kind == Kind::Call) return instruction.node->function->cost();
   if (instruction.kind != Kind::Apply) return 0.1;
   switch (instruction.node->op) {
     case Op::Exp:

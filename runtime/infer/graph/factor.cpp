@@ -72,8 +72,9 @@ Factor Factor::of(Source source, std::size_t rows, Role role) {
 
 Factor Factor::requiring(const Expr& condition) { return {0.0, 1, conjuncts(condition)}; }
 
-Expr Factor::unweighted() const {
-  if (source) return log_density_of(*source);
+Expr Factor::unweighted() const { return source ? log_density_of(*source) : with_conditions(); }
+
+Expr Factor::with_conditions() const {
   Expr holds = 1.0;
   for (const Expr& condition : conditions) holds = both(holds, condition);
   return select(holds, log_density, -kInf);

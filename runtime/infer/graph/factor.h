@@ -43,7 +43,8 @@ struct Factor {
 
   [[nodiscard]] bool is_joint() const { return source && source->law.joint_size() > 0; }
   [[nodiscard]] Expr total() const { return sum(log_density, rows); }
-  /// One row's log density with a weight of 1, conditions included.
+  [[nodiscard]] Expr with_conditions() const;
+  /// The same with a weight of 1 on every row.
   [[nodiscard]] Expr unweighted() const;
   [[nodiscard]] Factor map(const std::function<Expr(const Expr&)>& f) const;
   [[nodiscard]] Factor pick(const Indices& picked) const;

@@ -45,21 +45,21 @@ void DivergenceTest::Signs::add(double value) {
   negative = negative || value < 0 || std::isnan(value);
 }
 
-DivergenceTest::DivergenceTest(const Space& space) : space_(space) {
-  const auto& axes = space.chart().axes;
+DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const Integrand& integrand, const Peak* peak) : chart_(chart), integrand_(integrand) {
+  const auto& axes = chart.axes;
   const std::size_t n = axes.size();
   std::vector<double> centre(n);
   std::vector<double> sd(n);
   for (std::size_t j = 0; j < n; ++j) {
-    const Guess& guess = space.problem().unknowns[j].guess;
-    centre[j] = !space.peaks().empty() ? space.peaks()[0].point[j] : axes[j].discrete && std::isfinite(guess.middle) ? guess.middle : axes[j].centre;
-    sd[j] = space.peaks().empty() ? axes[j].spread : std::sqrt(space.peaks()[0].covariance[j * n + j]);
+    const Guess& guess = problem.unknowns[j].guess;
+    centre[j] = peak != nullptr ? peak->point[j] : axes[j].discrete && std::isfinite(guess.middle) ? guess.middle : axes[j].centre;
+    sd[j] = peak == nullptr ? axes[j].spread : std::sqrt(peak->covariance[j * n + j]);
   }
   std::vector<std::vector<double>> rows(n);
   std::vector<double> log_lengths;
   const auto add_rays = [&](const std::vector<double>& base, std::size_t j) {
     // An axis that is already a logarithm needs no further stretch.
-    const bool is_plain = space.chart().unknowns[j].op() == Op::Variable;
+    const bool is_plain = chart.unknowns[j].op() == Op::Variable;
     for (const double direction : {-1.0, 1.0}) {
       for (std::size_t k = 0; k < kRayPoints; ++k) {
         const double far = kFarStep * (static_cast<double>(k) - 1);
@@ -73,7 +73,7 @@ DivergenceTest::DivergenceTest(const Space& space) : space_(space) {
   };
   for (std::size_t j = 0; j < n; ++j) add_rays(centre, j);
   // A tail's order may depend on another unknown, as an inverse gamma's does on its shape.
-  for (std::size_t other = 0; other < n && n <= kMostLatticeAxes; ++other) {
+  for (std::size_t other = 0; other < n && n <= 3; ++other) {
     for (const double sds : {-10.0, 10.0}) {
       std::vector<double> base = centre;
       base[other] += sds * sd[other];
@@ -85,12 +85,12 @@ DivergenceTest::DivergenceTest(const Space& space) : space_(space) {
   count_ = log_lengths.size();
   for (const auto& row : rows) probes_.insert(probes_.end(), row.begin(), row.end());
   log_densities_.resize(count_);
-  space.integrand()(probes_.data(), count_, log_densities_.data());
+  integrand(probes_.data(), count_, log_densities_.data());
   for (std::size_t i = 0; i < count_; ++i) log_densities_[i] += log_lengths[i];
 }
 
 std::vector<double> DivergenceTest::at_probes(const Expr& formula) const {
-  return Tape({&formula, 1}, space_.integrand().ids()).run(probes_, count_);
+  return Tape({&formula, 1}, integrand_.ids()).run(probes_, count_);
 }
 
 void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
@@ -112,13 +112,13 @@ void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
 
 void DivergenceTest::test_pole(const Expr& formula, const Expr& denominator, Signs& signs) const {
   const std::vector<double> sides = at_probes(denominator);
-  const std::size_t n = space_.integrand().dimension();
-  const Tape tape(std::array{denominator, formula, space_.integrand().formula()}, space_.integrand().ids());
+  const std::size_t n = integrand_.dimension();
+  const Tape tape(std::array{denominator, formula, integrand_.formula()}, integrand_.ids());
   for (std::size_t i = 0; i + 1 < count_; ++i) {
     if ((i + 1) % kRayPoints == 0 || !(sides[i] * sides[i + 1] <= 0) || sides[i] == sides[i + 1]) continue;
     std::size_t axis = 0;
     while (axis + 1 < n && probes_[axis * count_ + i] == probes_[axis * count_ + i + 1]) ++axis;
-    if (space_.chart().axes[axis].discrete) continue;
+    if (chart_.axes[axis].discrete) continue;
     std::vector<double> point(n);
     for (std::size_t j = 0; j < n; ++j) point[j] = probes_[j * count_ + i];
     const auto at = [&](double x) {
@@ -161,7 +161,7 @@ void DivergenceTest::test_infinite_branches(const Expr& formula, Signs& signs) c
 }
 
 std::optional<double> DivergenceTest::verdict(const Expr& formula) const {
-  const Expr on_axes = space_.chart().on_axes(formula);
+  const Expr on_axes = chart_.on_axes(formula);
   if (is_bounded(on_axes)) return std::nullopt;
   Signs signs;
   test_tails(on_axes, signs);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/infer/space/space.h"
+#include "runtime/infer/space/problem.h"
 
 namespace bayes {
 
@@ -8,7 +8,8 @@ namespace bayes {
 /// integrand falls far out along each axis and grows at each zero of a denominator, in logarithms.
 class DivergenceTest {
  public:
-  explicit DivergenceTest(const Space& space);
+  /// The peak may be null.
+  DivergenceTest(const Problem& problem, const Chart& chart, const Integrand& integrand, const Peak* peak);
 
   /// inf, -inf or NaN if the expectation does not exist.
   [[nodiscard]] std::optional<double> verdict(const Expr& formula) const;
@@ -24,7 +25,8 @@ class DivergenceTest {
   void test_infinite_branches(const Expr& formula, Signs& signs) const;
   [[nodiscard]] std::vector<double> at_probes(const Expr& formula) const;
 
-  const Space& space_;
+  const Chart& chart_;
+  const Integrand& integrand_;
   std::size_t count_ = 0;
   /// Rays of equally many points each, on the axes. The first point of the first is the peak.
   std::vector<double> probes_;

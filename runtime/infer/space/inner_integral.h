@@ -32,6 +32,7 @@ class InnerIntegral : public Function {
   [[nodiscard]] Estimate at(std::span<const double> args) const override;
   [[nodiscard]] Bounds range() const override;
   [[nodiscard]] Estimate noise() const override;
+  [[nodiscard]] double cost() const override { return inner_.size() > 1 ? 1e6 : 1e4; }
 
  private:
   /// One for each case of the two limits being the variable's own bounds or not.

@@ -5,6 +5,7 @@
 #include "runtime/infer/posterior.h"
 #include "runtime/quadrature/nested.h"
 #include "runtime/quadrature/peak_search.h"
+#include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -28,14 +29,33 @@ Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners)
     return;
   }
   integrate(tuners);
-  noise_ = noise_of(chart_.log_density);
+  record_guesses();
+  measure_noise();
   log_integral_.dimension = std::max(log_integral_.dimension, noise_.dimension);
   // Mass that a known total shows to be missing could be anywhere.
   if (problem_.known && !agrees(log_integral_, *problem_.known)) {
     noise_.error += std::min(std::abs(log_integral_.value - problem_.known->value), 1e3) * 20;
   }
   log_integral_.error += noise_.error;
-  record_guesses();
+}
+
+void Space::measure_noise() {
+  noise_ = noise_of(chart_.log_density);
+  visit(problem_.log_density, [&](const Expr& node) {
+    if (node.op() == Op::Call && node.size() == 1) noise_.error += error_at_peak(node);
+    return node.op() != Op::Call && node.size() == 1;
+  });
+}
+
+double Space::error_at_peak(const Expr& formula) const {
+  const Expr value = substitute(formula, [&](VarId id) { return Expr(problem_.unknowns[position_of(id).value()].guess.middle); });
+  return std::isfinite(value.value()) && std::isfinite(value.estimate().error) ? value.estimate().error : 0;
+}
+
+const DivergenceTest& Space::divergence() const {
+  const std::lock_guard lock(lock_);
+  if (!divergence_) divergence_.emplace(problem_, chart_, integrand_, peaks_.empty() ? nullptr : peaks_.data());
+  return *divergence_;
 }
 
 /// A tail quantile's tolerance allows about a twentieth as much in probability.
@@ -73,7 +93,9 @@ void Space::integrate(std::span<const Tuner> tuners) {
     peaks_.clear();
   }
   if (dimension_ > 1 || !tuners.empty()) peaks_ = find_peaks(integrand_);
-  if (!peaks_.empty()) tune(tuners);
+  if (tune(tuners)) {
+    for (Peak& peak : peaks_) integrand_(peak.point.data(), 1, &peak.height);
+  }
   if (dimension_ > kMostLatticeAxes) {
     rule_ = Rule::Cubature;
     log_integral_ = peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
@@ -118,8 +140,8 @@ void Space::integrate_adaptively() {
   }
 }
 
-void Space::tune(std::span<const Tuner> tuners) const {
-  if (tuners.empty()) return;
+bool Space::tune(std::span<const Tuner> tuners) const {
+ if (tuners.empty() || peaks_.empty()) return false;
   constexpr double kReach = 2.5;
   const Peak& peak = peaks_[0];
   const std::size_t n = dimension_;
@@ -135,7 +157,9 @@ void Space::tune(std::span<const Tuner> tuners) const {
   }
   const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_.ids()).run(points, count);
   const double share = n > kMostLatticeAxes ? 0.05 : 0.01;
-  for (const Tuner& tuner : tuners) tuner(integrand_.ids(), unknowns, share * tolerance() / static_cast<double>(tuners.size()));
+  bool changed = false;
+  for (const Tuner& tuner : tuners) changed = tuner(integrand_.ids(), unknowns, share * tolerance() / static_cast<double>(tuners.size())) || changed;
+  return changed;
 }
 
 void Space::record_guesses() {
@@ -217,9 +241,10 @@ const Cubature& Space::cubature() const {
   return *cubature_;
 }
 
-std::vector<double> Space::values(const Expr& formula, std::span<const double> points) const {
-  const Expr on_axes = chart_.on_axes(formula);
-  return Tape({&on_axes, 1}, integrand_.ids()).run(points, points.size() / chart_.axes.size());
+std::vector<double> Space::values(std::span<const Expr> formulas, const Nodes& nodes) const {
+  std::vector<Expr> on_axes;
+  for (const Expr& formula : formulas) on_axes.push_back(chart_.on_axes(formula));
+  return Tape(on_axes, integrand_.ids()).run(nodes.points, nodes.size());
 }
 
 }  // namespace bayes

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "runtime/infer/space/problem.h"
+#include "runtime/infer/space/divergence.h"
 #include "runtime/quadrature/cubature.h"
 #include "runtime/quadrature/lattice.h"
 #include "runtime/quadrature/line.h"
@@ -19,8 +19,8 @@ struct Accuracy {
 };
 
 /// Sharpens the approximations inside a density, given typical values of its unknowns: for each, one number for
-/// the peak and then one for each point around it.
-using Tuner = std::function<void(std::span<const VarId> ids, std::span<const double> points, double allowed_error)>;
+/// the peak and then one for each point around it. Returns whether the density has changed.
+using Tuner = std::function<bool(std::span<const VarId> ids, std::span<const double> points, double allowed_error)>;
 
 /// A Problem, integrated by the rule that suits it. Thread-safe.
 class Space {
@@ -38,6 +38,7 @@ class Space {
   [[nodiscard]] Accuracy accuracy() const { return accuracy_; }
   [[nodiscard]] Rule rule() const { return rule_; }
   [[nodiscard]] double tolerance() const { return accuracy_.tolerance(dimension_); }
+  [[nodiscard]] double nested_tolerance() const;
   [[nodiscard]] std::optional<std::size_t> position_of(VarId id) const;
   /// The error that the density brings with it, from inner integrals and the like.
   [[nodiscard]] Estimate noise() const { return noise_; }
@@ -55,18 +56,22 @@ class Space {
   [[nodiscard]] const Profile& profile() const { return profile_; }
   /// Quasi-random nodes, whatever the rule. Every axis must be continuous.
   [[nodiscard]] const Cubature& cubature() const;
-  /// A formula in the unknowns, at points on the axes.
-  [[nodiscard]] std::vector<double> values(const Expr& formula, std::span<const double> points) const;
+  [[nodiscard]] const DivergenceTest& divergence() const;
+  /// The error of the calls in a formula, measured at the peak.
+  [[nodiscard]] double error_at_peak(const Expr& formula) const;
+  /// Formulas in the unknowns at the nodes, one row after another.
+  [[nodiscard]] std::vector<double> values(std::span<const Expr> formulas, const Nodes& nodes) const;
 
  private:
   void integrate(std::span<const Tuner> tuners);
   bool try_lattice(const Peak& peak) const;
   void integrate_adaptively();
-  void tune(std::span<const Tuner> tuners) const;
+  [[nodiscard]] bool tune(std::span<const Tuner> tuners) const;
+  void measure_noise();
   void record_guesses();
   [[nodiscard]] bool agrees(const Estimate& log_integral, const Estimate& reference) const;
   [[nodiscard]] double lattice_tolerance() const;
-  [[nodiscard]] double nested_tolerance() const;
+  
   [[nodiscard]] std::size_t most_nodes() const;
 
   Problem problem_;
@@ -85,6 +90,7 @@ class Space {
   mutable bool lattices_exhausted_ = false;
   mutable std::optional<Nodes> adaptive_nodes_;
   mutable std::unique_ptr<Cubature> cubature_;
+ mutable std::optional<DivergenceTest> divergence_;
 };
 
 using SpacePtr = std::shared_ptr<const Space>;

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+
+#include "runtime/infer/graph/graph.h"
+#include "runtime/infer/memo.h"
+#include "runtime/infer/plan/fit.h"
+#include "runtime/infer/posterior.h"
+
+namespace bayes {
+
+class FitCache {
+ public:
+  struct Entry {
+    Factors factors;
+    FitPtr fit;
+  };
+  Memo<std::shared_ptr<const Entry>> fits{256};
+};
+
+/// Fits a model's independent parts as questions come to need them. Thread-safe.
+class Engine : public std::enable_shared_from_this<Engine> {
+ public:
+  /// Rows of the joint density that share no unknown with any others.
+  class Part {
+   public:
+    Factors factors;
+
+   private:
+    friend Engine;
+    std::mutex lock_;
+    FitPtr fit_;
+  };
+
+  Engine(Model model, Accuracy accuracy, std::shared_ptr<FitCache> cache);
+
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] Accuracy accuracy() const { return accuracy_; }
+  [[nodiscard]] const std::shared_ptr<FitCache>& cache() const { return cache_; }
+
+  /// Those of every cluster with data or assumptions.
+  [[nodiscard]] std::vector<Part*> parts();
+  /// Throws Impossible if the part has no mass.
+  const Fit& fit(Part& part);
+  FitPtr fit(const Factors& factors, bool remember = true);
+
+  /// The posterior as the targets see it: one scene, or one for each case, with weights that sum to 1.
+  std::vector<Scene> scenes(std::vector<Expr> targets);
+  /// The scene's core if that is all it has, or else its joint density.
+  SpacePtr space_of(const Scene& scene);
+  SpacePtr space_of(Problem problem);
+
+  struct Answer {
+    Scene question;
+    Estimate value;
+  };
+  Memo<std::shared_ptr<const Answer>> means{512};
+
+ private:
+  struct Cluster {
+    std::vector<Part> parts;
+    std::unordered_map<VarId, std::size_t> part_of;
+  };
+  Cluster& cluster(int number);
+  Part* part_of(VarId id);
+  void add_declared_links(Scene& scene);
+  [[nodiscard]] Guess prior_guess(VarId id, std::unordered_map<VarId, Guess>& known) const;
+  [[noreturn]] void refuse(std::span<const VarId> core) const;
+
+  Graph graph_;
+  Accuracy accuracy_;
+  std::shared_ptr<FitCache> cache_;
+  std::mutex lock_;
+  std::map<int, Cluster> clusters_;
+  Memo<SpacePtr> spaces_{32};
+};
+
+/// Names such as "mu, theta (8 elements)", for messages.
+std::string names_of(const Model& model, std::span<const VarId> ids);
+
+}  // namespace bayes

@@ -1,0 +1,82 @@
+#include "runtime/infer/marginals/numeric.h"
+#include "runtime/infer/question/average.h"
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+namespace {
+
+class CdfMarginal : public Marginal {
+ public:
+  CdfMarginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> places, bool has_density)
+      : engine_(std::move(engine)), scene_(std::move(scene)), guess_(guess), support_(tight_bounds(scene_.targets[0])), has_density_(has_density) {
+    std::sort(places.begin(), places.end());
+    places.erase(std::unique(places.begin(), places.end()), places.end());
+    for (const double place : places) {
+      const Estimate mass = probability(place);
+      if (mass.value > 0) atoms_.push_back({place, mass});
+    }
+  }
+
+  [[nodiscard]] Bounds support() const override { return support_; }
+  [[nodiscard]] bool has_density() const override { return has_density_; }
+  [[nodiscard]] std::vector<Atom> atoms() const override { return atoms_; }
+  [[nodiscard]] Estimate probability(double x) const override { return chance(equal(scene_.targets[0], x)); }
+
+  [[nodiscard]] double guess_quantile(double p) const override {
+    const double score = normal_score(p);
+    const double x = guess_.middle + score * (score < 0 ? guess_.middle - guess_.low : guess_.high - guess_.middle);
+    return std::clamp(x, support_.lower, support_.upper);
+  }
+
+  [[nodiscard]] Tails tails(double x) const override {
+    return tails_.get(bits(x), [&] {
+      const Expr below = less_equal(scene_.targets[0], x);
+      const bool is_low = !(x > guess_.middle);
+      Estimate direct = chance(is_low ? below : negation(below));
+      Estimate other = Estimate{1} - direct;
+      if (other.value < 0.01) other = chance(is_low ? negation(below) : below);
+      return is_low ? Tails{direct, other} : Tails{other, direct};
+    });
+  }
+
+  /// Central differences at two steps, extrapolated, clear of any atom.
+  [[nodiscard]] Estimate density(double x) const override {
+    if (!has_density_ || x < support_.lower || x > support_.upper) return {};
+    const double spread = guess_.high - guess_.low > 0 ? guess_.high - guess_.low : 1 + std::abs(x);
+    const double least = 1e-5 * spread;
+    x = std::clamp(x, support_.lower + 2 * least, std::max(support_.upper - 2 * least, support_.lower + 2 * least));
+    const double step = std::min({0.01 * spread, (x - support_.lower) / 2, (support_.upper - x) / 2});
+    const auto slope = [&](double h) {
+      Estimate mass = mass_between(tails(x - h), tails(x + h));
+      for (const Atom& atom : atoms_) mass = atom.value > x - h && atom.value <= x + h ? mass - atom.probability : mass;
+      return mass / Estimate{2 * h};
+    };
+    const Estimate coarse = slope(step);
+    const Estimate fine = slope(step / 2);
+    return {std::max((4 * fine.value - coarse.value) / 3, 0.0), std::abs(fine.value - coarse.value) + 2 * fine.error, fine.dimension};
+  }
+
+ private:
+  [[nodiscard]] Estimate chance(const Expr& event) const {
+    Estimate result = mean_in(*engine_, scene_, event);
+    result.value = std::clamp(result.value, 0.0, 1.0);
+    return result;
+  }
+
+  std::shared_ptr<Engine> engine_;
+  Scene scene_;
+  Guess guess_;
+  Bounds support_;
+  bool has_density_;
+  std::vector<Atom> atoms_;
+  mutable Memo<Tails> tails_{4096};
+};
+
+}  // namespace
+
+MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms, bool has_density) {
+  return std::make_shared<CdfMarginal>(std::move(engine), std::move(scene), guess, std::move(atoms), has_density);
+}
+
+}  // namespace bayes

@@ -1,0 +1,30 @@
+#pragma once
+
+// The marginals that come from numerical integration.
+
+#include "runtime/infer/engine.h"
+#include "runtime/infer/question/draws.h"
+
+namespace bayes {
+
+/// The distribution of a quantity, within one scene.
+MarginalPtr marginal_in(Engine& engine, Scene scene);
+
+/// The density that a profile holds on the scale's axis. `slack` is added to the error of every probability.
+MarginalPtr profile_marginal(Profile profile, Scale scale, double slack, int dimension);
+
+/// The marginal of one of a space's continuous unknowns, whose rule is not cubature.
+MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t position);
+
+/// The average over a cloud of a conditional log density in `point` and the cloud's variables.
+MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point, double tolerance);
+
+MarginalPtr sampled_marginal(Draws draws, Expr target, double tolerance);
+
+/// A marginal that takes one integral for each probability: the last resort, and exact for discrete quantities.
+MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms, bool has_density);
+
+/// The largest error of the median and the 95% interval, as a multiple of what the tolerance allows.
+double shortfall(const Marginal& marginal, double tolerance);
+
+}  // namespace bayes

@@ -1,0 +1,126 @@
+// The marginal of one of a space's own unknowns: from the outermost line of a nested rule, or by interpolating the
+// logarithms of a lattice's slices, which are far smoother than the slices themselves.
+
+#include "runtime/infer/marginals/numeric.h"
+#include "runtime/quadrature/nested.h"
+
+namespace bayes {
+namespace {
+
+class SliceDensity {
+ public:
+  SliceDensity(const Lattice& lattice, std::size_t axis, double noise) : noise_(noise) {
+    const Slices& slices = lattice.slices[axis];
+    
+    for (std::size_t k = 0; k < slices.masses.size(); ++k) {
+      if (!(slices.masses[k] > 1e-200)) {
+        
+        if (places_.empty()) continue;
+        break;
+      }
+      const double t = lattice.frame.steps[axis] * (slices.first + static_cast<int>(k));
+      places_.push_back(Frame::stretch(t));
+      logs_.push_back(std::log(slices.masses[k]) - Frame::log_slope(t));
+      doubts_.push_back(slices.doubts[k] / slices.masses[k]);
+    }
+  }
+
+  [[nodiscard]] bool is_usable() const { return places_.size() >= 6; }
+  [[nodiscard]] double lowest() const { return places_.front(); }
+  [[nodiscard]] double highest() const { return places_.back(); }
+
+  /// Newton's form, adding the nearer and surer neighbour each time, stopped where its next terms are least.
+  [[nodiscard]] std::pair<double, double> at(double z) const {
+    constexpr std::size_t kMostPoints = 14;
+    if (z < lowest() || z > highest()) return {-kInf, 0};
+    std::size_t right = std::clamp<std::size_t>(std::upper_bound(places_.begin(), places_.end(), z) - places_.begin(), 1, places_.size() - 1);
+    std::size_t left = right;
+    const double share = (z - places_[right - 1]) / (places_[right] - places_[right - 1]);
+    const double inherited = doubts_[right - 1] * (1 - share) + doubts_[right] * share;
+    const double suspect = 30 * inherited + 1e-9;
+    std::array<double, kMostPoints> points{};
+    std::array<double, kMostPoints> differences{};
+    std::array<double, kMostPoints> terms{};
+    double basis = 1;
+    std::size_t count = 0;
+    for (; count < std::min(kMostPoints, places_.size()); ++count) {
+      const auto cost = [&](std::size_t k) { return std::abs(places_[k] - z) * (doubts_[k] > suspect && count >= 2 ? 3 : 1); };
+      const std::size_t next = left > 0 && (right == places_.size() || cost(left - 1) < cost(right)) ? --left : right++;
+      points[count] = places_[next];
+      differences[count] = logs_[next];
+      for (std::size_t j = count; j-- > 0;) differences[j] = (differences[j + 1] - differences[j]) / (points[count] - points[j]);
+      terms[count] = differences[0] * basis;
+      basis *= z - points[count];
+    }
+    std::pair<double, double> best = {terms[0], kInf};
+    double value = terms[0] + terms[1];
+    for (std::size_t k = 2; k + 2 < count; ++k) {
+      value += terms[k];
+      const double error = std::abs(terms[k]) / 4 + 2 * (std::abs(terms[k + 1]) + std::abs(terms[k + 2]));
+      if (error < best.second) best = {value + terms[k + 1], error};
+    }
+    return {best.first, std::min(best.second + inherited + noise_, 2.0)};
+  }
+
+ private:
+  
+  double noise_;
+  
+  std::vector<double> places_;
+  std::vector<double> logs_;
+  std::vector<double> doubts_;
+};
+
+MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t axis) {
+  const SliceDensity slices(lattice, axis, space.noise().error);
+  if (!slices.is_usable()) return nullptr;
+  const double centre = lattice.frame.centre[axis];
+  const double sd = lattice.frame.factor[axis * (lattice.slices.size() + 1)];
+  const LineFunction density = [&](std::span<const double> u, double* log_values, double* errors) {
+    for (std::size_t i = 0; i < u.size(); ++i) std::tie(log_values[i], errors[i]) = slices.at((u[i] - centre) / sd);
+  };
+  LineJob job{{}, {centre + sd * slices.lowest(), centre + sd * slices.highest()}, 1e-3 * space.tolerance()};
+  add_fan(job.seeds, centre, sd, 6, 9);
+  job.most_splits = 20;
+  const Slices& own = lattice.slices[axis];
+  return profile_marginal(integrate_line(density, job), space.chart().scales[axis].value(), std::max(own.doubts.front(), own.doubts.back()),
+                          lattice.nodes.log_integral.dimension);
+}
+
+MarginalPtr from_lines(const Space& space) {
+  const bool has_profile = space.rule() == Space::Rule::Line || space.rule() == Space::Rule::Nested;
+  Profile profile = has_profile ? space.profile() : integrate_nested(space.integrand(), space.peaks(), space.nested_tolerance());
+  const Estimate total = space.problem().known.value_or(space.log_integral());
+  const double unexplained = std::abs(profile.log_integral.value - total.value) - profile.log_integral.error - total.error;
+  const double noise = has_profile && unexplained > 0 ? 0 : space.noise().error;
+  for (Panel& panel : profile.panels) panel.inherited += noise * panel.mass;
+  const int dimension = std::max(profile.log_integral.dimension, space.noise().dimension);
+  return profile_marginal(std::move(profile), space.chart().scales[0].value(), std::max(unexplained, 0.0), dimension);
+}
+
+}  // namespace
+
+MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t position) {
+  const bool on_lattice = space->rule() == Space::Rule::Lattice && space->chart().axes.size() > 1;
+  const bool is_sliced = on_lattice && space->chart().scales[position] && !space->lattice(0)->frame.sheared;
+  if (position > 0 && !is_sliced) {
+    Problem reordered = space->problem();
+    const auto wanted = reordered.unknowns.begin() + static_cast<std::ptrdiff_t>(position);
+    std::rotate(reordered.unknowns.begin(), wanted, wanted + 1);
+    if (!reordered.known) reordered.known = space->log_integral();
+    return unknown_marginal(engine, engine.space_of(std::move(reordered)), 0);
+  }
+  MarginalPtr best;
+  double least = kInf;
+  for (int refinement = 0; on_lattice && space->lattice(refinement) != nullptr; ++refinement) {
+    MarginalPtr marginal = from_slices(*space, *space->lattice(refinement), position);
+    const double excess = marginal ? shortfall(*marginal, space->tolerance()) : kInf;
+    if (excess <= 1) return marginal;
+    const bool has_stalled = excess > 0.7 * least;
+    if (excess < least) std::tie(best, least) = std::pair(std::move(marginal), excess);
+    if (has_stalled) break;
+  }
+  return best || position > 0 ? best : from_lines(*space);
+}
+
+}  // namespace bayes

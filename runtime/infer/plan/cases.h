@@ -1,0 +1,23 @@
+#pragma once
+
+// Splitting a posterior into cases, each planned afresh.
+
+#include "runtime/infer/plan/elimination.h"
+
+namespace bayes {
+
+inline constexpr double kMostMixtureCases = 4096;
+
+/// Fits one of so many cases.
+using CaseFitter = std::function<FitPtr(Factors, double cases)>;
+
+/// One case for each part, or each atom, of a scalar prior.
+void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far, const CaseFitter& fit_case);
+
+/// One case for each likely value of the first discrete unknown.
+void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns, const CaseFitter& fit_case);
+
+/// A distribution with atoms or parts as weighted alternatives, each a Point or free of atoms at its top level.
+std::vector<std::pair<Expr, Distribution>> alternatives_of(const Distribution& law);
+
+}  // namespace bayes

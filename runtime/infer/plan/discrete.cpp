@@ -1,0 +1,49 @@
+#include <fmt/core.h>
+
+#include "runtime/infer/plan/elimination.h"
+#include "stdlib/distributions/family.h"
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+namespace {
+
+constexpr double kMostValues = 64;
+
+std::vector<Expr> values_of(const Distribution& law) {
+  std::vector<Expr> values = law.is("Categorical") ? law.family->points(law) : std::vector<Expr>{};
+  const Bounds bounds = law.bounds();
+  if (values.empty() && bounds.integer && bounds.upper - bounds.lower < kMostValues) {
+    for (auto k = static_cast<long long>(bounds.lower); k <= static_cast<long long>(bounds.upper); ++k) values.emplace_back(static_cast<double>(k));
+  }
+  return values;
+}
+
+}  // namespace
+
+std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_t prior) {
+  const Factor::Source& source = factors[prior].source.value();
+  const std::vector<Expr> values = factors[prior].is_joint() ? std::vector<Expr>{} : values_of(source.law);
+  auto plate = values.empty() ? std::nullopt : plate_of(factors, prior);
+  if (!plate) return std::nullopt;
+  std::vector<Expr> log_weights;
+  Expr log_mass = -kInf;
+  for (const Expr& value : values) {
+    Expr log_weight = source.law.log_pdf(value);
+    for (const Plate::Child& child : plate->children) {
+      const Factor fixed = child.factor.map([&](const Expr& x) {
+        return rewrite(x, [&](const Expr& node) { return same(node, child.leaf.value()) ? std::optional(value) : std::nullopt; });
+      });
+      log_weight = log_weight + Plate::total(child, fixed.with_conditions());
+    }
+    log_mass = log_add_exp(log_mass, log_weight);
+    log_weights.push_back(std::move(log_weight));
+  }
+  std::vector<Expr> args;
+  for (const Expr& log_weight : log_weights) args.push_back(exp(log_weight - log_mass));
+  args.insert(args.end(), values.begin(), values.end());
+  plate->others.push_back(Factor::of(log_mass, plate->ids.size()));
+  const std::string reason = fmt::format("it is discrete, so {} {} values are summed exactly", plate->ids.size() > 1 ? "each element's" : "its", values.size());
+  return Elimination{step_with_law(std::move(plate->ids), make("Categorical", std::move(args)), "sum", reason), std::move(plate->others)};
+}
+
+}  // namespace bayes

@@ -1,0 +1,208 @@
+#include "runtime/infer/plan/scene.h"
+
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "runtime/infer/formula_family.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+/// 0 for a formula free of the chosen variables, 1 for an affine one, and 2 otherwise.
+class Degrees {
+ public:
+  explicit Degrees(const std::function<bool(VarId)>& is_chosen) : is_chosen_(is_chosen) {}
+
+  int of(const Expr& x) {
+    if (x.is_constant()) return 0;
+    if (const auto found = known_.find(x.hash()); found != known_.end()) return found->second;
+    int most = 0;
+    int total = 0;
+    for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && most == 0; ++i) most = is_chosen_(x.ids()[i]) ? 1 : 0;
+    for (const Expr& arg : x.args()) {
+      most = std::max(most, of(arg));
+      total += of(arg);
+    }
+    const Op op = x.op();
+    const bool keeps = op == Op::Variable || op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Sum ||
+                       ((op == Op::Mul || op == Op::Weigh) && total <= 1) || (op == Op::Div && of(x.arg(1)) == 0) ||
+                       (op == Op::Select && of(x.arg(0)) == 0);
+    return known_[x.hash()] = keeps || most == 0 ? most : 2;
+  }
+
+ private:
+  const std::function<bool(VarId)>& is_chosen_;
+  std::unordered_map<std::uint64_t, int> known_;
+};
+
+}  // namespace
+
+bool Link::uses(VarId other) const {
+  bool found = false;
+  law.for_each_arg([&](const Expr& arg) { found = found || depends_on(arg, other); });
+  return found;
+}
+
+std::vector<Expr> Scene::formulas() const {
+  std::vector<Expr> all = targets;
+  for (const Link& link : links) {
+    link.law.for_each_arg([&](const Expr& arg) {
+      if (!arg.is_constant()) all.push_back(arg);
+    });
+  }
+  return all;
+}
+
+void Scene::transform(const std::function<Expr(const Expr&)>& f) {
+  for (Expr& target : targets) target = f(target);
+  for (Link& link : links) {
+    if (!link.law.is_constant()) link.law = link.law.map(f);
+  }
+}
+
+void Scene::replace(VarId id, const Expr& value) {
+  transform([&](const Expr& x) { return substitute(x, id, value); });
+}
+
+std::vector<Expr> Scene::open_leaves() const {
+  std::vector<VarId> settled;
+  for (const Link& link : links) settled.push_back(link.id());
+  for (const SpacePtr& core : cores) settled.insert(settled.end(), core->integrand().ids().begin(), core->integrand().ids().end());
+  std::sort(settled.begin(), settled.end());
+  std::vector<Expr> leaves = leaves_of(formulas());
+  std::erase_if(leaves, [&](const Expr& leaf) { return contains(settled, leaf.ids()[0]); });
+  return leaves;
+}
+
+Scene Scene::about(std::vector<Expr> others) const {
+  Scene scene{std::move(others), {}, {}, weight, next_id};
+  std::set<VarId> needed;
+  const auto need = [&](const Expr& x) {
+    for (const VarId id : variables_of(x)) needed.insert(id);
+  };
+  std::for_each(scene.targets.begin(), scene.targets.end(), need);
+  for (const Link& link : links) {
+    if (!needed.contains(link.id())) continue;
+    scene.links.push_back(link);
+    link.law.for_each_arg(need);
+  }
+  for (const SpacePtr& core : cores) {
+    const auto& ids = core->integrand().ids();
+    if (std::any_of(ids.begin(), ids.end(), [&](VarId id) { return needed.contains(id); })) scene.cores.push_back(core);
+  }
+  return scene;
+}
+
+bool Scene::is_childless(const Link& link) const {
+  return std::none_of(links.begin(), links.end(), [&](const Link& other) { return other.uses(link.id()); });
+}
+
+std::size_t Scene::continuous_dimension() const {
+  std::size_t dimension = std::count_if(links.begin(), links.end(), [](const Link& link) { return !link.law.discrete(); });
+  for (const SpacePtr& core : cores) dimension += core->problem().continuous_dimension();
+  return dimension;
+}
+
+Problem Scene::problem() const {
+  Problem joint;
+  Estimate known;
+  std::unordered_map<VarId, double> middles;
+  for (const SpacePtr& core : cores) {
+    const Problem& own = core->problem();
+    const Estimate log_integral = core->log_integral();
+    for (const Unknown& unknown : own.unknowns) middles[unknown.id()] = unknown.guess.middle;
+    joint.unknowns.insert(joint.unknowns.end(), own.unknowns.begin(), own.unknowns.end());
+    joint.conditions.insert(joint.conditions.end(), own.conditions.begin(), own.conditions.end());
+    joint.log_density = joint.log_density + (own.log_density - log_integral.value);
+    known = known + Estimate{0, log_integral.error, log_integral.dimension};
+  }
+  for (auto link = links.rbegin(); link != links.rend(); ++link) {
+    const Distribution typical = link->law.map([&](const Expr& arg) { return substitute(arg, [&](VarId id) { return Expr(middles[id]); }); });
+    joint.unknowns.push_back({link->leaf, guess_for(typical)});
+    middles[link->id()] = joint.unknowns.back().guess.middle;
+    joint.multiply(link->law.log_pdf(link->leaf));
+  }
+  joint.known = known;
+  return joint;
+}
+
+Guess guess_for(const Distribution& law) {
+  bool usable = true;
+  law.for_each_arg([&](const Expr& arg) { usable = usable && !std::isnan(arg.value()); });
+  if (!usable) return {};
+  const auto mean = law.mean();
+  const auto variance = law.variance();
+  Guess guess;
+  if (mean && variance) {
+    const double sd = std::sqrt(variance->value());
+    guess = {mean->value() - sd, mean->value(), mean->value() + sd};
+    const Bounds bounds = law.bounds();
+    if (guess.low - sd / 4 > bounds.lower && guess.high + sd / 4 < bounds.upper) return guess;
+  }
+  if (has_costly_tails(law)) return guess;
+  try {
+    const Expr quantiles = law.quantile(Expr::column({0.16, 0.5, 0.84}));
+    return {quantiles.value(0), quantiles.value(1), quantiles.value(2)};
+  } catch (const Refusal&) {
+    // Typical parents can make invalid arguments, and a guess may be poor.
+    return {};
+  }
+}
+
+void add_vector_links(Scene& scene, const Distribution& law, VarId first, std::span<const Expr> wanted) {
+  const bool is_dirichlet = law.is("Dirichlet");
+  std::vector<Expr> weights(law.args.begin() + (is_dirichlet ? 0 : 1), law.args.end());
+  Expr left = is_dirichlet ? Expr(1.0) : law.args[0];
+  std::vector<Link> chain;
+  std::unordered_map<VarId, Expr> elements;
+  for (const Expr& leaf : wanted) {
+    const VarId id = leaf.ids()[0];
+    if (elements.size() + 1 == weights.size()) {
+      elements[id] = left;
+      break;
+    }
+    const Expr own = std::exchange(weights[id - first], 0.0);
+    const Expr others = add_all(weights);
+    const Distribution step = is_dirichlet ? make("Beta", {own, others}) : make("Binomial", {left, own / (own + others)});
+    chain.push_back({scene.new_variable(step.bounds()), step});
+    const Expr& x = chain.back().leaf;
+    elements[id] = is_dirichlet ? left * x : x;
+    left = is_dirichlet ? left * (1.0 - x) : left - x;
+  }
+  scene.transform([&](const Expr& x) {
+    return substitute(x, [&](VarId id) { return elements.contains(id) ? std::optional(elements[id]) : std::nullopt; });
+  });
+  scene.links.insert(scene.links.end(), chain.rbegin(), chain.rend());
+}
+
+std::vector<Expr> affine_forms(Scene& scene, const std::function<bool(VarId)>& is_chosen) {
+  Degrees degrees(is_chosen);
+  scene.transform([&](const Expr& formula) {
+    return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
+      if (degrees.of(x) < 2) return x;
+      const bool is_order = x.op() == Op::Less || x.op() == Op::LessEqual;
+      if (!is_order || degrees.of(x.arg(0)) != 1 || degrees.of(x.arg(1)) != 1) return std::nullopt;
+      return operate(x.op(), std::array{x.arg(0) - x.arg(1), Expr(0.0)});
+    });
+  });
+  std::vector<Expr> forms;
+  std::set<std::uint64_t> seen;
+  const auto add = [&](const Expr& form) {
+    if (seen.insert(form.hash()).second) forms.push_back(form);
+  };
+  for (const Expr& formula : scene.formulas()) {
+    visit(formula, [&](const Expr& x) {
+      if (degrees.of(x) == 1 && x.size() == 1) add(x);
+      for (std::size_t i = 0; x.op() == Op::Variable && x.size() > 1 && i < x.size(); ++i) {
+        if (is_chosen(x.ids()[i])) add(x.row(i));
+      }
+      return degrees.of(x) == 2 || (degrees.of(x) == 1 && x.size() > 1);
+    });
+  }
+  return forms;
+}
+
+}  // namespace bayes

@@ -1,0 +1,260 @@
+// Links are integrated out from the children upwards: by their moments from a polynomial, and by their tails from
+// a comparison. Only what is left after that is integrated numerically.
+
+#include "runtime/infer/question/average.h"
+
+#include "runtime/infer/formula_family.h"
+#include "runtime/infer/plan/cases.h"
+#include "runtime/infer/question/collapse.h"
+#include "runtime/infer/question/product.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+#include "stdlib/work/budget.h"
+
+namespace bayes {
+namespace {
+
+constexpr double kMostListedValues = 8;
+
+std::uint64_t hash_of(const Scene& scene) {
+  std::uint64_t key = scene.targets[0].hash();
+  for (const Link& link : scene.links) key = mix(mix(key, link.leaf.hash()), link.law.hash());
+  for (const SpacePtr& core : scene.cores) key = mix(key, reinterpret_cast<std::uintptr_t>(core.get()));
+  return key;
+}
+
+/// Continuous quantities are equal with probability 0, which a grid that happens to hit the point cannot know.
+Expr without_coincidences(const Expr& formula, const Scene& scene) {
+  const auto is_diffuse = [&](const Expr& leaf) {
+    const auto link = std::find_if(scene.links.begin(), scene.links.end(), [&](const Link& each) { return same(each.leaf, leaf); });
+    return link == scene.links.end() ? !leaf.bounds().integer : !link->law.has_atoms();
+  };
+  return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
+    if (x.op() != Op::Equal || x.size() > 1) return std::nullopt;
+    const Expr gap = x.arg(0) - x.arg(1);
+    for (const Expr& leaf : leaves_of({&gap, 1})) {
+      if (is_diffuse(leaf) && invert(gap, leaf.ids()[0], 0.0)) return 0.0;
+    }
+    return std::nullopt;
+  });
+}
+
+class Averager {
+ public:
+  Averager(Engine& engine, double slack) : engine_(engine), slack_(slack) {}
+
+  Estimate mean(const Scene& outer, const Expr& formula) {
+    if (formula.is_constant()) return formula.estimate();
+    checkpoint();
+    Scene scene = outer.about({formula});
+    while (true) {
+      if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
+      if (scene.is_one_core()) break;
+      if (const auto total = by_linearity(scene)) return *total;
+      if (by_moments(scene)) continue;
+      collapse(scene);
+      if (const auto total = by_alternatives(scene)) return *total;
+      scene = scene.about({without_coincidences(scene.targets[0], scene)});
+      if (by_tails(scene) || by_moments(scene) || by_listing(scene)) continue;
+      if (const auto total = by_pieces(scene)) return *total;
+      break;
+    }
+    scene = scene.about({without_coincidences(scene.targets[0], scene)});
+    if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
+    const auto integrate = [&] { return std::make_shared<const Engine::Answer>(Engine::Answer{scene, integrate_target(engine_, scene, slack_)}); };
+    return engine_.means.get(mix(hash_of(scene), bits(slack_)), integrate)->value;
+  }
+
+ private:
+  Estimate total_of(const Scene& scene, std::span<const Expr> terms) {
+    Estimate total;
+    for (const Expr& term : terms) total = total + mean(scene, term);
+    return total;
+  }
+
+  std::optional<Estimate> by_linearity(const Scene& scene) {
+    const Expr& g = scene.targets[0];
+    const Op op = g.op();
+    if (op == Op::Neg) return -mean(scene, g.arg(0));
+    if (op == Op::Mul && g.arg(0).is_constant()) return g.arg(0).estimate() * mean(scene, g.arg(1));
+    if (op == Op::Div && g.arg(1).is_constant()) return mean(scene, g.arg(0)) / g.arg(1).estimate();
+    const bool has_few_links = scene.links.size() <= 1 && scene.cores.size() <= 1;
+    if (has_few_links && !scene.links.empty() && degree_in(g, scene.links[0].id()) <= 2) return std::nullopt;
+    if ((op == Op::Add || op == Op::Sub) && --splits_left_ > 0) {
+      const Estimate second = mean(scene, g.arg(1));
+      return mean(scene, g.arg(0)) + (op == Op::Add ? second : -second);
+    }
+    if (op != Op::Sum || scene.continuous_dimension() <= kMostLatticeAxes || g.arg(0).size() > 8 * scene.links.size()) return std::nullopt;
+    std::vector<Expr> rows;
+    for (std::size_t row = 0; row < g.arg(0).size(); ++row) rows.push_back(g.arg(0).row(row));
+    return total_of(scene, rows);
+  }
+
+  bool by_moments(Scene& scene) {
+    const Expr g = scene.targets[0];
+    for (const Link& link : scene.links) {
+      const int degree = degree_in(g, link.id());
+      if (degree > 2 || (has_costly_tails(link.law) && link.law.is_constant()) || !scene.is_childless(link)) continue;
+      const auto centre = link.law.mean();
+      const auto variance = link.law.variance();
+      if (!centre || !variance) continue;
+      scene = scene.about({degree == 2 ? mean_of_quadratic(g, link, *centre, *variance) : mean_of_line(scene, link, *centre, *variance)});
+      return true;
+    }
+    return false;
+  }
+
+  static Expr mean_of_quadratic(const Expr& g, const Link& link, const Expr& centre, const Expr& variance) {
+    // Derivatives skip whole-valued formulas, so the variable is first made continuous.
+    const Expr smooth = substitute(g, link.id(), Expr::variable(link.id(), Bounds::open(-kInf, kInf)));
+    const Expr curvature = substitute(derivative(derivative(smooth, link.id()), link.id()), link.id(), 0.0);
+    if (variance.is_constant() && !std::isfinite(variance.value())) return curvature * kInf;
+    return substitute(g, link.id(), centre) + 0.5 * curvature * variance;
+  }
+
+  /// Averaging first can hide infinite parts of both signs, as in a normal whose scale is Cauchy.
+  static Expr mean_of_line(const Scene& scene, const Link& link, const Expr& centre, const Expr& variance) {
+    const Expr& g = scene.targets[0];
+    const auto line = affine_in(g, link.id());
+    if (line && g.bounds().lower < 0 && g.bounds().upper > 0) {
+      const bool has_sd = variance.op() != Op::Select && std::isfinite(variance.bounds().lower);
+      const Expr swing = abs(line->slope) * (has_sd ? sqrt(variance) : abs(link.law.args.back()));
+      const bool may_diverge = !swing.is_constant() && swing.bounds().upper == kInf;
+      if (may_diverge && link.leaf.bounds().lower < 0 && divergence_of_target(scene.about({swing}))) return kNaN;
+    }
+    return substitute(g, link.id(), centre);
+  }
+
+  std::optional<Estimate> by_alternatives(const Scene& scene) {
+    const auto link = std::find_if(scene.links.begin(), scene.links.end(), has_alternatives);
+    if (link == scene.links.end() || (needs_draws(scene) && std::count_if(link, scene.links.end(), has_alternatives) > 8)) return std::nullopt;
+    Estimate total;
+    for (const auto& [weight, part] : alternatives_of(link->law)) {
+      const Scene own = with_alternative(scene, link - scene.links.begin(), part);
+      total = total + mean(own, weight * own.targets[0]);
+    }
+    return total;
+  }
+
+  /// The window to which the product's conditions keep a link, if it appears nowhere else. They are taken out.
+  static std::optional<Window> take_window(Product& product, const Link& link) {
+    const auto uses_link = [&](const Expr& x) { return depends_on(x, link.id()); };
+    if (std::any_of(product.factors.begin(), product.factors.end(), uses_link)) return std::nullopt;
+    Window window;
+    for (const Expr& condition : product.conditions) {
+      if (!uses_link(condition)) continue;
+      const auto solved = solve_comparison(condition, link.leaf);
+      if (!solved) return std::nullopt;
+      window.intersect(*solved);
+    }
+    std::erase_if(product.conditions, uses_link);
+    return window;
+  }
+
+  static bool by_tails(Scene& scene) {
+    const Product whole(scene.targets[0]);
+    // The link in the fewest conditions leaves the fewest corners, and the widest gives the smoothest tail.
+    std::vector<std::pair<std::pair<std::ptrdiff_t, double>, const Link*>> order;
+    for (const Link& link : scene.links) {
+      if (!scene.is_childless(link) || has_alternatives(link) || (has_costly_tails(link.law) && link.law.is_constant())) continue;
+      const auto uses = std::count_if(whole.conditions.begin(), whole.conditions.end(), [&](const Expr& x) { return depends_on(x, link.id()); });
+      const auto variance = scene.links.size() > 1 && link.law.is_constant() ? link.law.variance() : std::nullopt;
+      order.push_back({{uses, variance && variance->value() < kInf ? -variance->value() : -kInf}, &link});
+    }
+    std::stable_sort(order.begin(), order.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    for (const auto& [rank, link] : order) {
+      Product rest = whole;
+      const auto window = take_window(rest, *link);
+      if (!window) continue;
+      const bool is_one_value = link->leaf.bounds().integer && (window->upper - window->lower).is(1);
+      rest.factors.push_back(exp(is_one_value ? link->law.log_pdf(window->upper) : link->law.log_between(window->lower, window->upper)));
+      scene = scene.about({rest.formula()});
+      return true;
+    }
+    return false;
+  }
+
+  /// A sum inside a continuous rule is cheaper written out.
+  bool by_listing(Scene& scene) {
+    if (scene.continuous_dimension() == 0) return false;
+    for (const Link& link : scene.links) {
+      const Bounds bounds = link.leaf.bounds();
+      const double count = bounds.upper - bounds.lower + 1;
+      if (!bounds.integer || count > kMostListedValues || count * listed_ > 256 || !scene.is_childless(link)) continue;
+      listed_ *= count;
+      std::vector<Expr> terms;
+      for (int k = 0; k < static_cast<int>(count); ++k) {
+        terms.push_back(weigh(exp(link.law.log_pdf(bounds.lower + k)), substitute(scene.targets[0], link.id(), bounds.lower + k)));
+      }
+      scene = scene.about({add_all(terms)});
+      return true;
+    }
+    return false;
+  }
+
+  std::optional<Estimate> by_pieces(const Scene& scene) {
+    const bool is_one_line = scene.continuous_dimension() <= 1 && !scene.targets[0].bounds().boolean();
+    if (scene.links.empty() || is_one_line || scene.continuous_dimension() == 0) return std::nullopt;
+    const std::vector<Expr> pieces = Product(scene.targets[0]).pieces();
+    if (pieces.empty() || pieces.size() > pieces_left_) return std::nullopt;
+    pieces_left_ -= pieces.size();
+    return total_of(scene, pieces);
+  }
+
+  Engine& engine_;
+  double slack_;
+  /// Budgets that keep the rewriting from growing exponentially.
+  int splits_left_ = 100'000;
+  std::size_t pieces_left_ = 100;
+  double listed_ = 1;
+};
+
+bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
+  const Scene first = scene.about({q});
+  const Scene second = scene.about({r});
+  const Scene joint = scene.about({q, r});
+  return first.links.size() + second.links.size() == joint.links.size() && first.cores.size() + second.cores.size() == joint.cores.size();
+}
+
+}  // namespace
+
+Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, double slack) { return Averager(engine, slack).mean(scene, formula); }
+
+Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const Expr& r) {
+  // A variance within twice the tolerance gives a standard deviation within it.
+  constexpr double kSlack = 2;
+  Scene scene = whole.about({q, r});
+  Estimate total;
+  // The law of total covariance peels off each link in which both are affine.
+  for (auto link = scene.links.begin(); link != scene.links.end();) {
+    checkpoint();
+    const bool is_usable = scene.is_childless(*link) && !(has_costly_tails(link->law) && link->law.is_constant());
+    const auto first = is_usable ? affine_in(scene.targets[0], link->id()) : std::nullopt;
+    const auto second = first ? affine_in(scene.targets[1], link->id()) : std::nullopt;
+    const auto centre = second ? link->law.mean() : std::nullopt;
+    const auto variance = centre ? link->law.variance() : std::nullopt;
+    if (!variance) {
+      ++link;
+      continue;
+    }
+    total = total + mean_in(engine, scene, weigh(first->slope * second->slope, *variance), kSlack);
+    if (!std::isfinite(total.value)) return total;
+    scene.replace(link->id(), Expr(*centre));
+    scene = scene.about(scene.targets);
+    link = scene.links.begin();
+  }
+  const Expr& a = scene.targets[0];
+  const Expr& b = scene.targets[1];
+  if (a.is_constant() || b.is_constant() || (!same(a, b) && are_independent(scene, a, b))) return total;
+  const Estimate a_mean = mean_in(engine, scene, a);
+  const Estimate b_mean = same(a, b) ? a_mean : mean_in(engine, scene, b);
+  if (!std::isfinite(a_mean.value + b_mean.value)) return {same(a, b) ? kInf : kNaN, 0, a_mean.dimension};
+  // The rest may be a small part of the whole, and then needs fewer digits of its own.
+  const Expr product = (a - a_mean.value) * (b - b_mean.value);
+  Estimate rest = mean_in(engine, scene, product, 1e6);
+  const double allowed = engine.accuracy().tolerance(rest.dimension) * std::abs(total.value + rest.value);
+  if (rest.error > allowed) rest = mean_in(engine, scene, product, same(a, b) ? kSlack * (total.value + rest.value) / rest.value : 1);
+  return total + rest + Estimate{0, a_mean.error * b_mean.error};
+}
+
+}  // namespace bayes

@@ -1,0 +1,91 @@
+#include "runtime/infer/question/collapse.h"
+
+#include "stdlib/conjugate/rule.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+#include "stdlib/work/budget.h"
+
+namespace bayes {
+namespace {
+
+bool join_parent_and_child(Scene& scene) {
+  for (std::size_t p = 1; p < scene.links.size(); ++p) {
+    const Link& parent = scene.links[p];
+    const auto uses_parent = [&](const Link& link) { return link.uses(parent.id()); };
+    const auto child = std::find_if(scene.links.begin(), scene.links.end(), uses_parent);
+    if (child == scene.links.end() || std::any_of(child + 1, scene.links.end(), uses_parent) ||
+        std::any_of(scene.targets.begin(), scene.targets.end(), [&](const Expr& x) { return depends_on(x, parent.id()); })) {
+      continue;
+    }
+    if (auto predictive = conjugate_predictive(parent.law, child->law, parent.leaf)) {
+      child->law = std::move(*predictive);
+      scene.links.erase(scene.links.begin() + static_cast<std::ptrdiff_t>(p));
+      return true;
+    }
+  }
+  return false;
+}
+
+/// A slope that might be exactly 0 would give a normal with no spread.
+bool is_almost_never_zero(const Expr& x) {
+  if (x.op() == Op::Mul || x.op() == Op::Div) return is_almost_never_zero(x.arg(0)) && is_almost_never_zero(x.arg(1));
+  return x.bounds().positive() || x.bounds().negative() || (x.op() == Op::Variable && x.bounds().lower_open);
+}
+
+bool merge_normals(Scene& scene) {
+  std::vector<VarId> normals;
+  for (const Link& link : scene.links) {
+    if (link.law.is("Normal") && scene.is_childless(link)) normals.push_back(link.id());
+  }
+  if (normals.empty()) return false;
+  std::sort(normals.begin(), normals.end());
+  const std::vector<Expr> forms = affine_forms(scene, [&](VarId id) { return contains(normals, id); });
+  for (const Expr& form : forms) {
+    if (form.op() == Op::Variable) continue;
+    for (auto link = scene.links.begin(); link != scene.links.end(); ++link) {
+      const auto uses_link = [&](const Expr& other) { return depends_on(other, link->id()); };
+      if (!contains(normals, link->id()) || !uses_link(form) || std::count_if(forms.begin(), forms.end(), uses_link) > 1) continue;
+      const auto line = affine_in(form, link->id());
+      if (!line || !is_almost_never_zero(line->slope)) continue;
+      const Link merged{scene.new_variable(link->leaf.bounds()),
+                        make("Normal", {line->offset + line->slope * link->law.args[0], abs(line->slope) * link->law.args[1]})};
+      scene.links.erase(link);
+      scene.transform([&](const Expr& formula) {
+        return rewrite(formula, [&](const Expr& x) { return same(x, form) ? std::optional(merged.leaf) : std::nullopt; });
+      });
+      scene.links.insert(scene.links.begin(), merged);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool drop_point(Scene& scene) {
+  const auto point = std::find_if(scene.links.begin(), scene.links.end(), [](const Link& link) { return link.law.is("Point"); });
+  if (point == scene.links.end()) return false;
+  const Link dropped = *point;
+  scene.replace(dropped.id(), dropped.law.args[0]);
+  scene = scene.about(scene.targets);
+  return true;
+}
+
+}  // namespace
+
+void collapse(Scene& scene) {
+  while (drop_point(scene) || join_parent_and_child(scene) || merge_normals(scene)) checkpoint();
+}
+
+Scene with_alternative(Scene scene, std::size_t link, const Distribution& part) {
+  const VarId id = scene.links[link].id();
+  scene.links[link] = {Expr::variable(id, part.bounds()), part};
+  scene.replace(id, Expr(scene.links[link].leaf));
+  return scene;
+}
+
+bool has_alternatives(const Link& link) {
+  const Distribution& law = link.law;
+  if (law.bounds().integer) return false;
+  return law.has_atoms() || law.is("Mixture");
+}
+
+}  // namespace bayes

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/infer/plan/scene.h"
+
+namespace bayes {
+
+/// Shortens a scene's chain without changing its targets' distribution: a parent with one conjugate child joins
+/// it in a predictive, and a linear combination of normal links becomes one link.
+void collapse(Scene& scene);
+
+/// The scene with one link's distribution replaced by one of its alternatives.
+Scene with_alternative(Scene scene, std::size_t link, const Distribution& part);
+
+/// Whether the link must be split into alternatives before it can be integrated.
+bool has_alternatives(const Link& link);
+
+}  // namespace bayes

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "runtime/infer/plan/scene.h"
+
+namespace bayes {
+
+/// Weighted points of a scene, on which its formulas can be evaluated.
+struct Cloud {
+  std::shared_ptr<const Nodes> nodes;
+  /// One row after another.
+  std::function<std::vector<double>(std::span<const Expr>)> values;
+  /// The relative error of the weights that the nodes cannot show.
+  double noise = 0;
+};
+
+/// Null nodes when the space has no such refinement.
+Cloud cloud_of(const SpacePtr& space, int refinement);
+
+/// Quasi-random points of a scene with too many dimensions for a rule: the cores' cubature points, each extended
+/// down the chain of links. Each refinement doubles them.
+class Draws {
+ public:
+  explicit Draws(Scene scene);
+
+  [[nodiscard]] Cloud at(int refinement) const;
+  /// Whether an error that is `excess` times too large at this refinement could be mended within the limits on work.
+  [[nodiscard]] bool can_improve(int refinement, double excess) const;
+
+ private:
+  Scene scene_;
+  int first_level_ = 0;
+  int top_level_ = 0;
+};
+
+}  // namespace bayes

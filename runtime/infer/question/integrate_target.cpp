@@ -1,0 +1,162 @@
+// A numerical expectation first reuses the nodes of the scene's density. If those cannot follow the formula,
+// because it has a jump or its weight lies in a tail, formula times density is integrated as a density of its own.
+
+#include "runtime/infer/question/average.h"
+#include "runtime/infer/question/draws.h"
+#include "runtime/infer/question/product.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+constexpr std::size_t kMostProbedDimensions = 120;
+
+bool is_bounded(const Expr& g) { return std::isfinite(g.bounds().lower) && std::isfinite(g.bounds().upper); }
+
+bool has_call(const Expr& g) {
+  bool found = false;
+  visit(g, [&](const Expr& node) {
+    found = found || node.op() == Op::Call;
+    return !found && node.size() == 1;
+  });
+  return found;
+}
+
+Estimate better(const Estimate& a, const Estimate& b) { return std::isfinite(b.value) && !(a.error <= b.error) ? b : a; }
+
+/// The integral of g, which is positive where the product's conditions hold, against the normalised density.
+Estimate integrate_positive(const Problem& base, Estimate log_total, const Product& g, Accuracy accuracy) {
+  Problem problem = base;
+  problem.known.reset();
+  problem.conditions.insert(problem.conditions.end(), g.conditions.begin(), g.conditions.end());
+  for (const Expr& factor : g.factors) problem.multiply(log(abs(factor)));
+  const Estimate log_integral = Space(std::move(problem), accuracy).log_integral();
+  const int dimension = std::max(log_integral.dimension, log_total.dimension);
+  if (log_integral.value == -kInf) return {0, 0, dimension};
+  return exp(log_integral - log_total);
+}
+
+Estimate integrate_afresh(const Problem& base, Estimate log_total, const Expr& g, Accuracy accuracy) {
+  const Product whole(g);
+  Expr value = 1.0;
+  for (const Expr& factor : whole.factors) value = value * factor;
+  Estimate total;
+  for (const double sign : {1.0, -1.0}) {
+    const Bounds bounds = (sign * value).bounds();
+    if (bounds.upper <= 0) continue;
+    Product side = whole;
+    if (bounds.lower < 0) side.conditions.push_back(less(0.0, sign * value));
+    total = total + Estimate{sign} * integrate_positive(base, log_total, side, accuracy);
+  }
+  return total;
+}
+
+/// The error that an average may have: a share of the formula's spread, and of its size if it keeps one sign.
+double allowance(const Expr& g, const Nodes::Average& average, double tolerance) {
+  const bool keeps_sign = g.bounds().lower >= 0 || g.bounds().upper <= 0;
+  return tolerance * (keeps_sign ? std::min(average.spread, std::abs(average.mean.value)) : average.spread) +
+         32 * kEpsilon * std::abs(average.mean.value);
+}
+
+Nodes::Average average_on(const Cloud& cloud, const Expr& g) {
+  Nodes::Average average = cloud.nodes->average(cloud.values({&g, 1}));
+  const Estimate own_noise = noise_of(g);
+  average.mean.error += 2 * cloud.noise * average.spread + own_noise.error * std::min(average.spread + std::abs(average.mean.value), 2 * average.spread + 1);
+  average.mean.dimension = std::max(average.mean.dimension, own_noise.dimension);
+  return average;
+}
+
+Estimate by_draws(const Scene& scene, double tolerance, Accuracy accuracy) {
+  const Expr& g = scene.targets[0];
+  const bool is_probability = g.bounds().lower >= 0 && g.bounds().upper <= 1;
+  const Draws draws(scene);
+  Estimate result;
+  for (int refinement = 0;; ++refinement) {
+    const Cloud cloud = draws.at(refinement);
+    const Nodes::Average average = average_on(cloud, g);
+    result = average.mean;
+    if (!std::isfinite(result.value)) throw Refusal("this quantity is undefined or overflows for some values that the unknowns may take");
+    // Among n points, an event with probability below 7 / n may not show at all.
+    if (g.bounds().integer || average.spread == 0) result.error += 7 / effective_size(cloud.nodes->weights) * (is_probability ? 1 : 1 + std::abs(result.value));
+    const double allowed = is_probability ? std::min(0.5 * tolerance, 10 * tolerance * result.value) : 1.1 * allowance(g, average, tolerance);
+    if (result.error <= allowed) return result;
+    if (is_probability && refinement >= 3 && result.value < 0.005) break;
+    if (!draws.can_improve(refinement, result.error / allowed)) return result;
+  }
+  const Problem joint = scene.problem();
+  if (joint.continuous_dimension() < joint.unknowns.size() || joint.unknowns.size() > 30) return result;
+  try {
+    const Estimate rare = integrate_afresh(joint, joint.known.value(), g, accuracy);
+    // Finding no mass in many dimensions proves nothing.
+    return rare.value > 0 && std::abs(rare.value - result.value) <= rare.error + result.error ? better(result, rare) : result;
+  } catch (const Refusal&) {
+    return result;
+  }
+}
+
+Estimate by_rule(const SpacePtr& space, const Expr& g, double tolerance) {
+  constexpr int kMostRefinements = 2;
+  const bool is_listed = space->rule() == Space::Rule::Sum;
+  const bool has_kinks = !is_listed && !kinks_of(g).empty();
+  Estimate best{kNaN, kInf};
+  for (int refinement = 0; refinement <= kMostRefinements; ++refinement) {
+    if (has_kinks && space->lattice(refinement) == nullptr) break;
+    const Cloud cloud = cloud_of(space, refinement);
+    if (!cloud.nodes) break;
+    const double negligible = 1e-4 * tolerance;
+    if (has_kinks && has_kink_among(space->chart().on_axes(g), space->integrand().ids(), *cloud.nodes, negligible)) break;
+    Nodes::Average average = average_on(cloud, g);
+    Estimate& mean = average.mean;
+    if (is_listed && !std::isfinite(mean.value)) return mean;
+    if (!std::isfinite(mean.value) || (mean.value == 0 && average.spread == 0)) break;
+    // Beyond a kink that the nodes barely reach, the formula could be anything.
+    if (has_kinks) mean.error += (negligible + cloud.nodes->total_doubt()) * (std::abs(mean.value) + average.spread + (is_bounded(g) ? g.bounds().upper - g.bounds().lower : 0));
+    if (has_call(g)) mean.error += 2 * space->error_at_peak(g);
+    const double allowed = has_kinks || is_bounded(g) ? std::max(allowance(g, average, tolerance), g.bounds().boolean() ? tolerance * mean.value : 0) : allowance(g, average, tolerance);
+    if (is_listed ? mean.error <= 1e-11 * std::abs(mean.value) || mean.error <= 1e-12 * average.spread : mean.error <= 0.5 * allowed) return mean;
+    const bool has_stalled = mean.error > 0.5 * best.error;
+    best = better(best, mean);
+    if (has_stalled && mean.error < 1e-11 * std::abs(mean.value)) return best;
+    if (has_stalled || mean.error > 1e5 * allowed) break;
+  }
+  const Problem& base = space->problem();
+  const Estimate fresh = integrate_afresh(base, base.known.value_or(space->log_integral()), g, space->accuracy());
+  if (!std::isfinite(fresh.value) || !(std::abs(fresh.value - best.value) <= 10 * (fresh.error + best.error))) return fresh;
+  return better(fresh, best);
+}
+
+}  // namespace
+
+bool needs_draws(const Scene& scene) {
+  std::size_t discrete = std::count_if(scene.links.begin(), scene.links.end(), [](const Link& link) { return link.law.discrete(); });
+  for (const SpacePtr& core : scene.cores) discrete += core->rule() == Space::Rule::Sum ? 1 : 0;
+  const std::size_t continuous = scene.continuous_dimension();
+  return continuous > kMostLatticeAxes || (continuous > 0 && continuous + discrete > kMostLatticeAxes);
+}
+
+std::optional<double> divergence_of_target(const Scene& scene) {
+  const Expr& g = scene.targets[0];
+  if (g.is_constant() || is_bounded(g)) return std::nullopt;
+  if (scene.is_one_core()) return scene.cores[0]->divergence().verdict(g);
+  if (scene.links.size() > kMostProbedDimensions) return std::nullopt;
+  const Problem joint = scene.problem();
+  const Chart chart(joint);
+  const Integrand integrand(chart.log_density, chart.axes);
+  return DivergenceTest(joint, chart, integrand, nullptr).verdict(g);
+}
+
+Estimate integrate_target(Engine& engine, const Scene& scene, double slack) {
+  const Expr& g = scene.targets[0];
+  const auto dimension = static_cast<int>(scene.continuous_dimension());
+  if (needs_draws(scene)) {
+    if (const auto verdict = divergence_of_target(scene)) return {*verdict, 0, dimension};
+    return by_draws(scene, slack * engine.accuracy().tolerance(std::max(dimension, 4)), engine.accuracy());
+  }
+  const SpacePtr space = engine.space_of(scene);
+  if (const auto verdict = is_bounded(g) ? std::nullopt : space->divergence().verdict(g)) return {*verdict, 0, dimension};
+  return by_rule(space, g, slack * space->tolerance());
+}
+
+}  // namespace bayes

@@ -1,0 +1,190 @@
+// Each observation's predictive accuracy. Leaving one out reweights the nodes of the full posterior, and the model
+// is refitted only for the rows where that fails its error check.
+
+#include "runtime/infer/question/average.h"
+#include "runtime/infer/question/collapse.h"
+#include "runtime/infer/question/draws.h"
+#include "runtime/infer/question/whole_model.h"
+#include "stdlib/expr/kernels/kernels.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/work/budget.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+/// A closed-form model is refitted for every distinct row, which is exact, unless there are more than this.
+constexpr std::size_t kMostExactRefits = 1000;
+constexpr std::size_t kValuesPerChunk = 1 << 16;
+
+class PointwiseAccuracy {
+ public:
+  PointwiseAccuracy(Engine& engine, Engine::Part& part, std::size_t factor, bool leave_out)
+      : engine_(engine), part_(part), index_(factor), factor_(part.factors[factor]), leave_out_(leave_out),
+        log_mass_(engine.fit(part).log_mass(false)), log_likelihood_(factor_.unweighted()), rows_(factor_.rows) {}
+
+  std::vector<Pointwise> run() {
+    for (std::size_t row = 0; row < rows_.size(); ++row) rows_[row].count = factor_.source ? factor_.source->weight.value(factor_.source->weight.size() > 1 ? row : 0) : 1;
+    const bool is_exact = log_mass_.dimension == 0 && rows_.size() <= kMostExactRefits;
+    const SpacePtr core = is_exact ? nullptr : shared_core();
+    if (core) {
+      on_core(core);
+    } else {
+      parallel_for(rows_.size(), [&](std::size_t row) { on_its_own(row, is_exact); });
+    }
+    return rows_;
+  }
+
+ private:
+  /// The core that holds every unknown of the likelihood, if one does.
+  [[nodiscard]] SpacePtr shared_core() const {
+    const std::vector<Expr> leaves = leaves_of({&log_likelihood_, 1});
+    if (leaves.empty() || leaves.size() > 100) return nullptr;
+    const std::vector<Scene> scenes = engine_.scenes(leaves);
+    const bool is_untouched = std::equal(leaves.begin(), leaves.end(), scenes[0].targets.begin(), same);
+    return scenes.size() == 1 && scenes[0].is_one_core() && is_untouched  ? scenes[0].cores[0] : nullptr;
+  }
+
+  /// Errors add over the rows, so each gets a share of the tolerance, though no less than rounding allows.
+  [[nodiscard]] double allowed(const Cloud& cloud) const {
+    const double tolerance = engine_.accuracy().tolerance(cloud.nodes->log_integral.dimension);
+    return std::max(tolerance / static_cast<double>(rows_.size()), cloud.nodes->kind == Nodes::Kind::Scrambled ? 2 * tolerance : 1e-10);
+  }
+
+  /// Fills a row from its log likelihood at the nodes.
+  void summarise(const Cloud& cloud, std::span<double> logs, Pointwise& row) const {
+    const Nodes& nodes = *cloud.nodes;
+    const auto mean_of = [&](std::span<const double> values) {
+      Nodes::Average average = nodes.average(values);
+      average.mean.error += 2 * cloud.noise * average.spread;
+      return average.mean;
+    };
+    row.mean_log = mean_of(logs);
+    const Estimate centre{std::isfinite(row.mean_log.value) ? row.mean_log.value : 0};
+    std::vector<double> work(logs.size());
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+      logs[i] -= centre.value;
+      work[i] = logs[i] * logs[i];
+    }
+    row.variance_log = mean_of(work);
+    apply_in_place(Op::Exp, logs);
+    row.log_mean = log(mean_of(logs)) + centre;
+    if (!leave_out_) return;
+    double squares = 0;
+    for (std::size_t i = 0; i < logs.size(); ++i) {
+      work[i] = 1 / logs[i];
+      squares += nodes.weights[i] > 0 ? nodes.weights[i] * work[i] * work[i] : 0;
+    }
+    const Estimate inverse = mean_of(work);
+    row.left_out = centre - log(inverse);
+    // Scrambles cannot see a tail that none of them reached, which very uneven new weights warn of.
+    if (nodes.kind == Nodes::Kind::Scrambled && !(squares < 5 * inverse.value * inverse.value)) row.left_out.error = kInf;
+  }
+
+  static double total_error(const Pointwise& row) { return row.count * (row.log_mean.error + row.variance_log.error); }
+
+  void on_core(const SpacePtr& core) {
+    Cloud cloud;
+    for (int refinement = 0; refinement < 3; ++refinement) {
+      Cloud finer = cloud_of(core, core->rule() == Space::Rule::Cubature ? 2 + refinement : refinement);
+      if (!finer.nodes && !cloud.nodes) finer = cloud_of(core, 0);
+      if (!finer.nodes) break;
+      cloud = std::move(finer);
+      const std::size_t size = cloud.nodes->size();
+      const std::size_t per_chunk = std::max<std::size_t>(kValuesPerChunk / size, 16);
+      parallel_for((rows_.size() + per_chunk - 1) / per_chunk, [&](std::size_t chunk) {
+        const Indices picked = Indices::range(static_cast<int>(chunk * per_chunk), std::min(per_chunk, rows_.size() - chunk * per_chunk));
+        const Expr formula = log_likelihood_.rows(picked);
+        const std::vector<double> logs = cloud.values({&formula, 1});
+        std::vector<double> own(size);
+        for (std::size_t i = 0; i < picked.size(); ++i) {
+          std::copy_n(&logs[formula.size() > 1 ? i * size : 0], size, own.begin());
+          summarise(cloud, own, rows_[picked[i]]);
+        }
+      });
+      double error = 0;
+      double size_of_total = 0;
+      for (const Pointwise& row : rows_) {
+        error += total_error(row);
+        size_of_total += row.count * row.variance_log.value;
+      }
+      if (error <= 0.5 * core->tolerance() * std::max(1.0, size_of_total)) break;
+    }
+    parallel_for(leave_out_ ? rows_.size() : 0, [&](std::size_t row) { mend_left_out(row, allowed(cloud)); });
+  }
+
+  void on_its_own(std::size_t row, bool is_exact) {
+    const Expr l = log_likelihood_.row(row);
+    Pointwise& result = rows_[row];
+    if (l.is_constant()) {
+      result = {result.count, l.estimate(), l.estimate(), {}, l.estimate()};
+      return;
+    }
+    std::vector<Scene> scenes = engine_.scenes({l});
+    collapse(scenes[0]);
+    const bool has_cloud = !is_exact && scenes.size() == 1 && !scenes[0].targets[0].is_constant() &&
+                           std::none_of(scenes[0].links.begin(), scenes[0].links.end(), has_alternatives);
+    if (has_cloud) {
+      const Cloud cloud = needs_draws(scenes[0]) ? Draws(scenes[0]).at(2) : cloud_of(engine_.space_of(scenes[0]), 0);
+      std::vector<double> logs = cloud.values(scenes[0].targets);
+      summarise(cloud, logs, result);
+      if (leave_out_) mend_left_out(row, allowed(cloud));
+      return;
+    }
+    result.mean_log = expectation(engine_, l);
+    result.variance_log = covariance(engine_, l, l);
+    result.log_mean = is_exact && factor_.source ? log_mass_with(row, 1) - log_mass_ : log(expectation(engine_, exp(l)));
+    if (leave_out_) result.left_out = refitted(row);
+  }
+
+  void mend_left_out(std::size_t row, double allowed_error) {
+    Estimate& left_out = rows_[row].left_out;
+    // Leaving a row out can widen the support, and then no reweighting reaches the new part.
+    if (left_out.error <= allowed_error && std::isfinite(left_out.value) && factor_.conditions.empty()) return;
+    const Estimate exact = refitted(row);
+    if (!factor_.conditions.empty() || !(left_out.error < exact.error) || !std::isfinite(left_out.value)) left_out = exact;
+  }
+
+  [[nodiscard]] Estimate refitted(std::size_t row) const { return engine_.fit(part_).log_mass(true) - log_mass_with(row, -1); }
+
+  /// The log evidence with one more copy of a row, or one fewer.
+  [[nodiscard]] Estimate log_mass_with(std::size_t row, double change) const {
+    Factors factors = part_.factors;
+    Factors pieces = split_rows(factor_, [row](std::size_t i) { return i == row; });
+    if (rows_[row].count + change > 0) {
+      Factor::Source source = pieces[0].source.value();
+      source.weight = rows_[row].count + change;
+      pieces[0] = Factor::of(std::move(source), 1, Factor::Role::Observation);
+    } else {
+      pieces.erase(pieces.begin());
+    }
+    const auto place = factors.erase(factors.begin() + static_cast<std::ptrdiff_t>(index_));
+    factors.insert(place, pieces.begin(), pieces.end());
+    return engine_.fit(factors, false)->log_mass(true);
+  }
+
+  Engine& engine_;
+  Engine::Part& part_;
+  std::size_t index_;
+  const Factor& factor_;
+  bool leave_out_;
+  Estimate log_mass_;
+  Expr log_likelihood_;
+  std::vector<Pointwise> rows_;
+};
+
+}  // namespace
+
+std::vector<Pointwise> pointwise_accuracy(Engine& engine, bool leave_out) {
+  std::vector<Pointwise> all;
+  for (Engine::Part* part : engine.parts()) {
+    for (std::size_t f = 0; f < part->factors.size(); ++f) {
+      if (part->factors[f].role != Factor::Role::Observation) continue;
+      const std::vector<Pointwise> rows = PointwiseAccuracy(engine, *part, f, leave_out).run();
+      all.insert(all.end(), rows.begin(), rows.end());
+    }
+  }
+  return all;
+}
+
+}  // namespace bayes

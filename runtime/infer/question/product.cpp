@@ -1,0 +1,157 @@
+#include "runtime/infer/question/product.h"
+
+#include <unordered_map>
+
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+
+namespace bayes {
+namespace {
+
+using Terms = std::vector<std::pair<Expr, double>>;
+
+void add_terms(const Expr& x, double coefficient, Terms& terms, Expr& constant, bool& merged) {
+  const Op op = x.op();
+  const auto add = [&](const Expr& part, double factor) { add_terms(part, coefficient * factor, terms, constant, merged); };
+  if (op == Op::Constant) {
+    constant = constant + coefficient * x;
+  } else if ((op == Op::Add || op == Op::Sub) && terms.size() < 64) {
+    add(x.arg(0), 1);
+    add(x.arg(1), op == Op::Add ? 1 : -1);
+  } else if (op == Op::Neg || (op == Op::Mul && x.arg(0).op() == Op::Constant)) {
+    add(x.args().back(), op == Op::Neg ? -1 : x.arg(0).value());
+  } else {
+    const auto found = std::find_if(terms.begin(), terms.end(), [&](const auto& term) { return same(term.first, x); });
+    merged = merged || found != terms.end();
+    if (found == terms.end()) terms.emplace_back(x, coefficient);
+    else found->second += coefficient;
+  }
+}
+
+/// Comparing two regrets, top - a < top - b, does not involve the top.
+Expr without_common_terms(const Expr& condition) {
+  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return condition;
+  Terms terms;
+  std::array<Expr, 2> sides = {0.0, 0.0};
+  bool merged = false;
+  add_terms(condition.arg(0), 1, terms, sides[0], merged);
+  add_terms(condition.arg(1), -1, terms, sides[0], merged);
+  if (!merged) return condition;
+  for (const auto& [atom, coefficient] : terms) {
+    if (coefficient != 0) sides[coefficient > 0 ? 0 : 1] = sides[coefficient > 0 ? 0 : 1] + std::abs(coefficient) * atom;
+  }
+  return with_args(condition, {sides[0], sides[1]});
+}
+
+void add_factors(const Expr& x, Product& product) {
+  const Op op = x.op();
+  if (op == Op::Mul || op == Op::Weigh) {
+    add_factors(x.arg(0), product);
+    add_factors(x.arg(1), product);
+  } else if (op == Op::Select && x.arg(2).is(0)) {
+    add_factors(x.arg(0).bounds().boolean() ? x.arg(0) : negation(equal(x.arg(0), 0.0)), product);
+    add_factors(x.arg(1), product);
+  } else if (op == Op::Not && x.arg(0).op() == Op::Or) {
+    add_factors(both(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1))), product);
+  } else if (x.bounds().boolean() && op != Op::Variable && op != Op::Constant) {
+    for (const Expr& condition : conjuncts(x)) {
+      for (const Expr& plain : conjuncts(without_common_terms(condition))) product.conditions.push_back(plain);
+    }
+  } else {
+    product.factors.push_back(x);
+  }
+}
+
+/// Each operand of a max or a min, where it is the first to attain it.
+std::vector<Expr> extreme_pieces(const Expr& extreme) {
+  std::vector<Expr> operands;
+  visit(extreme, [&](const Expr& node) {
+    if (node.op() != extreme.op()) operands.push_back(node);
+    return node.op() == extreme.op();
+  });
+  std::vector<Expr> pieces;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    Expr wins = 1.0;
+    for (std::size_t j = 0; j < operands.size(); ++j) {
+      const auto [low, high] = extreme.op() == Op::Max ? std::pair(operands[j], operands[i]) : std::pair(operands[i], operands[j]);
+      if (j != i) wins = both(wins, j < i ? less(low, high) : less_equal(low, high));
+    }
+    pieces.push_back(weigh(wins, operands[i]));
+  }
+  return pieces;
+}
+
+bool is_piecewise(const Expr& x) {
+  const Op op = x.op();
+  if (op == Op::Max || op == Op::Min || op == Op::Abs || op == Op::Select) return true;
+  const bool is_linear = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Mul;
+  return is_linear && x.depth() < 40 && std::any_of(x.args().begin(), x.args().end(), is_piecewise);
+}
+
+std::vector<Expr> pieces_of(const Expr& x) {
+  const auto one_or_other = [](const Expr& a, const Expr& b) { return std::vector{both(a, a), both(negation(a), b)}; };
+  const Op op = x.op();
+  if (op == Op::Max || op == Op::Min) return extreme_pieces(x);
+  if (op == Op::Abs) return {weigh(less(0.0, x.arg(0)), x.arg(0)), weigh(less(x.arg(0), 0.0), -x.arg(0))};
+  if (op == Op::Select) return {select(x.arg(0), x.arg(1), 0.0), select(negation(x.arg(0)), x.arg(2), 0.0)};
+  if (op == Op::Or) return one_or_other(x.arg(0), x.arg(1));
+  if (op == Op::Not && x.arg(0).op() == Op::And) return one_or_other(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1)));
+  if ((op == Op::Add || op == Op::Sub) && is_piecewise(x)) return {x.arg(0), op == Op::Add ? x.arg(1) : -x.arg(1)};
+  if (op != Op::Less && op != Op::LessEqual) return {};
+  const Expr& low = x.arg(0);
+  const Expr& high = x.arg(1);
+  const auto compared = [&](const Expr& a, const Expr& b) { return with_args(x, {a, b}); };
+  if (high.op() == Op::Max) return one_or_other(compared(low, high.arg(1)), compared(low, high.arg(0)));
+  if (low.op() == Op::Min) return one_or_other(compared(low.arg(1), high), compared(low.arg(0), high));
+  if (high.op() == Op::Abs) return one_or_other(compared(low, high.arg(0)), compared(high.arg(0), -low));
+  return {};
+}
+
+}  // namespace
+
+Product::Product(const Expr& formula) { add_factors(formula, *this); }
+
+Expr Product::formula() const {
+  Expr holds = 1.0;
+  Expr value = 1.0;
+  for (const Expr& condition : conditions) holds = both(holds, condition);
+  for (const Expr& factor : factors) value = value * factor;
+  return value.is(1) ? holds : weigh(holds, value);
+}
+
+std::vector<Expr> Product::pieces() const {
+  for (const auto list : {&Product::factors, &Product::conditions}) {
+    for (std::size_t i = 0; i < (this->*list).size(); ++i) {
+      std::vector<Expr> found = pieces_of((this->*list)[i]);
+      Product rest = *this;
+      (rest.*list)[i] = 1.0;
+      for (Expr& piece : found) piece = weigh(rest.formula(), piece);
+      if (!found.empty()) return found;
+    }
+  }
+  return {};
+}
+
+int degree_in(const Expr& formula, VarId id) {
+  std::unordered_map<std::uint64_t, int> known;
+  const std::function<int(const Expr&)> degree = [&](const Expr& x) {
+    if (id < x.node().lowest || id > x.node().highest) return 0;
+    if (x.op() == Op::Variable) return depends_on(x, id) ? 1 : 0;
+    if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
+    int most = 0;
+    int total = 0;
+    for (const Expr& arg : x.args()) {
+      most = std::max(most, degree(arg));
+      total += degree(arg);
+    }
+    const Op op = x.op();
+    const bool keeps = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Sum || (op == Op::Div && degree(x.arg(1)) == 0) ||
+                       (op == Op::Select && degree(x.arg(0)) == 0);
+    const int result = keeps || most == 0 ? most : op == Op::Mul || op == Op::Weigh ? total : op == Op::Square ? 2 * most : 3;
+    return known[x.hash()] = std::min(result, 3);
+  };
+  return degree(formula);
+}
+
+}  // namespace bayes

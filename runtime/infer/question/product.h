@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "stdlib/expr/expr.h"
+
+namespace bayes {
+
+/// A formula of size 1 as the conditions under which it is not 0, times its other factors.
+struct Product {
+  explicit Product(const Expr& formula);
+
+  [[nodiscard]] Expr formula() const;
+
+  /// Formulas that add up to this one and have one max, abs, `if` or `or` fewer, so that more of their
+  /// conditions are plain comparisons. Empty if there is none to remove.
+  [[nodiscard]] std::vector<Expr> pieces() const;
+
+  std::vector<Expr> conditions;
+  std::vector<Expr> factors;
+};
+
+/// The degree of a polynomial in one variable, or 3 for anything higher or not a polynomial.
+int degree_in(const Expr& formula, VarId id);
+
+}  // namespace bayes

@@ -1,0 +1,56 @@
+#pragma once
+
+// Adaptive Gauss-Hermite integrals over one or two effects in each of many groups (Liu and Pierce 1994). At each
+// outer point, Newton's method finds every group's peak and curvature, and the rule is placed there.
+
+#include "runtime/infer/space/inner_integral.h"
+#include "runtime/quadrature/dense.h"
+
+namespace bayes {
+
+/// Takes two limits, which it ignores, then the outer variables. It totals the groups' results.
+class HermiteIntegral : public Function {
+ public:
+  struct Effect {
+    /// With a row for each group.
+    Expr leaf;
+    Guess guess;
+  };
+
+  /// `log_density` has a row for each group.
+  HermiteIntegral(const Expr& log_density, std::span<const Effect> effects, std::span<const VarId> outer, InnerResult result,
+                  std::size_t order);
+
+  [[nodiscard]] Estimate at(std::span<const double> args) const override;
+  void evaluate(std::span<const double* const> args, std::span<double> out) const override;
+  [[nodiscard]] Bounds range() const override;
+  [[nodiscard]] Estimate noise() const override { return {0, noise_, static_cast<int>(effects_)}; }
+  [[nodiscard]] double cost() const override;
+
+  /// Chooses the lowest order that is accurate enough at the given outer points, the peak first, and starts later
+  /// searches from the peak. False if no order is. Not thread-safe.
+  bool tune(std::span<const double> points, double allowed_error);
+  [[nodiscard]] std::size_t order() const { return rule_.nodes.size(); }
+
+ private:
+  /// A group's centre, and the lower triangle that scales the rule.
+  struct Frame {
+    std::array<double, 2> centre = {};
+    std::array<double, 3> factor = {1, 0, 1};
+  };
+  class Batch;
+
+  std::size_t groups_;
+  std::size_t effects_;
+  std::size_t outer_;
+  InnerResult result_;
+  Scale first_scale_;
+  Tape tape_;
+  HermiteRule rule_;
+  std::vector<Frame> starts_;
+  /// Set by tuning, which for a later case of the same model can only raise it.
+  std::size_t least_order_ = 0;
+  double noise_ = 0;
+};
+
+}  // namespace bayes
