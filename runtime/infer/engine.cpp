@@ -22,7 +22,8 @@ std::string names_of(const Model& model, std::span<const VarId> ids) {
     if (listed++ == kMostNames) return text + fmt::format(" and {} more", by_owner.size() - kMostNames);
     const Variable& variable = model.owner(first);
     text += text.empty() ? "" : ", ";
-    text += elements.size() == 1 ? variable.element_name(elements[0] - first) : fmt::format("{} ({} elements)", variable.name, elements.size());
+    text += elements.size() == 1 ? variable.element_name(elements[0] - first)
+                                 : fmt::format("{} ({} elements)", variable.name, elements.size());
   }
   return text;
 }
@@ -75,10 +76,13 @@ Guess Engine::prior_guess(VarId id, std::unordered_map<VarId, Guess>& known) con
 }
 
 void Engine::refuse(std::span<const VarId> core) const {
-  throw Refusal(fmt::format("this model is beyond reach: {} unknowns are left to integrate together ({}), and the limit is {}", core.size(),
-                            names_of(graph_.model(), core), kMostCoreDimensions),
-                "These would shrink it: conjugate priors; normal data with normal effects, which may be crossed; or at most two "
-                "effects for each group of one grouping, with no atoms in their priors.");
+  throw Refusal(
+      fmt::format(
+          "this model is beyond reach: {} unknowns are left to integrate together ({}), and the limit is {}",
+          core.size(), names_of(graph_.model(), core), kMostCoreDimensions),
+      "These would shrink it: conjugate priors; normal data with normal effects, which may be crossed; or at "
+      "most two "
+      "effects for each group of one grouping, with no atoms in their priors.");
 }
 
 FitPtr Engine::fit(const Factors& factors, bool remember) {
@@ -94,10 +98,17 @@ FitPtr Engine::fit(const Factors& factors, bool remember) {
   std::uint64_t key = bits(accuracy_.requested.value_or(0));
   for (const Factor& factor : factors) {
     key = mix(mix(mix(key, factor.log_density.hash()), factor.rows), static_cast<std::uint64_t>(factor.role));
-    factor.for_each_part([&](const Expr& part) { key = mix(mix(mix(key, part.hash()), bits(part.bounds().lower)), bits(part.bounds().upper)); });
+    factor.for_each_part([&](const Expr& part) {
+      key = mix(mix(mix(key, part.hash()), bits(part.bounds().lower)), bits(part.bounds().upper));
+    });
     if (factor.source) key = mix(key, factor.source->law.hash());
   }
-  return cache_->fits.get(key, [&] { return std::make_shared<const FitCache::Entry>(FitCache::Entry{factors, compute()}); })->fit;
+  return cache_->fits
+      .get(key,
+           [&] {
+             return std::make_shared<const FitCache::Entry>(FitCache::Entry{factors, compute()});
+           })
+      ->fit;
 }
 
 const Fit& Engine::fit(Part& part) {
@@ -106,11 +117,13 @@ const Fit& Engine::fit(Part& part) {
   const FitPtr fitted = fit(part.factors);
   const double log_mass = fitted->log_mass(false).value;
   if (!(log_mass > -kInf)) {
-    throw Impossible("what has been observed or assumed is impossible under this model", "Check the data against the range that each distribution allows.");
+    throw Impossible("what has been observed or assumed is impossible under this model",
+                     "Check the data against the range that each distribution allows.");
   }
   if (log_mass == kInf) {
     throw Refusal("the likelihood is so sharply infinite that the posterior does not exist",
-                  "Look for data that fit exactly while a scale can shrink to 0, or that lie where a density is infinite.");
+                  "Look for data that fit exactly while a scale can shrink to 0, or that lie where a density "
+                  "is infinite.");
   }
   return *(part.fit_ = fitted);
 }
@@ -155,10 +168,13 @@ std::vector<Scene> Engine::scenes(std::vector<Expr> targets) {
   return scenes;
 }
 
-SpacePtr Engine::space_of(const Scene& scene) { return scene.is_one_core() ? scene.cores[0] : space_of(scene.problem()); }
+SpacePtr Engine::space_of(const Scene& scene) {
+  return scene.is_one_core() ? scene.cores[0] : space_of(scene.problem());
+}
 
 SpacePtr Engine::space_of(Problem problem) {
-  return spaces_.get(problem.hash(), [&] { return std::make_shared<const Space>(std::move(problem), accuracy_); });
+  return spaces_.get(problem.hash(),
+                     [&] { return std::make_shared<const Space>(std::move(problem), accuracy_); });
 }
 
 }  // namespace bayes

@@ -13,28 +13,45 @@ constexpr double kNormaliserTolerance = 1e-12;
 class FormulaFamily final : public Family {
  public:
   [[nodiscard]] std::string_view name() const override { return "Formula"; }
-  [[nodiscard]] bool discrete(const Distribution& d) const override { return parts(d).point.bounds().integer; }
+  [[nodiscard]] bool discrete(const Distribution& d) const override {
+    return parts(d).point.bounds().integer;
+  }
   [[nodiscard]] Support support(const Distribution& d) const override { return {d.args[0], d.args[1]}; }
-  [[nodiscard]] std::string describe(const Distribution& d) const override { return std::string(parts(d).name); }
+  [[nodiscard]] std::string describe(const Distribution& d) const override {
+    return std::string(parts(d).name);
+  }
 
   [[nodiscard]] Expr log_pdf(const Distribution& d, const Expr& x) const override {
     Expr inside = both(less_equal(d.args[0], x), less_equal(x, d.args[1]));
     if (discrete(d)) inside = both(inside, equal(floor(x), x));
-    return select(inside, parts(d).log_formula.with(std::span(d.args).subspan(2), parts(d).point, x) - call(parts(d).log_total, d.args), -kInf);
+    return select(inside,
+                  parts(d).log_formula.with(std::span(d.args).subspan(2), parts(d).point, x) -
+                      call(parts(d).log_total, d.args),
+                  -kInf);
   }
-  [[nodiscard]] Expr log_cdf(const Distribution& d, const Expr& x) const override { return log_between(d, -kInf, x); }
-  [[nodiscard]] Expr log_sf(const Distribution& d, const Expr& x) const override { return log_between(d, x, kInf); }
+  [[nodiscard]] Expr log_cdf(const Distribution& d, const Expr& x) const override {
+    return log_between(d, -kInf, x);
+  }
+  [[nodiscard]] Expr log_sf(const Distribution& d, const Expr& x) const override {
+    return log_between(d, x, kInf);
+  }
   [[nodiscard]] Expr log_between(const Distribution& d, const Expr& lower, const Expr& upper) const override {
     std::vector<Expr> args = d.args;
     args[0] = max(args[0], discrete(d) ? floor(lower) + 1.0 : lower);
     args[1] = min(args[1], upper);
     return call(parts(d).log_mass, std::move(args)) - call(parts(d).log_mass, d.args);
   }
-  [[nodiscard]] std::optional<Expr> mean(const Distribution& d) const override { return moment(d, parts(d).mean); }
-  [[nodiscard]] std::optional<Expr> variance(const Distribution& d) const override { return moment(d, parts(d).variance); }
+  [[nodiscard]] std::optional<Expr> mean(const Distribution& d) const override {
+    return moment(d, parts(d).mean);
+  }
+  [[nodiscard]] std::optional<Expr> variance(const Distribution& d) const override {
+    return moment(d, parts(d).variance);
+  }
 
  private:
-  static const FormulaParts& parts(const Distribution& d) { return *static_cast<const FormulaParts*>(d.payload.get()); }
+  static const FormulaParts& parts(const Distribution& d) {
+    return *static_cast<const FormulaParts*>(d.payload.get());
+  }
   static std::optional<Expr> moment(const Distribution& d, const std::shared_ptr<const Function>& function) {
     return function ? std::optional(call(function, d.args)) : std::nullopt;
   }
@@ -48,7 +65,9 @@ void check(const Distribution& d, const FormulaParts& parts, const Expr& formula
   if (d.is_constant()) {
     const Expr totals = call(parts.log_total, d.args);
     for (const double total : totals.values()) {
-      if (total == kInf) throw Refusal("this " + name + " has an infinite total, and priors must be proper", "Give it finite bounds, or a formula that falls faster.");
+      if (total == kInf)
+        throw Refusal("this " + name + " has an infinite total, and priors must be proper",
+                      "Give it finite bounds, or a formula that falls faster.");
       if (!(total > -kInf)) throw Refusal("this " + name + " is nowhere positive between its bounds");
     }
   }
@@ -60,8 +79,10 @@ void check(const Distribution& d, const FormulaParts& parts, const Expr& formula
     grid.push_back(d.discrete() ? std::clamp(std::round(x), scale.lower, scale.upper) : x);
   }
   const Expr values = substitute(formula, parts.point.ids()[0], Expr::column(std::move(grid)));
-  if (std::any_of(values.values().begin(), values.values().end(), [](double value) { return value < -1e-12; })) {
-    throw Refusal("this " + name + " is negative between its bounds", "Narrow the bounds, or write max(..., 0).");
+  if (std::any_of(values.values().begin(), values.values().end(),
+                  [](double value) { return value < -1e-12; })) {
+    throw Refusal("this " + name + " is negative between its bounds",
+                  "Narrow the bounds, or write max(..., 0).");
   }
 }
 
@@ -71,13 +92,16 @@ Distribution formula_distribution(FormulaParts parts, std::vector<Expr> args) {
   return {&kFormulaFamily, std::move(args), {}, std::make_shared<const FormulaParts>(std::move(parts))};
 }
 
-Distribution formula_distribution(const Expr& formula, VarId point, const Expr& lower, const Expr& upper, bool discrete) {
+Distribution formula_distribution(const Expr& formula, VarId point, const Expr& lower, const Expr& upper,
+                                  bool discrete) {
   const double least = lower.bounds().lower;
   const double most = upper.bounds().upper;
-  const Expr leaf = Expr::variable(point, discrete ? Bounds::whole(std::ceil(least), std::floor(most)) : Bounds::open(least, most));
+  const Expr leaf = Expr::variable(
+      point, discrete ? Bounds::whole(std::ceil(least), std::floor(most)) : Bounds::open(least, most));
   const Expr bounded = substitute(formula, point, leaf);
   const Abstraction abstraction(log(bounded), {&leaf, 1});
-  const auto integral = std::make_shared<InnerIntegral>(abstraction, std::vector<Unknown>{{leaf, {}}}, InnerResult::LogIntegral, kNormaliserTolerance);
+  const auto integral = std::make_shared<InnerIntegral>(abstraction, std::vector<Unknown>{{leaf, {}}},
+                                                        InnerResult::LogIntegral, kNormaliserTolerance);
   std::vector<Expr> args = {lower, upper};
   args.insert(args.end(), abstraction.arguments.begin(), abstraction.arguments.end());
   const FormulaParts parts{discrete ? "Mass" : "Density", leaf, abstraction, integral, integral};

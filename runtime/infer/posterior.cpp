@@ -26,7 +26,8 @@ namespace {
 Estimate log_mass_of(Engine& engine) {
   const Model& model = engine.graph().model();
   for (const auto* conditions : {&model.events, &model.assumptions}) {
-    if (std::any_of(conditions->begin(), conditions->end(), [](const Expr& condition) { return condition.is(0); })) {
+    if (std::any_of(conditions->begin(), conditions->end(),
+                    [](const Expr& condition) { return condition.is(0); })) {
       throw Impossible("what has been observed or assumed is impossible under this model");
     }
   }
@@ -43,7 +44,8 @@ MarginalPtr mix_cases(Engine& engine, const std::vector<Scene>& scenes) {
   constexpr double kNegligibleWeight = 1e-18;
   std::vector<MarginalPtr> own(scenes.size());
   parallel_for(scenes.size(), [&](std::size_t s) {
-    if (!scenes[s].targets[0].is_constant() && scenes[s].weight.value > kNegligibleWeight) own[s] = marginal_in(engine, scenes[s]);
+    if (!scenes[s].targets[0].is_constant() && scenes[s].weight.value > kNegligibleWeight)
+      own[s] = marginal_in(engine, scenes[s]);
   });
   std::vector<Estimate> weights;
   std::vector<MarginalPtr> parts;
@@ -60,7 +62,8 @@ MarginalPtr mix_cases(Engine& engine, const std::vector<Scene>& scenes) {
   }
   if (parts.empty()) return atomic_marginal(std::move(atoms));
   if (!atoms.empty()) {
-    for (Atom& atom : atoms) atom.probability = atoms.size() == 1 ? Estimate{1} : atom.probability / Estimate{atom_weight.value};
+    for (Atom& atom : atoms)
+      atom.probability = atoms.size() == 1 ? Estimate{1} : atom.probability / Estimate{atom_weight.value};
     weights.push_back(atom_weight);
     parts.push_back(atomic_marginal(std::move(atoms)));
   }
@@ -81,14 +84,20 @@ Posterior Posterior::of(Model other) const { return Posterior(std::move(other), 
 Estimate Posterior::log_evidence() const {
   const Estimate joint = log_mass_of(state_->engine());
   if (model().assumptions.empty() && model().prior_power == 1) return joint;
-  return model().observations.empty() && model().events.empty() ? Estimate{} : joint - log_mass_of(of(model().prior()).state_->engine());
+  return model().observations.empty() && model().events.empty()
+             ? Estimate{}
+             : joint - log_mass_of(of(model().prior()).state_->engine());
 }
 
-Estimate Posterior::expectation(const Expr& q) const { return q.is_constant() ? q.estimate() : bayes::expectation(state_->engine(), q); }
+Estimate Posterior::expectation(const Expr& q) const {
+  return q.is_constant() ? q.estimate() : bayes::expectation(state_->engine(), q);
+}
 
 Estimate Posterior::variance(const Expr& q) const { return covariance(q, q); }
 
-Estimate Posterior::covariance(const Expr& q, const Expr& r) const { return bayes::covariance(state_->engine(), q, r); }
+Estimate Posterior::covariance(const Expr& q, const Expr& r) const {
+  return bayes::covariance(state_->engine(), q, r);
+}
 
 Estimate Posterior::probability(const Expr& event) const {
   Estimate result = expectation(event.bounds().boolean() ? event : negation(equal(event, 0.0)));
@@ -102,7 +111,8 @@ MarginalPtr Posterior::marginal(const Expr& q) const {
   return scenes.size() == 1 ? marginal_in(engine, scenes[0]) : mix_cases(engine, scenes);
 }
 
-std::vector<double> Posterior::joint_density(const Expr& x, const Expr& y, std::span<const double> xs, std::span<const double> ys) const {
+std::vector<double> Posterior::joint_density(const Expr& x, const Expr& y, std::span<const double> xs,
+                                             std::span<const double> ys) const {
   std::vector<double> grid(xs.size() * ys.size());
   for (const Scene& scene : state_->engine().scenes({x, y})) {
     if (scene.weight.value > 1e-4) add_joint_density(scene, xs, ys, grid);
@@ -110,13 +120,16 @@ std::vector<double> Posterior::joint_density(const Expr& x, const Expr& y, std::
   return grid;
 }
 
-std::vector<Pointwise> Posterior::pointwise(bool leave_out) const { return pointwise_accuracy(state_->engine(), leave_out); }
+std::vector<Pointwise> Posterior::pointwise(bool leave_out) const {
+  return pointwise_accuracy(state_->engine(), leave_out);
+}
 
 Expr Posterior::log_likelihood() const {
   std::vector<Expr> terms;
   for (const Engine::Part* part : state_->engine().parts()) {
     for (const Factor& factor : part->factors) {
-      if (factor.role == Factor::Role::Observation) terms.push_back(Factor{factor.total(), 1, factor.conditions}.with_conditions());
+      if (factor.role == Factor::Role::Observation)
+        terms.push_back(Factor{factor.total(), 1, factor.conditions}.with_conditions());
     }
   }
   return add_all(terms);

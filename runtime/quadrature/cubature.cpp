@@ -19,8 +19,10 @@ constexpr double kLeastEfficiency = 0.01;
 constexpr double kLeastEffectivePoints = 600;
 
 [[noreturn]] void refuse(std::size_t dimension) {
-  throw Refusal(fmt::format("the posterior over these {} unknowns is too far from bell-shaped to integrate reliably", dimension),
-                "Firmer priors or fewer unknowns would help; `report plan` lists what is integrated.");
+  throw Refusal(
+      fmt::format("the posterior over these {} unknowns is too far from bell-shaped to integrate reliably",
+                  dimension),
+      "Firmer priors or fewer unknowns would help; `report plan` lists what is integrated.");
 }
 
 /// Flattens weights that are too uneven to fit to, by the largest power that leaves enough effective points.
@@ -71,7 +73,8 @@ void Cubature::adapt() {
     if (efficiency > 0.7 * best) kept = {proposals_, shares_};
     best = efficiency > 0.7 * best ? efficiency : best;
     if (efficiency == 0 || efficiency > 0.98) break;
-    refit(batch, tempered(batch.log_weights, std::min(8.0 * static_cast<double>(n) + 30, static_cast<double>(count) / 4)));
+    refit(batch, tempered(batch.log_weights,
+                          std::min(8.0 * static_cast<double>(n) + 30, static_cast<double>(count) / 4)));
     if (efficiency > 0.6) {
       kept = {proposals_, shares_};
       break;
@@ -93,7 +96,8 @@ void Cubature::refit(const Batch& batch, std::span<const double> weights) {
   std::vector<std::vector<double>> own(proposals_.size(), {weights.begin(), weights.end()});
   for (std::size_t i = 0; i < count && proposals_.size() > 1; ++i) {
     std::vector<double> log_parts;
-    for (std::size_t p = 0; p < proposals_.size(); ++p) log_parts.push_back(std::log(shares_[p]) + proposals_[p].log_density(&batch.points[i], count));
+    for (std::size_t p = 0; p < proposals_.size(); ++p)
+      log_parts.push_back(std::log(shares_[p]) + proposals_[p].log_density(&batch.points[i], count));
     Nodes parts;
     parts.normalise(std::move(log_parts));
     for (std::size_t p = 0; p < proposals_.size(); ++p) own[p][i] *= parts.weights[p];
@@ -107,8 +111,8 @@ void Cubature::refit(const Batch& batch, std::span<const double> weights) {
   }
 }
 
-void Cubature::draw_run(std::uint64_t scramble, std::size_t first, std::size_t count, double* points, std::size_t stride,
-                        double* log_densities) const {
+void Cubature::draw_run(std::uint64_t scramble, std::size_t first, std::size_t count, double* points,
+                        std::size_t stride, double* log_densities) const {
   const std::size_t n = f_.dimension();
   for (std::size_t j = 0; j < n; ++j) {
     double* x = points + j * stride;
@@ -120,16 +124,20 @@ void Cubature::draw_run(std::uint64_t scramble, std::size_t first, std::size_t c
   sobol_.fill(n, scramble, first, count, choices.data());
   for (std::size_t i = 0; i < count; ++i) {
     std::size_t chosen = 0;
-    for (double left = choices[i]; chosen + 1 < shares_.size() && left > shares_[chosen]; ++chosen) left -= shares_[chosen];
+    for (double left = choices[i]; chosen + 1 < shares_.size() && left > shares_[chosen]; ++chosen)
+      left -= shares_[chosen];
     proposals_[chosen].transform(points + i, stride, 1, log_densities + i);
     log_densities[i] += std::log(shares_[chosen]);
     for (std::size_t p = 0; p < proposals_.size(); ++p) {
-      if (p != chosen) log_densities[i] = compute(Op::LogAddExp, log_densities[i], std::log(shares_[p]) + proposals_[p].log_density(points + i, stride));
+      if (p != chosen)
+        log_densities[i] = compute(Op::LogAddExp, log_densities[i],
+                                   std::log(shares_[p]) + proposals_[p].log_density(points + i, stride));
     }
   }
 }
 
-Cubature::Batch Cubature::draw(std::size_t first_scramble, std::size_t scrambles, std::size_t first, std::size_t count) const {
+Cubature::Batch Cubature::draw(std::size_t first_scramble, std::size_t scrambles, std::size_t first,
+                               std::size_t count) const {
   constexpr std::size_t kLongestRun = 256;
   const std::size_t total = scrambles * count;
   const std::size_t run = std::min(count, kLongestRun);
@@ -140,7 +148,8 @@ Cubature::Batch Cubature::draw(std::size_t first_scramble, std::size_t scrambles
     const std::size_t start = index * run;
     std::vector<double> points(n * run);
     std::vector<double> log_densities(run);
-    draw_run(first_scramble + start / count, first + start % count, run, points.data(), run, log_densities.data());
+    draw_run(first_scramble + start / count, first + start % count, run, points.data(), run,
+             log_densities.data());
     f_(points.data(), run, &batch.log_weights[start]);
     for (std::size_t i = 0; i < run; ++i) batch.log_weights[start + i] -= log_densities[i];
     for (std::size_t j = 0; j < n; ++j) std::copy_n(&points[j * run], run, &batch.points[j * total + start]);
@@ -153,7 +162,8 @@ const Nodes& Cubature::nodes(int level) const {
   const std::lock_guard lock(lock_);
   if (const auto found = levels_.find(level); found != levels_.end()) return found->second;
   while (static_cast<int>(batches_.size()) <= level) {
-    const std::size_t done = batches_.empty() ? 0 : size_at(static_cast<int>(batches_.size()) - 1) / kScrambles;
+    const std::size_t done =
+        batches_.empty() ? 0 : size_at(static_cast<int>(batches_.size()) - 1) / kScrambles;
     batches_.push_back(draw(0, kScrambles, done, std::max(done, size_at(0) / kScrambles)));
   }
   Nodes nodes;
@@ -172,7 +182,8 @@ const Nodes& Cubature::nodes(int level) const {
   }
   std::vector<double> log_weights;
   append(log_weights, [](const Batch& batch) { return batch.log_weights.data(); });
-  for (std::size_t scramble = 1; scramble <= kScrambles; ++scramble) nodes.class_ends.push_back(scramble * size_at(level) / kScrambles);
+  for (std::size_t scramble = 1; scramble <= kScrambles; ++scramble)
+    nodes.class_ends.push_back(scramble * size_at(level) / kScrambles);
   const double log_total = nodes.normalise(std::move(log_weights));
   nodes.log_integral = {log_total - std::log(static_cast<double>(nodes.size())), scramble_error(nodes),
                         std::max(static_cast<int>(f_.dimension()), 4)};

@@ -30,9 +30,10 @@ class Cubature {
     std::vector<double> log_weights;
   };
   /// Points first to first + count of each of the scrambles.
-  [[nodiscard]] Batch draw(std::size_t first_scramble, std::size_t scrambles, std::size_t first, std::size_t count) const;
-  void draw_run(std::uint64_t scramble, std::size_t first, std::size_t count, double* points, std::size_t stride,
-                double* log_densities) const;
+  [[nodiscard]] Batch draw(std::size_t first_scramble, std::size_t scrambles, std::size_t first,
+                           std::size_t count) const;
+  void draw_run(std::uint64_t scramble, std::size_t first, std::size_t count, double* points,
+                std::size_t stride, double* log_densities) const;
   void adapt();
   void refit(const Batch& batch, std::span<const double> weights);
 

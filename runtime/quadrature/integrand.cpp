@@ -38,7 +38,8 @@ std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axi
   for (std::size_t j = axes.size(); j-- > 0;) {
     const auto own = std::stable_partition(formulas.begin(), formulas.end(),
                                            [&](const Expr& formula) { return !depends_on(formula, ids[j]); });
-    if (!axes[j].discrete) crossings[j] = Crossings({own, formulas.end()}, std::span(ids).first(j + 1), must_find);
+    if (!axes[j].discrete)
+      crossings[j] = Crossings({own, formulas.end()}, std::span(ids).first(j + 1), must_find);
     formulas.erase(own, formulas.end());
   }
   return crossings;
@@ -76,7 +77,8 @@ std::vector<double> Crossings::find(std::span<const double> outer, std::span<con
   return zeros;
 }
 
-void Crossings::scan(std::span<const double> outer, std::span<const double> grid, std::vector<double>& zeros) const {
+void Crossings::scan(std::span<const double> outer, std::span<const double> grid,
+                     std::vector<double>& zeros) const {
   const Tape& tape = scanned_.value();
   std::vector<double> inputs;
   for (const double fixed : outer) inputs.insert(inputs.end(), grid.size(), fixed);
@@ -122,7 +124,8 @@ Estimate noise_of(const Expr& formula) {
     const Estimate& constant = node.node().constant;
     total.dimension = std::max(total.dimension, constant.dimension);
     // A number that came from an earlier integral is taken to matter in proportion to its error.
-    if (constant.dimension > 0) total.error += constant.error / std::clamp(std::abs(constant.value), 1e-300, 1.0);
+    if (constant.dimension > 0)
+      total.error += constant.error / std::clamp(std::abs(constant.value), 1e-300, 1.0);
     if (node.op() == Op::Call) {
       const Estimate noise = node.node().function->noise();
       total.error += noise.error * static_cast<double>(node.size());

@@ -28,7 +28,8 @@ class Crossings {
 
   [[nodiscard]] bool needs_grid() const { return scanned_.has_value(); }
   /// In increasing order. Zeros without a formula are looked for between the points of `grid`.
-  [[nodiscard]] std::vector<double> find(std::span<const double> outer, std::span<const double> grid = {}) const;
+  [[nodiscard]] std::vector<double> find(std::span<const double> outer,
+                                         std::span<const double> grid = {}) const;
 
  private:
   void scan(std::span<const double> outer, std::span<const double> grid, std::vector<double>& zeros) const;

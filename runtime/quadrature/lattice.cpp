@@ -48,7 +48,8 @@ class AxisTable {
 
 class Flood {
  public:
-  Flood(const Integrand& f, const Frame& frame) : f_(f), frame_(frame), n_(f.dimension()), unused_(kMostLatticeAxes - n_) {
+  Flood(const Integrand& f, const Frame& frame)
+      : f_(f), frame_(frame), n_(f.dimension()), unused_(kMostLatticeAxes - n_) {
     for (const double step : frame.steps) tables_.emplace_back(step);
   }
 
@@ -71,7 +72,8 @@ class Flood {
     log_values.reserve(count_);
     for (const auto& [key, row] : rows_) {
       log_values.insert(log_values.end(), row.log_values.begin(), row.log_values.end());
-      for (std::size_t i = 0; i < row.log_values.size(); ++i) indices.push_back({key[0], key[1], row.first + static_cast<int>(i)});
+      for (std::size_t i = 0; i < row.log_values.size(); ++i)
+        indices.push_back({key[0], key[1], row.first + static_cast<int>(i)});
     }
   }
 
@@ -84,7 +86,8 @@ class Flood {
       for (std::size_t i = 0; i < count; ++i) {
         const auto [z, log_slope] = tables_[j](indices[i][unused_ + j]);
         log_slopes[i] += log_slope;
-        for (std::size_t k = j; k < (frame_.sheared ? n_ : j + 1); ++k) points[k * count + i] += frame_.factor[k * n_ + j] * z;
+        for (std::size_t k = j; k < (frame_.sheared ? n_ : j + 1); ++k)
+          points[k * count + i] += frame_.factor[k * n_ + j] * z;
         points[j * count + i] += frame_.centre[j];
       }
     }
@@ -107,7 +110,8 @@ class Flood {
     std::vector<double*> targets;
     for (const Key& key : wave) {
       Row& row = rows_[key];
-      if (std::max({std::abs(key[0]), std::abs(key[1]), -row.wanted_first, row.wanted_last}) >= kMostIndex) return false;
+      if (std::max({std::abs(key[0]), std::abs(key[1]), -row.wanted_first, row.wanted_last}) >= kMostIndex)
+        return false;
       const int known = static_cast<int>(row.log_values.size());
       if (known > 0) row.log_values.insert(row.log_values.begin(), row.first - row.wanted_first, 0.0);
       row.log_values.resize(row.wanted_last - row.wanted_first + 1);
@@ -140,7 +144,9 @@ class Flood {
     const int first = row.first + static_cast<int>(from - row.log_values.begin());
     const int last = row.first + static_cast<int>(row.log_values.rend() - to) - 1;
     // An end that is still high up has further to go, and taking several steps at once saves waves.
-    const auto stride = [&](double end) { return end > level ? 1 + static_cast<int>((end - level) / (n_ == 1 ? 4 : 7)) : 1; };
+    const auto stride = [&](double end) {
+      return end > level ? 1 + static_cast<int>((end - level) / (n_ == 1 ? 4 : 7)) : 1;
+    };
     want(key, first - stride(row.log_values.front()), last + stride(row.log_values.back()));
     for (std::size_t j = unused_; j < key.size(); ++j) {
       for (const int move : {-1, 1}) {
@@ -170,7 +176,8 @@ struct Box {
 Box box_of(std::span<const Index> indices) {
   Box box{};
   for (std::size_t j = 0; j < kMostLatticeAxes; ++j) {
-    const auto [low, high] = std::minmax_element(indices.begin(), indices.end(), [j](auto& a, auto& b) { return a[j] < b[j]; });
+    const auto [low, high] =
+        std::minmax_element(indices.begin(), indices.end(), [j](auto& a, auto& b) { return a[j] < b[j]; });
     box.least[j] = (*low)[j];
     box.extent[j] = (*high)[j] - (*low)[j] + 1;
   }
@@ -178,8 +185,8 @@ Box box_of(std::span<const Index> indices) {
 }
 
 /// Adds to each node's doubt the error of its line along one axis, and returns the part due to the step.
-double doubt_lines(std::span<const Index> indices, const Box& box, std::size_t axis, std::span<const double> weights,
-                   std::vector<double>& doubts) {
+double doubt_lines(std::span<const Index> indices, const Box& box, std::size_t axis,
+                   std::span<const double> weights, std::vector<double>& doubts) {
   struct Line {
     double mass = 0;
     double alternating = 0;
@@ -193,7 +200,9 @@ double doubt_lines(std::span<const Index> indices, const Box& box, std::size_t a
   };
   const std::size_t a = (axis + 1) % kMostLatticeAxes;
   const std::size_t b = (axis + 2) % kMostLatticeAxes;
-  const auto line_of = [&](const Index& k) { return static_cast<std::size_t>(k[a] - box.least[a]) * box.extent[b] + k[b] - box.least[b]; };
+  const auto line_of = [&](const Index& k) {
+    return static_cast<std::size_t>(k[a] - box.least[a]) * box.extent[b] + k[b] - box.least[b];
+  };
   std::vector<Line> lines(static_cast<std::size_t>(box.extent[a]) * box.extent[b]);
   for (std::size_t i = 0; i < indices.size(); ++i) {
     Line& line = lines[line_of(indices[i])];
@@ -205,7 +214,8 @@ double doubt_lines(std::span<const Index> indices, const Box& box, std::size_t a
     line.alternating += signed_weight;
     line.shifted += k * signed_weight;
     const int node = static_cast<int>(i);
-    line.ends = {line.ends[0] < 0 ? node : line.ends[0], line.ends[1] < 0 && line.ends[0] >= 0 ? node : line.ends[1], line.ends[3], node};
+    line.ends = {line.ends[0] < 0 ? node : line.ends[0],
+                 line.ends[1] < 0 && line.ends[0] >= 0 ? node : line.ends[1], line.ends[3], node};
   }
   double total = 0;
   for (Line& line : lines) {
@@ -216,12 +226,15 @@ double doubt_lines(std::span<const Index> indices, const Box& box, std::size_t a
     const double quadrature = (line.shifted / line.mass - middle * in_phase) / (3 * variance);
     line.relative_error = std::min(in_phase * in_phase + quadrature * quadrature, 1.0);
     total += line.mass * line.relative_error;
-    for (const auto& [end, next] : {std::pair{line.ends[0], line.ends[1]}, std::pair{line.ends[3], line.ends[2]}}) {
-      const double ratio = next < 0 || weights[next] <= weights[end] ? 0.5 : std::min(weights[end] / weights[next], 0.99);
+    for (const auto& [end, next] :
+         {std::pair{line.ends[0], line.ends[1]}, std::pair{line.ends[3], line.ends[2]}}) {
+      const double ratio =
+          next < 0 || weights[next] <= weights[end] ? 0.5 : std::min(weights[end] / weights[next], 0.99);
       doubts[end] += weights[end] * ratio / (1 - ratio);
     }
   }
-  for (std::size_t i = 0; i < indices.size(); ++i) doubts[i] += weights[i] * lines[line_of(indices[i])].relative_error;
+  for (std::size_t i = 0; i < indices.size(); ++i)
+    doubts[i] += weights[i] * lines[line_of(indices[i])].relative_error;
   return total;
 }
 
@@ -229,11 +242,13 @@ double doubt_lines(std::span<const Index> indices, const Box& box, std::size_t a
 void sort_by_parity(std::vector<Index>& indices, std::size_t n, Nodes& nodes) {
   const auto class_of = [n](const Index& k) {
     std::size_t parities = 0;
-    for (std::size_t j = 0; j < n; ++j) parities |= static_cast<std::size_t>(k[kMostLatticeAxes - n + j] % 2 != 0) << j;
+    for (std::size_t j = 0; j < n; ++j)
+      parities |= static_cast<std::size_t>(k[kMostLatticeAxes - n + j] % 2 != 0) << j;
     return parities;
   };
   std::vector<std::size_t> next((std::size_t{1} << n) + 1);
-  for (std::size_t i = 0; i < indices.size(); ++i) next[class_of(indices[i]) + 1] += nodes.weights[i] > 0 ? 1 : 0;
+  for (std::size_t i = 0; i < indices.size(); ++i)
+    next[class_of(indices[i]) + 1] += nodes.weights[i] > 0 ? 1 : 0;
   std::partial_sum(next.begin(), next.end(), next.begin());
   nodes.class_ends.assign(next.begin() + 1, next.end());
   std::vector<Index> sorted(next.back());
@@ -257,12 +272,15 @@ std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double toler
   const std::size_t n = f.dimension();
   Flood flood(f, frame);
   // Nodes are cheap in few dimensions, and moments need the tails.
-  if (!flood.spread(-std::log(tolerance) + std::array{16.0, 6.0, 2.0}[n - 1], most_nodes)) return std::nullopt;
+  if (!flood.spread(-std::log(tolerance) + std::array{16.0, 6.0, 2.0}[n - 1], most_nodes))
+    return std::nullopt;
   std::vector<Index> indices;
   std::vector<double> log_values;
   flood.list(indices, log_values);
   const Box box = box_of(indices);
-  if (std::max({box.extent[0] * box.extent[1], box.extent[1] * box.extent[2], box.extent[0] * box.extent[2]}) > 1'000'000) return std::nullopt;
+  if (std::max({box.extent[0] * box.extent[1], box.extent[1] * box.extent[2],
+                box.extent[0] * box.extent[2]}) > 1'000'000)
+    return std::nullopt;
 
   Lattice lattice{frame, {}, {}};
   Nodes& nodes = lattice.nodes;
@@ -276,10 +294,12 @@ std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double toler
   for (const double weight : nodes.weights) nodes.doubts.push_back(weight * rounding);
   axis_errors.clear();
   for (std::size_t axis = kMostLatticeAxes - n; axis < kMostLatticeAxes; ++axis) {
-    axis_errors.push_back(std::max(doubt_lines(indices, box, axis, nodes.weights, nodes.doubts) - rounding, 0.0));
+    axis_errors.push_back(
+        std::max(doubt_lines(indices, box, axis, nodes.weights, nodes.doubts) - rounding, 0.0));
   }
   for (std::size_t axis = kMostLatticeAxes - n; axis < kMostLatticeAxes; ++axis) {
-    Slices slices{box.least[axis], std::vector<double>(box.extent[axis]), std::vector<double>(box.extent[axis])};
+    Slices slices{box.least[axis], std::vector<double>(box.extent[axis]),
+                  std::vector<double>(box.extent[axis])};
     for (std::size_t i = 0; i < indices.size(); ++i) {
       slices.masses[indices[i][axis] - slices.first] += nodes.weights[i];
       slices.doubts[indices[i][axis] - slices.first] += nodes.doubts[i];
@@ -317,7 +337,8 @@ std::optional<Frame> frame_for(const Peak& peak, bool slice_all) {
   return Frame{peak.point, *factor, std::vector(n, kGaussianStep), true};
 }
 
-std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance, std::size_t most_nodes) {
+std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance,
+                                         std::size_t most_nodes) {
   constexpr int kMostPasses = 7;
   const double axis_tolerance = tolerance / static_cast<double>(f.dimension());
   std::vector<double> errors;
@@ -349,7 +370,8 @@ bool has_kink_among(const Expr& formula, std::span<const VarId> ids, const Nodes
   const std::vector<double> values = tape.run(nodes.points, nodes.size());
   for (std::size_t row = 0; row < tape.output_rows(); ++row) {
     std::array<double, 2> sides{};
-    for (std::size_t i = 0; i < nodes.size(); ++i) sides[values[row * nodes.size() + i] > 0 ? 1 : 0] += nodes.weights[i];
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+      sides[values[row * nodes.size() + i] > 0 ? 1 : 0] += nodes.weights[i];
     if (std::min(sides[0], sides[1]) > negligible) return true;
   }
   return false;

@@ -2,9 +2,10 @@
 
 // The trapezoid rule on a lattice, for smooth functions with one peak in up to three dimensions.
 //
-// Each axis is stretched by a sinh, so that tails fall fast, and the lattice grows from the peak until it covers
-// the mass, whatever its shape. The rule converges exponentially, so the difference between the odd and the
-// even nodes of a line, squared, measures that line's error (Trefethen and Weideman 2014, SIAM Review 56).
+// Each axis is stretched by a sinh, so that tails fall fast, and the lattice grows from the peak until it
+// covers the mass, whatever its shape. The rule converges exponentially, so the difference between the odd
+// and the even nodes of a line, squared, measures that line's error (Trefethen and Weideman 2014, SIAM Review
+// 56).
 
 #include <optional>
 
@@ -47,7 +48,8 @@ std::optional<Frame> frame_for(const Peak& peak, bool slice_all);
 
 /// Shrinks the frame's steps until the error meets the tolerance. Nothing if the function turns out not to be
 /// smooth, or if that would take more than `most_nodes`.
-std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance, std::size_t most_nodes);
+std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance,
+                                         std::size_t most_nodes);
 
 /// Whether the formula has a kink among nodes that carry more than the given weight in all.
 bool has_kink_among(const Expr& formula, std::span<const VarId> ids, const Nodes& nodes, double negligible);

@@ -29,7 +29,8 @@ struct Front {
 
 class LineIntegrator {
  public:
-  LineIntegrator(const LineFunction& f, const LineJob& job) : f_(f), job_(job), survey_(survey(f, job.seeds, job.breaks)) {}
+  LineIntegrator(const LineFunction& f, const LineJob& job)
+      : f_(f), job_(job), survey_(survey(f, job.seeds, job.breaks)) {}
 
   Profile run() {
     Profile profile;
@@ -49,7 +50,8 @@ class LineIntegrator {
     if (log_total_ == -kInf) return {};
     const bool never_falls = profile.omitted == kInf;
     double error = profile.omitted + std::accumulate(errors_.begin(), errors_.end(), 0.0);
-    for (std::size_t i = 0; i < panels_.size(); ++i) error += (panels_[i].inherited + panels_[i].rounding()) * shares_[i];
+    for (std::size_t i = 0; i < panels_.size(); ++i)
+      error += (panels_[i].inherited + panels_[i].rounding()) * shares_[i];
     profile.log_integral = {never_falls ? kInf : log_total_, error, 1};
     profile.panels = std::move(panels_);
     profile.summits = std::move(survey_.summits);
@@ -66,15 +68,18 @@ class LineIntegrator {
       const Summit& summit = summits[i];
       double limit = kInf;
       if (i + 1 < summits.size()) {
-        const auto from = std::partition_point(samples.begin(), samples.end(), [&](auto s) { return s.x <= summit.x; });
-        const auto to = std::partition_point(from, samples.end(), [&](auto s) { return s.x < summits[i + 1].x; });
+        const auto from =
+            std::partition_point(samples.begin(), samples.end(), [&](auto s) { return s.x <= summit.x; });
+        const auto to =
+            std::partition_point(from, samples.end(), [&](auto s) { return s.x < summits[i + 1].x; });
         limit = std::min_element(from, to, [](auto a, auto b) { return a.log_value < b.log_value; })->x;
       }
       // A summit beside a break is that break, so that no sliver of a panel lies between them.
       double origin = summit.x;
       const double near = 1e-11 * std::abs(origin) + 1e-99;
       const auto at_break = std::lower_bound(job_.breaks.begin(), job_.breaks.end(), origin - near);
-      if (at_break != job_.breaks.end() && *at_break <= origin + near) origin = std::clamp(*at_break, previous_limit, limit);
+      if (at_break != job_.breaks.end() && *at_break <= origin + near)
+        origin = std::clamp(*at_break, previous_limit, limit);
       const double widths = kFirstWidths * job_.stretch;
       fronts_.push_back({origin, -1, previous_limit, origin, widths * summit.left_width});
       fronts_.push_back({origin, 1, limit, origin, widths * summit.right_width});
@@ -82,15 +87,20 @@ class LineIntegrator {
     }
   }
 
-  [[nodiscard]] double allowed_share() const { return std::max(job_.tolerance, std::exp(job_.log_negligible - log_total_)); }
+  [[nodiscard]] double allowed_share() const {
+    return std::max(job_.tolerance, std::exp(job_.log_negligible - log_total_));
+  }
 
   void advance_fronts() {
-    const double log_enough = log_total_ + std::log(kTailShare * allowed_share() / static_cast<double>(fronts_.size()));
+    const double log_enough =
+        log_total_ + std::log(kTailShare * allowed_share() / static_cast<double>(fronts_.size()));
     for (Front& front : fronts_) {
       if (front.edge == front.limit) front.log_remainder = -kInf;
-      if (front.log_remainder == -kInf || front.log_remainder <= log_enough || std::abs(front.edge) > 1e300) continue;
+      if (front.log_remainder == -kInf || front.log_remainder <= log_enough || std::abs(front.edge) > 1e300)
+        continue;
       const double reached = std::abs(front.edge - front.origin);
-      const double next = front.origin + front.direction * (reached == 0 ? front.first_step : kGrowth * reached);
+      const double next =
+          front.origin + front.direction * (reached == 0 ? front.first_step : kGrowth * reached);
       const double edge = front.direction > 0 ? std::min(next, front.limit) : std::max(next, front.limit);
       add_pending(std::min(front.edge, edge), std::max(front.edge, edge));
       front.edge = edge;
@@ -99,7 +109,8 @@ class LineIntegrator {
   }
 
   void add_pending(double lower, double upper) {
-    for (auto cut = std::upper_bound(job_.breaks.begin(), job_.breaks.end(), lower); cut != job_.breaks.end() && *cut < upper; ++cut) {
+    for (auto cut = std::upper_bound(job_.breaks.begin(), job_.breaks.end(), lower);
+         cut != job_.breaks.end() && *cut < upper; ++cut) {
       pending_.push_back({lower, *cut});
       lower = *cut;
     }
@@ -117,7 +128,8 @@ class LineIntegrator {
     }
     panels_.insert(panels_.end(), pending_.begin(), pending_.end());
     pending_.clear();
-    std::sort(panels_.begin(), panels_.end(), [](const Panel& a, const Panel& b) { return a.lower < b.lower; });
+    std::sort(panels_.begin(), panels_.end(),
+              [](const Panel& a, const Panel& b) { return a.lower < b.lower; });
     for (Front& front : fronts_) {
       if (std::isnan(front.log_remainder)) front.log_remainder = remainder(front);
     }
@@ -126,7 +138,8 @@ class LineIntegrator {
   /// Extrapolates the last panel's fall as a power of the distance, and adds what the survey saw beyond.
   [[nodiscard]] double remainder(const Front& front) const {
     const bool rightwards = front.direction > 0;
-    const auto after = std::partition_point(panels_.begin(), panels_.end(), [&](const Panel& p) { return p.lower < front.edge; });
+    const auto after = std::partition_point(panels_.begin(), panels_.end(),
+                                            [&](const Panel& p) { return p.lower < front.edge; });
     if (front.edge == front.limit) return -kInf;
     const Panel& panel = rightwards ? *(after - 1) : *after;
     const std::size_t outer = rightwards ? kPoints - 1 : 0;
@@ -134,10 +147,12 @@ class LineIntegrator {
     const double distance = std::abs(panel.point(outer) - front.origin);
     const double power = (panel.log_values[inner] - panel.log_values[outer]) /
                          std::log(distance / std::abs(panel.point(inner) - front.origin));
-    const double reach = std::min(power > 1 ? distance / (power - 1) : kInf, std::abs(front.limit - front.edge));
+    const double reach =
+        std::min(power > 1 ? distance / (power - 1) : kInf, std::abs(front.limit - front.edge));
     double bound = panel.log_values[outer] == -kInf ? -kInf : panel.log_values[outer] + std::log(reach);
     for (const Sample& sample : survey_.samples) {
-      const bool is_beyond = (sample.x - front.edge) * front.direction > 0 && (front.limit - sample.x) * front.direction >= 0;
+      const bool is_beyond =
+          (sample.x - front.edge) * front.direction > 0 && (front.limit - sample.x) * front.direction >= 0;
       if (is_beyond && sample.log_value + 700 > bound) {
         bound = std::max(bound, sample.log_value + std::log(std::abs(sample.x - front.edge)));
       }
@@ -169,7 +184,8 @@ class LineIntegrator {
   void charge_mismatch(std::size_t i) {
     const Panel& left = panels_[i - 1];
     const Panel& right = panels_[i];
-    if (left.upper != right.lower || std::binary_search(job_.breaks.begin(), job_.breaks.end(), left.upper)) return;
+    if (left.upper != right.lower || std::binary_search(job_.breaks.begin(), job_.breaks.end(), left.upper))
+      return;
     const double gap = kBlindShare * std::abs(left.ends()[1] * shares_[i - 1] - right.ends()[0] * shares_[i]);
     errors_[i - 1] += gap * (left.upper - left.lower);
     errors_[i] += gap * (right.upper - right.lower);
@@ -184,9 +200,11 @@ class LineIntegrator {
       reducible[i] = is_noise || is_sliver ? 0 : errors_[i];
     }
     const double allowed = allowed_share();
-    if (splits_ >= job_.most_splits || !(std::accumulate(reducible.begin(), reducible.end(), 0.0) > allowed)) return;
+    if (splits_ >= job_.most_splits || !(std::accumulate(reducible.begin(), reducible.end(), 0.0) > allowed))
+      return;
     const double worst = *std::max_element(reducible.begin(), reducible.end());
-    const double threshold = std::min(worst, std::max(allowed / static_cast<double>(panels_.size()), 1e-3 * worst));
+    const double threshold =
+        std::min(worst, std::max(allowed / static_cast<double>(panels_.size()), 1e-3 * worst));
     std::vector<Panel> kept;
     for (std::size_t i = 0; i < panels_.size(); ++i) {
       const Panel& panel = panels_[i];
@@ -196,7 +214,9 @@ class LineIntegrator {
       }
       // Mass pressed against one end is reached sooner by a lopsided cut.
       const double tilt = panel.mass > 0 ? panel.coefficients[1] / (3 * panel.coefficients[0]) : 0;
-      const double cut = panel.lower + (panel.upper - panel.lower) * (tilt < -0.7 ? 0.25 : tilt > 0.7 ? 0.75 : 0.5);
+      const double cut = panel.lower + (panel.upper - panel.lower) * (tilt < -0.7  ? 0.25
+                                                                      : tilt > 0.7 ? 0.75
+                                                                                   : 0.5);
       pending_.insert(pending_.end(), {{panel.lower, cut}, {cut, panel.upper}});
       ++splits_;
     }

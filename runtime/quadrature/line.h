@@ -1,7 +1,8 @@
 #pragma once
 
-// Adaptive integration along one axis. Panels spread outwards from every summit that the survey found, growing
-// geometrically, until what lies beyond is negligible; those whose series have not converged are split.
+// Adaptive integration along one axis. Panels spread outwards from every summit that the survey found,
+// growing geometrically, until what lies beyond is negligible; those whose series have not converged are
+// split.
 
 #include "runtime/quadrature/panel.h"
 #include "runtime/quadrature/survey.h"

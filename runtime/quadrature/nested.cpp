@@ -19,7 +19,8 @@ using Rows = std::vector<double>;
 
 class Nest {
  public:
-  Nest(const Integrand& f, std::span<const Peak> peaks, double stretch) : f_(f), axes_(f.axes()), peaks_(peaks), stretch_(stretch), hints_(f.dimension()) {}
+  Nest(const Integrand& f, std::span<const Peak> peaks, double stretch)
+      : f_(f), axes_(f.axes()), peaks_(peaks), stretch_(stretch), hints_(f.dimension()) {}
 
   void fix(std::span<const double> fixed, double lower, double upper) {
     outer_.assign(fixed.begin(), fixed.end());
@@ -39,7 +40,8 @@ class Nest {
     const LineFunction line = [&](std::span<const double> x, double* log_values, double* errors) {
       if (innermost) return evaluate(x, log_values);
       for (std::size_t i = 0; i < x.size(); ++i) {
-        const double allowed = axis.discrete && level == first_ ? -kInf : negligible_at(x[i], seen, axis, job);
+        const double allowed =
+            axis.discrete && level == first_ ? -kInf : negligible_at(x[i], seen, axis, job);
         outer_.push_back(x[i]);
         const Estimate inner = integrate(tolerance / 4, allowed, rows ? &below[x[i]] : nullptr).log_integral;
         outer_.pop_back();
@@ -67,7 +69,8 @@ class Nest {
   }
 
   /// An inner integral far below the best one needs fewer digits. Its error is carried outwards regardless.
-  static double negligible_at(double x, const std::vector<Sample>& seen, const Axis& axis, const LineJob& job) {
+  static double negligible_at(double x, const std::vector<Sample>& seen, const Axis& axis,
+                              const LineJob& job) {
     if (seen.empty()) return -kInf;
     const double width = axis.discrete ? 1 : seen[2].x - seen[1].x;
     const double share = width / (width + std::abs(x - seen[0].x) + 1e-300);
@@ -106,14 +109,20 @@ class Nest {
       if (hints_[level].empty() || peaks_.size() > 1) add_around(peak.point[level], sd, sd);
     }
     for (const Summit& hint : hints_[level]) add_around(hint.x, hint.left_width, hint.right_width);
-    const double affordable = f_.dimension() == 1 ? kScanWork / f_.cost() : level == 0 ? 24 : inner_levels == 0 ? 16 : 8;
-    add_fan(job.seeds, axis.centre, axis.spread, 12, static_cast<std::size_t>(std::clamp(affordable, 8.0, 128.0)));
+    const double affordable = f_.dimension() == 1 ? kScanWork / f_.cost()
+                              : level == 0        ? 24
+                              : inner_levels == 0 ? 16
+                                                  : 8;
+    add_fan(job.seeds, axis.centre, axis.spread, 12,
+            static_cast<std::size_t>(std::clamp(affordable, 8.0, 128.0)));
     if (f_.dimension() == 1) add_fan(job.seeds, axis.centre, 12 * axis.spread, 1e6, 24);
     std::vector<double> grid = job.seeds;
     if (f_.kinks(level).needs_grid()) {
       add_fan(grid, axis.centre, axis.spread, 1e4, level == 0 ? 256 : 32);
-      for (const Summit& hint : hints_[level]) add_fan(grid, hint.x, (hint.left_width + hint.right_width) / 2, 12, 32);
-      for (const Peak& peak : peaks_) add_fan(grid, peak.point[level], std::sqrt(peak.covariance[level * f_.dimension() + level]), 12, 32);
+      for (const Summit& hint : hints_[level])
+        add_fan(grid, hint.x, (hint.left_width + hint.right_width) / 2, 12, 32);
+      for (const Peak& peak : peaks_)
+        add_fan(grid, peak.point[level], std::sqrt(peak.covariance[level * f_.dimension() + level]), 12, 32);
     }
     job.breaks = f_.kinks(level).find(outer_, grid);
     return job;
@@ -123,14 +132,17 @@ class Nest {
   Profile rescan_if_rugged(Profile profile, const LineFunction& line, LineJob job) {
     const Axis& axis = f_.axes()[0];
     const std::size_t finest = f_.dimension() == 1 ? 200'000 : 400;
-    for (std::size_t count = f_.dimension() == 1 ? 500 : 100; profile.summits.size() > 2 && count <= finest; count *= 4) {
+    for (std::size_t count = f_.dimension() == 1 ? 500 : 100; profile.summits.size() > 2 && count <= finest;
+         count *= 4) {
       add_fan(job.seeds, axis.centre, axis.spread, 12, count);
       Profile finer = integrate_line(line, job);
       const double change = std::abs(finer.log_integral.value - profile.log_integral.value);
       const bool agrees = change <= finer.log_integral.error + profile.log_integral.error;
       profile = std::move(finer);
       if (agrees) break;
-      if (4 * count > finest) throw Refusal("the density has too many separate peaks to integrate", "Narrow the prior to the range that matters.");
+      if (4 * count > finest)
+        throw Refusal("the density has too many separate peaks to integrate",
+                      "Narrow the prior to the range that matters.");
     }
     return profile;
   }
@@ -151,7 +163,8 @@ class Nest {
     };
     for (const Sample& term : profile.terms) add(term.x, term.log_value, 0);
     for (const Panel& panel : profile.panels) {
-      for (std::size_t i = 0; i < Panel::kPoints; ++i) add(panel.point(i), panel.log_values[i], std::log(panel.weight(i)));
+      for (std::size_t i = 0; i < Panel::kPoints; ++i)
+        add(panel.point(i), panel.log_values[i], std::log(panel.weight(i)));
     }
     return rows;
   }
@@ -170,7 +183,8 @@ class Nest {
 };
 
 int continuous_axes(const Integrand& f) {
-  return static_cast<int>(std::count_if(f.axes().begin(), f.axes().end(), [](const Axis& axis) { return !axis.discrete; }));
+  return static_cast<int>(
+      std::count_if(f.axes().begin(), f.axes().end(), [](const Axis& axis) { return !axis.discrete; }));
 }
 
 }  // namespace
@@ -181,7 +195,8 @@ Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double
   return profile;
 }
 
-Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower, double upper) {
+Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower,
+                        double upper) {
   Nest nest(f, {}, 1);
   nest.fix(fixed, lower, upper);
   return nest.integrate(tolerance, -kInf, nullptr);
@@ -211,8 +226,10 @@ Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double toler
     const auto values = nodes.coordinate(j);
     const auto [least, most] = std::minmax_element(values.begin(), values.end());
     const double reach = f.axes()[j].discrete ? 0.1 * (*most - *least) : 100;
-    if (*least > f.axes()[j].lower) nodes.doubts[least - values.begin()] += reach * nodes.weights[least - values.begin()];
-    if (*most < f.axes()[j].upper) nodes.doubts[most - values.begin()] += reach * nodes.weights[most - values.begin()];
+    if (*least > f.axes()[j].lower)
+      nodes.doubts[least - values.begin()] += reach * nodes.weights[least - values.begin()];
+    if (*most < f.axes()[j].upper)
+      nodes.doubts[most - values.begin()] += reach * nodes.weights[most - values.begin()];
   }
   return nodes;
 }

@@ -15,7 +15,8 @@ double Nodes::class_error(std::span<const double> deviations, double scale) cons
     case Kind::Listed: return 0;
     case Kind::Paired: return 4 * std::abs(deviations[0] - deviations[1]);
     case Kind::Scrambled: {
-      const double squares = std::inner_product(deviations.begin(), deviations.end(), deviations.begin(), 0.0);
+      const double squares =
+          std::inner_product(deviations.begin(), deviations.end(), deviations.begin(), 0.0);
       return kScrambleBound * std::sqrt(squares * kScrambles / (kScrambles - 1));
     }
     case Kind::Lattice: break;
@@ -58,7 +59,8 @@ Nodes::Average Nodes::average(std::span<const double> values) const {
   }
   // Centring adds a factor that grows with the frequency, which the squaring would count twice.
   const double scale = kind == Kind::Lattice ? 4 * spread : spread;
-  return {{mean, class_error(deviations, scale) + doubt + 4 * kEpsilon * magnitude, log_integral.dimension}, spread};
+  return {{mean, class_error(deviations, scale) + doubt + 4 * kEpsilon * magnitude, log_integral.dimension},
+          spread};
 }
 
 double Nodes::normalise(std::vector<double> log_weights) {

@@ -32,7 +32,9 @@ struct Nodes {
   Estimate log_integral;
 
   [[nodiscard]] std::size_t size() const { return weights.size(); }
-  [[nodiscard]] std::span<const double> coordinate(std::size_t j) const { return {&points[j * size()], size()}; }
+  [[nodiscard]] std::span<const double> coordinate(std::size_t j) const {
+    return {&points[j * size()], size()};
+  }
   [[nodiscard]] double total_doubt() const;
 
   /// The error of a weighted total, given each class's part of it less its share by weight.

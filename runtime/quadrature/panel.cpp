@@ -13,7 +13,8 @@ using Series = std::array<double, kPoints + 1>;
 Series legendre(double t) {
   static constexpr Series kRatios = [] {
     Series ratios{};
-    for (std::size_t k = 0; k <= kPoints; ++k) ratios[k] = static_cast<double>(k) / static_cast<double>(k + 1);
+    for (std::size_t k = 0; k <= kPoints; ++k)
+      ratios[k] = static_cast<double>(k) / static_cast<double>(k + 1);
     return ratios;
   }();
   Series p{1, t};
@@ -39,20 +40,24 @@ const Rule& rule() {
       for (std::size_t k = 0; k < kPoints; ++k) christoffel += (static_cast<double>(k) + 0.5) * p[k] * p[k];
       built.points[i] = t;
       built.weights[i] = 1 / christoffel;
-      for (std::size_t k = 0; k < kPoints; ++k) built.transform[i][k] = (static_cast<double>(k) + 0.5) * p[k] / christoffel;
+      for (std::size_t k = 0; k < kPoints; ++k)
+        built.transform[i][k] = (static_cast<double>(k) + 0.5) * p[k] / christoffel;
     }
     return built;
   }();
   return gauss;
 }
 
-double standardised(const Panel& panel, double x) { return 2 * (x - panel.lower) / (panel.upper - panel.lower) - 1; }
+double standardised(const Panel& panel, double x) {
+  return 2 * (x - panel.lower) / (panel.upper - panel.lower) - 1;
+}
 
 /// The integral up to x of the terms after the first, which is 0 over the whole panel.
 double wiggle_below(const Panel& panel, double x) {
   const Series p = legendre(standardised(panel, x));
   double total = 0;
-  for (std::size_t k = 1; k < kPoints; ++k) total += panel.coefficients[k] * (p[k + 1] - p[k - 1]) / static_cast<double>(2 * k + 1);
+  for (std::size_t k = 1; k < kPoints; ++k)
+    total += panel.coefficients[k] * (p[k + 1] - p[k - 1]) / static_cast<double>(2 * k + 1);
   return total * (panel.upper - panel.lower) / 2;
 }
 
@@ -76,7 +81,8 @@ void Panel::fit(const double* errors) {
     if (values[i] > 0) inherited += gauss.weights[i] * values[i] * errors[i];
     running[i] = inherited;
   }
-  for (std::size_t i = 0; i < kPoints && inherited > 0; ++i) inherited_shares[i] = static_cast<float>(running[i] / inherited);
+  for (std::size_t i = 0; i < kPoints && inherited > 0; ++i)
+    inherited_shares[i] = static_cast<float>(running[i] / inherited);
   coefficients = series;
   const double half = (upper - lower) / 2;
   mass = 2 * half * series[0];
@@ -98,7 +104,8 @@ double Panel::mass_below(double x) const { return coefficients[0] * (x - lower) 
 
 double Panel::inherited_below(double x) const {
   const auto& points = rule().points;
-  const std::size_t passed = std::lower_bound(points.begin(), points.end(), standardised(*this, x)) - points.begin();
+  const std::size_t passed =
+      std::lower_bound(points.begin(), points.end(), standardised(*this, x)) - points.begin();
   const double before = passed == 0 ? 0 : inherited_shares[passed - 1];
   const double after = inherited_shares[std::min(passed, kPoints - 1)];
   return inherited * (before + after) / 2;
@@ -108,7 +115,8 @@ double Panel::rounding() const {
   if (mass == 0) return 0;
   const auto [first, last] = ends();
   const double variation = std::abs(1 - first) + std::abs(1 - last);
-  return kEpsilon * (mass * (8 + 2 * std::abs(log_scale)) + variation * std::max(std::abs(lower), std::abs(upper)) / 2);
+  return kEpsilon *
+         (mass * (8 + 2 * std::abs(log_scale)) + variation * std::max(std::abs(lower), std::abs(upper)) / 2);
 }
 
 std::array<double, 2> Panel::log_value(double x) const {
@@ -116,7 +124,8 @@ std::array<double, 2> Panel::log_value(double x) const {
   const Series p = legendre(standardised(*this, x));
   Values series{};
   for (std::size_t i = 0; i < kPoints; ++i) {
-    for (std::size_t k = 0; k < kPoints; ++k) series[k] += rule().transform[i][k] * (log_values[i] - log_scale);
+    for (std::size_t k = 0; k < kPoints; ++k)
+      series[k] += rule().transform[i][k] * (log_values[i] - log_scale);
   }
   double logarithm = 0;
   double tail = 0;
@@ -125,7 +134,8 @@ std::array<double, 2> Panel::log_value(double x) const {
     if (k + 3 >= kPoints) tail += std::abs(series[k]);
   }
   const double error = std::exp(logarithm) * std::expm1(2 * tail + 16 * kEpsilon * (1 + std::abs(series[0])));
-  return error < plain_error ? std::array{logarithm, error} : std::array{std::log(std::max(value(x), 0.0)), plain_error};
+  return error < plain_error ? std::array{logarithm, error}
+                             : std::array{std::log(std::max(value(x), 0.0)), plain_error};
 }
 
 std::array<double, 2> Panel::ends() const {

@@ -31,7 +31,8 @@ struct Panel {
   void fit(const double* errors);
 
   [[nodiscard]] double value(double x) const;
-  /// The logarithm of the value, and the value's error. It interpolates the logarithms where that is more accurate.
+  /// The logarithm of the value, and the value's error. It interpolates the logarithms where that is more
+  /// accurate.
   [[nodiscard]] std::array<double, 2> log_value(double x) const;
   /// The integral from `lower` to x, and the inherited error in that.
   [[nodiscard]] double mass_below(double x) const;

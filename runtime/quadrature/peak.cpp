@@ -25,14 +25,17 @@ class Climber {
 
   Peak run(std::span<const Peak> known) {
     bool converged = false;
-    for (int iteration = 0; iteration < kMostIterations && std::isfinite(height_) && !converged; ++iteration) {
+    for (int iteration = 0; iteration < kMostIterations && std::isfinite(height_) && !converged;
+         ++iteration) {
       if (!measure()) continue;
       const bool settled = whiten();
       const double decrement = std::inner_product(gradient_.begin(), gradient_.end(), gradient_.begin(), 0.0);
       const bool moved = advance();
       converged = settled && decrement < (moved ? 1e-4 : 1e-2);
       if (!moved && ++stalls_ > 8) break;
-      const auto is_near = [&](const Peak& peak) { return height_ <= peak.height + 1e-3 && distance_from(peak, x_) < 1.5; };
+      const auto is_near = [&](const Peak& peak) {
+        return height_ <= peak.height + 1e-3 && distance_from(peak, x_) < 1.5;
+      };
       if (std::any_of(known.begin(), known.end(), is_near)) return {x_, -kInf, covariance(), false};
     }
     return {x_, std::isnan(height_) ? -kInf : height_, covariance(), converged};
@@ -116,7 +119,8 @@ class Climber {
     std::array<double, kCount> values{};
     for (const double shrink : {1.0, 1e-5}) {
       for (std::size_t k = 0; k < n_; ++k) {
-        const double step = shrink * std::inner_product(gradient_.begin(), gradient_.end(), &basis_[k * n_], 0.0);
+        const double step =
+            shrink * std::inner_product(gradient_.begin(), gradient_.end(), &basis_[k * n_], 0.0);
         for (std::size_t i = 0; i < kCount; ++i) points[k * kCount + i] = x_[k] + kStepFactors[i] * step;
       }
       f_(points.data(), kCount, values.data());

@@ -17,13 +17,16 @@ using Point = std::vector<double>;
 /// Mixtures, periodic terms, heavy tails and products of unknowns are what make several peaks likely.
 bool invites_many_peaks(const Integrand& f) {
   bool invites = false;
-  const auto is_signed = [](const Expr& x) { return !x.is_constant() && x.bounds().lower < 0 && x.bounds().upper > 0; };
+  const auto is_signed = [](const Expr& x) {
+    return !x.is_constant() && x.bounds().lower < 0 && x.bounds().upper > 0;
+  };
   visit(f.formula(), [&](const Expr& node) {
     const Op op = node.op();
-    const bool is_location = op == Op::Square && node.arg(0).op() == Op::Sub && node.arg(0).arg(1).op() != Op::Variable &&
-                             !node.arg(0).arg(1).is_constant();
-    invites = invites || op == Op::Sin || op == Op::Cos || op == Op::LogAddExp || op == Op::Select || op == Op::Abs ||
-              is_location || (op == Op::Square && node.size() > 1) || (op == Op::Log1p && node.arg(0).bounds().lower >= 0) ||
+    const bool is_location = op == Op::Square && node.arg(0).op() == Op::Sub &&
+                             node.arg(0).arg(1).op() != Op::Variable && !node.arg(0).arg(1).is_constant();
+    invites = invites || op == Op::Sin || op == Op::Cos || op == Op::LogAddExp || op == Op::Select ||
+              op == Op::Abs || is_location || (op == Op::Square && node.size() > 1) ||
+              (op == Op::Log1p && node.arg(0).bounds().lower >= 0) ||
               (op == Op::Mul && is_signed(node.arg(0)) && is_signed(node.arg(1)));
     return !invites;
   });
@@ -64,10 +67,13 @@ class PeakSearch {
  private:
   void try_start(const Point& start) {
     std::vector<Peak> settled;
-    std::copy_if(peaks_.begin(), peaks_.end(), std::back_inserter(settled), [](const Peak& p) { return p.converged; });
+    std::copy_if(peaks_.begin(), peaks_.end(), std::back_inserter(settled),
+                 [](const Peak& p) { return p.converged; });
     Peak peak = climb(f_.function(), start, settled);
     if (peak.height == -kInf) return;
-    const auto is_twin = [&](const Peak& other) { return distance_from(other, peak.point) < 1 || distance_from(peak, other.point) < 1; };
+    const auto is_twin = [&](const Peak& other) {
+      return distance_from(other, peak.point) < 1 || distance_from(peak, other.point) < 1;
+    };
     const auto twin = std::find_if(peaks_.begin(), peaks_.end(), is_twin);
     if (twin == peaks_.end()) {
       peaks_.push_back(std::move(peak));
@@ -75,7 +81,9 @@ class PeakSearch {
       *twin = std::move(peak);
     }
     // A stalled climb has no trustworthy width, so it is ranked by its height.
-    const double top = std::max_element(peaks_.begin(), peaks_.end(), [](auto& a, auto& b) { return a.height < b.height; })->height;
+    const double top = std::max_element(peaks_.begin(), peaks_.end(), [](auto& a, auto& b) {
+                         return a.height < b.height;
+                       })->height;
     std::erase_if(peaks_, [&](const Peak& p) { return !p.converged && p.height < top - kIrrelevant; });
     std::stable_sort(peaks_.begin(), peaks_.end(), [](const Peak& a, const Peak& b) {
       return std::pair(a.converged, laplace_log_mass(a)) > std::pair(b.converged, laplace_log_mass(b));
@@ -93,8 +101,10 @@ class PeakSearch {
     f_(points.data(), count, values.data());
     std::vector<std::size_t> order(count);
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return values[a] > values[b]; });
-    for (std::size_t i = 0; i < std::min(climbs, count) && values[order[i]] > -kInf; ++i) try_start(candidates[order[i]]);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](std::size_t a, std::size_t b) { return values[a] > values[b]; });
+    for (std::size_t i = 0; i < std::min(climbs, count) && values[order[i]] > -kInf; ++i)
+      try_start(candidates[order[i]]);
   }
 
   void scatter(const Point& centre, const Point& spread, std::size_t climbs) {

@@ -15,7 +15,8 @@ std::pair<double, double> ramp(double score) {
   return {(root + score) / 2, (root + score) / (2 * root)};
 }
 
-/// The warp through the weighted quantiles near the scores -2, 0 and 2. Its tails are never lighter than normal.
+/// The warp through the weighted quantiles near the scores -2, 0 and 2. Its tails are never lighter than
+/// normal.
 Warp warp_through(std::span<const double> values, std::span<const double> weights) {
   std::vector<std::pair<double, double>> sorted(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) sorted[i] = {values[i], weights[i]};
@@ -38,7 +39,8 @@ Warp warp_through(std::span<const double> values, std::span<const double> weight
   const double up = means[2] - means[1];
   const double bend = std::min(std::abs(up - down) / (rise - fall), 0.5 * std::min(up, down) / fall);
   const double slope = (std::min(up, down) - bend * fall) / kBandScore;
-  return {means[1] - std::copysign(0.33 * bend, up - down), slope, up < down ? bend : 0, up < down ? 0 : bend};
+  return {means[1] - std::copysign(0.33 * bend, up - down), slope, up < down ? bend : 0,
+          up < down ? 0 : bend};
 }
 
 }  // namespace
@@ -74,7 +76,8 @@ std::optional<Proposal> Proposal::around(const Peak& peak) {
   return Proposal(std::move(warps), std::move(*factor));
 }
 
-std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::span<const double> weights) const {
+std::optional<Proposal> Proposal::refitted(std::span<const double> points,
+                                           std::span<const double> weights) const {
   const std::size_t n = warps_.size();
   const std::size_t count = weights.size();
   std::vector<Warp> warps;
@@ -88,7 +91,8 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
       scores[j * count + i] = weights[i] > 0 ? warp.score_of(values[i]) : 0;
       mean += weights[i] * scores[j * count + i];
     }
-    for (std::size_t i = 0; i < count; ++i) scores[j * count + i] = (scores[j * count + i] - mean) * std::sqrt(weights[i]);
+    for (std::size_t i = 0; i < count; ++i)
+      scores[j * count + i] = (scores[j * count + i] - mean) * std::sqrt(weights[i]);
     warp.centre += mean * warp.at(0).second;
     warps.push_back(warp);
   }
@@ -98,8 +102,10 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
   Matrix covariance(n * n);
   for (std::size_t j = 0; j < n; ++j) {
     for (std::size_t k = 0; k <= j; ++k) {
-      const double seen = std::transform_reduce(&scores[j * count], &scores[j * count] + count, &scores[k * count], 0.0);
-      const double before = std::inner_product(&factor_[k * n], &factor_[k * n] + k + 1, &factor_[j * n], 0.0);
+      const double seen =
+          std::transform_reduce(&scores[j * count], &scores[j * count] + count, &scores[k * count], 0.0);
+      const double before =
+          std::inner_product(&factor_[k * n], &factor_[k * n] + k + 1, &factor_[j * n], 0.0);
       covariance[j * n + k] = covariance[k * n + j] = trust * widening * seen + (1 - trust) * before;
     }
   }
@@ -109,7 +115,8 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
 
 double Proposal::log_constant() const {
   double total = 0;
-  for (std::size_t j = 0; j < warps_.size(); ++j) total -= kLogSqrtTwoPi + std::log(factor_[j * warps_.size() + j] * warps_[j].slope);
+  for (std::size_t j = 0; j < warps_.size(); ++j)
+    total -= kLogSqrtTwoPi + std::log(factor_[j * warps_.size() + j] * warps_[j].slope);
   return total;
 }
 

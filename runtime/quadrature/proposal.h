@@ -23,7 +23,8 @@ class Proposal {
  public:
   static std::optional<Proposal> around(const Peak& peak);
   /// Matched to weighted points, and drawn towards this proposal as far as they are too few to trust.
-  [[nodiscard]] std::optional<Proposal> refitted(std::span<const double> points, std::span<const double> weights) const;
+  [[nodiscard]] std::optional<Proposal> refitted(std::span<const double> points,
+                                                 std::span<const double> weights) const;
 
   /// Turns independent standard normal coordinates into points, in place, and writes their log densities.
   void transform(double* points, std::size_t stride, std::size_t count, double* log_densities) const;

@@ -54,14 +54,18 @@ class Series {
       // The largest of a few, in case only every second or third term is positive.
       const auto level = [&](std::size_t back) {
         const auto end = terms_.end() - static_cast<std::ptrdiff_t>(back);
-        return std::max_element(end - 4, end, [](auto a, auto b) { return a.log_value < b.log_value; })->log_value;
+        return std::max_element(end - 4, end, [](auto a, auto b) { return a.log_value < b.log_value; })
+            ->log_value;
       };
       if (level(0) == -kInf) return;
-      const double power = (level(count / 2) - level(0)) / -std::log1p(-static_cast<double>(count) / (2 * done));
+      const double power =
+          (level(count / 2) - level(0)) / -std::log1p(-static_cast<double>(count) / (2 * done));
       const double reach = std::min(power > 1 ? 1 + done / (power - 1) : kInf, left);
       const double rest = std::exp(level(0) - log_scale_) * reach;
-      const double allowed = std::max(1e-7 * job.tolerance * static_cast<double>(total_), std::exp(job.log_negligible - log_scale_) * 1e-3);
-      if (rest <= allowed || (done > kMostTailTerms && rest < 1e-4 * total_) || (done > kMostTailTerms && power > 0.1 && power < 5)) {
+      const double allowed = std::max(1e-7 * job.tolerance * static_cast<double>(total_),
+                                      std::exp(job.log_negligible - log_scale_) * 1e-3);
+      if (rest <= allowed || (done > kMostTailTerms && rest < 1e-4 * total_) ||
+          (done > kMostTailTerms && power > 0.1 && power < 5)) {
         omitted_ += rest / static_cast<double>(total_);
         return;
       }
@@ -72,7 +76,11 @@ class Series {
     if (total_ == 0) return {};
     std::sort(terms_.begin(), terms_.end(), [](const Sample& a, const Sample& b) { return a.x < b.x; });
     const double log_total = omitted_ == kInf ? kInf : log_scale_ + std::log(static_cast<double>(total_));
-    return {{log_total, static_cast<double>(error_ / total_) + omitted_}, {}, std::move(terms_), std::move(summits), omitted_};
+    return {{log_total, static_cast<double>(error_ / total_) + omitted_},
+            {},
+            std::move(terms_),
+            std::move(summits),
+            omitted_};
   }
 
  private:
@@ -101,7 +109,8 @@ Profile sum_line(const LineFunction& f, const LineJob& job, double lower, double
   for (std::size_t i = 0; i < found.summits.size(); ++i) {
     const double top = found.summits[i].x;
     if (std::abs(top) > 0x1p52) throw Refusal("this sum runs over whole numbers too large to tell apart");
-    const double limit = i + 1 < found.summits.size() ? std::floor((top + found.summits[i + 1].x) / 2) : upper;
+    const double limit =
+        i + 1 < found.summits.size() ? std::floor((top + found.summits[i + 1].x) / 2) : upper;
     series.add_tail(top, 1, limit, job);
     series.add_tail(top - 1, -1, lower, job);
     lower = limit + 1;

@@ -45,12 +45,14 @@ Sobol::Sobol(std::size_t dimension) : directions_(dimension * kBits) {
   }
 }
 
-void Sobol::fill(std::size_t axis, std::uint64_t scramble, std::size_t first, std::size_t count, double* out) const {
+void Sobol::fill(std::size_t axis, std::uint64_t scramble, std::size_t first, std::size_t count,
+                 double* out) const {
   const std::uint32_t* directions = &directions_[axis * kBits];
   const std::uint64_t key = mix(mix(1, scramble), axis);
   const std::uint64_t second_key = mix(key, 1);
   std::uint32_t point = 0;
-  for (std::size_t gray = first ^ (first >> 1U); gray != 0; gray &= gray - 1) point ^= directions[std::countr_zero(gray)];
+  for (std::size_t gray = first ^ (first >> 1U); gray != 0; gray &= gray - 1)
+    point ^= directions[std::countr_zero(gray)];
   for (std::size_t i = 0; i < count; ++i) {
     out[i] = (reversed(scrambled(point, key, second_key)) + 0.5) * 0x1p-32;
     point ^= directions[std::countr_one(first + i)];

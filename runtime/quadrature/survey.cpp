@@ -19,7 +19,11 @@ double resolution(double x) { return 16 * kEpsilon * std::abs(x) + 1e-300; }
 class Surveyor {
  public:
   Surveyor(const LineFunction& f, std::span<const double> breaks, bool whole, double lower, double upper)
-      : f_(f), breaks_(breaks), whole_(whole), lower_(std::max(lower, -kFarthest)), upper_(std::min(upper, kFarthest)) {}
+      : f_(f),
+        breaks_(breaks),
+        whole_(whole),
+        lower_(std::max(lower, -kFarthest)),
+        upper_(std::min(upper, kFarthest)) {}
 
   Survey run(std::vector<double> seeds) {
     wanted_ = std::move(seeds);
@@ -40,13 +44,16 @@ class Surveyor {
     for (std::size_t i = 0; i < samples_.size(); ++i) {
       if (!is_maximum(i)) continue;
       result.summits.push_back({samples_[i].x, samples_[i].log_value, width(i, -1), width(i, 1)});
-      result.diverges = result.diverges || (std::abs(samples_[i].x) == kFarthest && samples_[i].log_value == best_);
+      result.diverges =
+          result.diverges || (std::abs(samples_[i].x) == kFarthest && samples_[i].log_value == best_);
     }
     double most = -kInf;
     for (const Summit& summit : result.summits) most = std::max(most, summit.log_mass());
-    std::erase_if(result.summits, [&](const Summit& summit) { return summit.log_mass() < most - kIrrelevant; });
+    std::erase_if(result.summits,
+                  [&](const Summit& summit) { return summit.log_mass() < most - kIrrelevant; });
     if (result.summits.size() > kMostSummits) {
-      throw Refusal("the density has too many separate peaks to integrate", "Narrow the prior to the range that matters.");
+      throw Refusal("the density has too many separate peaks to integrate",
+                    "Narrow the prior to the range that matters.");
     }
     result.samples = std::move(samples_);
     return result;
@@ -71,7 +78,9 @@ class Surveyor {
     std::sort(wanted_.begin(), wanted_.end());
     wanted_.erase(std::unique(wanted_.begin(), wanted_.end()), wanted_.end());
     const auto by_x = [](const Sample& a, const Sample& b) { return a.x < b.x; };
-    std::erase_if(wanted_, [&](double x) { return std::binary_search(samples_.begin(), samples_.end(), Sample{x, 0}, by_x); });
+    std::erase_if(wanted_, [&](double x) {
+      return std::binary_search(samples_.begin(), samples_.end(), Sample{x, 0}, by_x);
+    });
     if (wanted_.empty()) return false;
     std::vector<double> values(2 * wanted_.size());
     f_(wanted_, values.data(), values.data() + wanted_.size());
@@ -98,7 +107,8 @@ class Surveyor {
   }
 
   void extend(const Sample& end, double direction) {
-    double step = std::max({samples_.back().x - samples_.front().x, whole_ ? 1 : 1e-3, resolution(end.x)}) / 4;
+    double step =
+        std::max({samples_.back().x - samples_.front().x, whole_ ? 1 : 1e-3, resolution(end.x)}) / 4;
     const double growth = step > 1e12 ? 1e4 : 3;
     for (int k = 0; k < 8; ++k, step *= growth) wanted_.push_back(end.x + direction * step);
   }
@@ -136,7 +146,8 @@ class Surveyor {
     for (std::size_t j = i + direction; j < samples_.size(); j += direction) {
       const double distance = std::abs(samples_[j].x - top.x);
       const double drop = top.log_value - samples_[j].log_value;
-      if (drop > 0.5) return std::max({distance / std::sqrt(2 * std::min(drop, 200.0)), level_until, resolution(top.x)});
+      if (drop > 0.5)
+        return std::max({distance / std::sqrt(2 * std::min(drop, 200.0)), level_until, resolution(top.x)});
       level_until = distance;
       if (drop < -0.5) break;
     }
@@ -155,8 +166,8 @@ class Surveyor {
 
 }  // namespace
 
-Survey survey(const LineFunction& f, std::vector<double> seeds, std::span<const double> breaks, bool whole, double lower,
-              double upper) {
+Survey survey(const LineFunction& f, std::vector<double> seeds, std::span<const double> breaks, bool whole,
+              double lower, double upper) {
   return Surveyor(f, breaks, whole, lower, upper).run(std::move(seeds));
 }
 
@@ -164,7 +175,8 @@ void add_fan(std::vector<double>& points, double centre, double spread, double r
   const double last = std::asinh(reach / 2);
   const double ratio = std::exp(2 * last / static_cast<double>(count - 1));
   double grown = std::exp(-last);
-  for (std::size_t i = 0; i < count; ++i, grown *= ratio) points.push_back(centre + spread * (grown - 1 / grown));
+  for (std::size_t i = 0; i < count; ++i, grown *= ratio)
+    points.push_back(centre + spread * (grown - 1 / grown));
 }
 
 }  // namespace bayes

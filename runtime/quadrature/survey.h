@@ -38,10 +38,11 @@ struct Survey {
 
 /// Evaluates the seeds and both sides of the breaks, then closes in on every local maximum among them.
 /// With `whole`, only whole numbers in [lower, upper] are used.
-Survey survey(const LineFunction& f, std::vector<double> seeds, std::span<const double> breaks, bool whole = false,
-              double lower = -kInf, double upper = kInf);
+Survey survey(const LineFunction& f, std::vector<double> seeds, std::span<const double> breaks,
+              bool whole = false, double lower = -kInf, double upper = kInf);
 
-/// `count` points around a centre, even within about two spreads of it and ever sparser out to `reach` spreads.
+/// `count` points around a centre, even within about two spreads of it and ever sparser out to `reach`
+/// spreads.
 void add_fan(std::vector<double>& points, double centre, double spread, double reach, std::size_t count);
 
 }  // namespace bayes

@@ -15,10 +15,12 @@ std::optional<Update> update(const Distribution& prior, const Kernel& likelihood
                 log_rising(a, successes) + log_rising(b, failures) - log_rising(a + b, successes + failures)};
 }
 
-std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child, const Expr& leaf) {
+std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child,
+                                       const Expr& leaf) {
   const Expr& a = parent.args[0];
   const Expr& b = parent.args[1];
-  const auto scale = child.args.empty() ? std::nullopt : coefficient_in(child, child.args.size() - 1, leaf, 1);
+  const auto scale =
+      child.args.empty() ? std::nullopt : coefficient_in(child, child.args.size() - 1, leaf, 1);
   if (!scale || !scale->is(1)) return std::nullopt;
   if (child.is("Bernoulli")) return make("Bernoulli", {a / (a + b)});
   if (child.is("Binomial")) return make("BetaBinomial", {child.args[0], a, b});

@@ -11,18 +11,22 @@ std::optional<Update> update(const Distribution& prior, const Kernel& likelihood
   const Expr& rate = prior.args[1];
   const Expr& count = likelihood.log;
   const Expr exposure = -likelihood.linear;
-  return Update{make("Gamma", {shape + count, rate + exposure}),
-                log_rising(shape, count) - shape * log1p(exposure / rate) - weigh(count, log(rate + exposure))};
+  return Update{
+      make("Gamma", {shape + count, rate + exposure}),
+      log_rising(shape, count) - shape * log1p(exposure / rate) - weigh(count, log(rate + exposure))};
 }
 
-std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child, const Expr& leaf) {
+std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child,
+                                       const Expr& leaf) {
   const Expr& shape = parent.args[0];
   const Expr& rate = parent.args[1];
   if (child.is("Normal")) {
     const auto sd = coefficient_in(child, 1, leaf, -0.5);
-    return sd ? std::optional(make("StudentT", {2.0 * shape, child.args[0], *sd * sqrt(rate / shape)})) : std::nullopt;
+    return sd ? std::optional(make("StudentT", {2.0 * shape, child.args[0], *sd * sqrt(rate / shape)}))
+              : std::nullopt;
   }
-  const auto exposure = child.args.empty() ? std::nullopt : coefficient_in(child, child.args.size() - 1, leaf, 1);
+  const auto exposure =
+      child.args.empty() ? std::nullopt : coefficient_in(child, child.args.size() - 1, leaf, 1);
   if (!exposure) return std::nullopt;
   if (child.is("Poisson")) return make("NegBinomial", {shape, rate / (rate + *exposure)});
   if (child.is("Exponential")) return make("Lomax", {shape, rate / *exposure});

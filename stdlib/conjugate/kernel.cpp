@@ -37,7 +37,10 @@ class Matcher {
       Kernel found;
       const double power = term->power;
       if (power != 0 && power != 1 && power != 2 && power != -1) return std::nullopt;
-      (power == 0 ? found.constant : power == 1 ? found.linear : power == 2 ? found.square : found.reciprocal) = term->coefficient;
+      (power == 0   ? found.constant
+       : power == 1 ? found.linear
+       : power == 2 ? found.square
+                    : found.reciprocal) = term->coefficient;
       return found;
     }
     return by_cases(f);
@@ -49,7 +52,8 @@ class Matcher {
     if (--steps_left_ < 0) return std::nullopt;
     if (f.op() == Op::Exp) {
       const auto inside = kernel(f.arg(0));
-      if (!inside || !inside->has_only({&Kernel::log}) || inside->log.op() != Op::Constant) return std::nullopt;
+      if (!inside || !inside->has_only({&Kernel::log}) || inside->log.op() != Op::Constant)
+        return std::nullopt;
       return Monomial{exp(inside->constant), inside->log.value()};
     }
     const auto a = monomial(f.arg(0));
@@ -59,7 +63,8 @@ class Matcher {
     if (f.op() == Op::Sqrt && leaf_.bounds().lower >= 0) return Monomial{sqrt(a->coefficient), a->power / 2};
     const auto b = f.args().size() == 2 && f.op() != Op::Call ? monomial(f.arg(1)) : std::nullopt;
     if (!b) return std::nullopt;
-    if (f.op() == Op::Mul || f.op() == Op::Weigh) return Monomial{a->coefficient * b->coefficient, a->power + b->power};
+    if (f.op() == Op::Mul || f.op() == Op::Weigh)
+      return Monomial{a->coefficient * b->coefficient, a->power + b->power};
     if (f.op() == Op::Div) return Monomial{a->coefficient / b->coefficient, a->power - b->power};
     if ((f.op() != Op::Add && f.op() != Op::Sub) || a->power != b->power) return std::nullopt;
     return Monomial{with_args(f, {a->coefficient, b->coefficient}), a->power};
@@ -70,7 +75,8 @@ class Matcher {
     if (f.node().highest < leaf_.ids().min() || f.node().lowest > leaf_.ids().max()) return false;
     if (f.op() == Op::Variable) return same(f, leaf_);
     if (const auto found = uses_.find(f.hash()); found != uses_.end()) return found->second;
-    const bool used = std::any_of(f.args().begin(), f.args().end(), [&](const Expr& arg) { return uses(arg); });
+    const bool used =
+        std::any_of(f.args().begin(), f.args().end(), [&](const Expr& arg) { return uses(arg); });
     return uses_[f.hash()] = used;
   }
 
@@ -86,18 +92,21 @@ class Matcher {
         const auto left = kernel(a);
         const auto right = left ? kernel(b) : std::nullopt;
         if (!right) return std::nullopt;
-        return f.op() == Op::Add ? combine(*left, *right, std::plus<>()) : combine(*left, *right, std::minus<>());
+        return f.op() == Op::Add ? combine(*left, *right, std::plus<>())
+                                 : combine(*left, *right, std::minus<>());
       }
       case Op::Mul:
       case Op::Weigh:
         if (!uses(a)) return each_term(kernel(b), [&](const Expr& c) { return weigh(a, c); });
         return uses(b) ? std::nullopt : each_term(kernel(a), [&](const Expr& c) { return c * b; });
-      case Op::Div: return uses(b) ? std::nullopt : each_term(kernel(a), [&](const Expr& c) { return c / b; });
+      case Op::Div:
+        return uses(b) ? std::nullopt : each_term(kernel(a), [&](const Expr& c) { return c / b; });
       case Op::Deviance: return uses(a) ? std::nullopt : kernel(weigh(a, log(a)) - weigh(a, log(b)) + b - a);
       case Op::Log1p: return same(a, -leaf_) ? std::optional(Kernel{.log1m = 1.0}) : std::nullopt;
       case Op::Log: {
         const auto inside = leaf_.bounds().lower >= 0 ? monomial(a) : std::nullopt;
-        return inside ? std::optional(Kernel{.constant = log(inside->coefficient), .log = inside->power}) : std::nullopt;
+        return inside ? std::optional(Kernel{.constant = log(inside->coefficient), .log = inside->power})
+                      : std::nullopt;
       }
       case Op::Square: {
         const auto root = kernel(a);
@@ -117,7 +126,9 @@ class Matcher {
     });
     if (!condition) return std::nullopt;
     const auto side = [&](double truth) {
-      return kernel(rewrite(f, [&](const Expr& node) { return same(node, *condition) ? std::optional<Expr>(truth) : std::nullopt; }));
+      return kernel(rewrite(f, [&](const Expr& node) {
+        return same(node, *condition) ? std::optional<Expr>(truth) : std::nullopt;
+      }));
     };
     const auto yes = side(1);
     const auto no = yes ? side(0) : std::nullopt;
@@ -140,12 +151,16 @@ bool Kernel::has_only(std::initializer_list<Term> terms) const {
 }
 
 Expr Kernel::at(const Expr& x) const {
-  return constant + weigh(linear, x) + weigh(square, x * x) + weigh(reciprocal, 1.0 / x) + weigh(log, bayes::log(x)) +
-         weigh(log1m, bayes::log1m(x));
+  return constant + weigh(linear, x) + weigh(square, x * x) + weigh(reciprocal, 1.0 / x) +
+         weigh(log, bayes::log(x)) + weigh(log1m, bayes::log1m(x));
 }
 
-std::optional<Kernel> match_kernel(const Expr& log_likelihood, const Expr& leaf) { return Matcher(leaf).kernel(log_likelihood); }
+std::optional<Kernel> match_kernel(const Expr& log_likelihood, const Expr& leaf) {
+  return Matcher(leaf).kernel(log_likelihood);
+}
 
-std::optional<Monomial> match_monomial(const Expr& formula, const Expr& leaf) { return Matcher(leaf).monomial(formula); }
+std::optional<Monomial> match_monomial(const Expr& formula, const Expr& leaf) {
+  return Matcher(leaf).monomial(formula);
+}
 
 }  // namespace bayes

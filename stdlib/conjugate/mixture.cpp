@@ -19,7 +19,8 @@ std::optional<Update> update(const Distribution& prior, const Kernel& likelihood
   return mixed;
 }
 
-std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child, const Expr& leaf) {
+std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child,
+                                       const Expr& leaf) {
   Distribution mixed = parent;
   for (Distribution& part : mixed.parts) {
     auto compound = conjugate_predictive(part, child, leaf);

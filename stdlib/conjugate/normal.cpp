@@ -19,13 +19,15 @@ std::optional<Update> update(const Distribution& prior, const Kernel& likelihood
                 (likelihood.linear + likelihood.square * mean) * mean + 0.5 * (slope * shift - log1p(gain))};
 }
 
-std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child, const Expr& leaf) {
+std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child,
+                                       const Expr& leaf) {
   const VarId id = leaf.ids()[0];
   if ((!child.is("Normal") && !child.is("LogNormal")) || depends_on(child.args[1], id)) return std::nullopt;
   const auto mean = affine_in(child.args[0], id);
   if (!mean) return std::nullopt;
-  return Distribution{child.family, {mean->offset + mean->slope * parent.args[0],
-                                     sqrt(square(child.args[1]) + square(mean->slope * parent.args[1]))}};
+  return Distribution{child.family,
+                      {mean->offset + mean->slope * parent.args[0],
+                       sqrt(square(child.args[1]) + square(mean->slope * parent.args[1]))}};
 }
 
 }  // namespace

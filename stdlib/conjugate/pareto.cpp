@@ -15,7 +15,8 @@ std::optional<Update> update(const Distribution& prior, const Kernel& likelihood
                 shape * log(minimum / least) - count * log(least) - log1p(count / shape)};
 }
 
-std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child, const Expr& leaf) {
+std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child,
+                                       const Expr& leaf) {
   if (!child.is("Uniform") || !child.args[0].is(0) || !same(child.args[1], leaf)) return std::nullopt;
   return make("Mixture", {parent.args[1], 1.0}, {make("Uniform", {0.0, parent.args[0]}), parent});
 }

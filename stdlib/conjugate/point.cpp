@@ -12,7 +12,8 @@ std::optional<Update> update(const Distribution& prior, const Kernel& likelihood
   return Update{prior, select(less_equal(likelihood.lower, prior.args[0]), varying.at(prior.args[0]), -kInf)};
 }
 
-std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child, const Expr& leaf) {
+std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child,
+                                       const Expr& leaf) {
   return child.map([&](const Expr& arg) { return substitute(arg, leaf.ids()[0], parent.args[0]); });
 }
 

@@ -16,15 +16,18 @@ struct ConjugateRule {
   std::string_view family;
   std::optional<Update> (*update)(const Distribution& prior, const Kernel& likelihood);
   /// The distribution of a child once its parent, the variable `leaf`, is integrated out. May be null.
-  std::optional<Distribution> (*predictive)(const Distribution& parent, const Distribution& child, const Expr& leaf);
+  std::optional<Distribution> (*predictive)(const Distribution& parent, const Distribution& child,
+                                            const Expr& leaf);
 };
 
 /// Whether some rule takes this prior, so that matching its likelihood is worth the time.
 bool has_conjugate_rule(const Distribution& prior);
 std::optional<Update> conjugate_update(const Distribution& prior, const Kernel& likelihood);
-std::optional<Distribution> conjugate_predictive(const Distribution& parent, const Distribution& child, const Expr& leaf);
+std::optional<Distribution> conjugate_predictive(const Distribution& parent, const Distribution& child,
+                                                 const Expr& leaf);
 
 /// If argument `index` is c * x^power and no other uses x, returns c.
-std::optional<Expr> coefficient_in(const Distribution& child, std::size_t index, const Expr& leaf, double power);
+std::optional<Expr> coefficient_in(const Distribution& child, std::size_t index, const Expr& leaf,
+                                   double power);
 
 }  // namespace bayes

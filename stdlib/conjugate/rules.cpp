@@ -21,7 +21,8 @@ Distribution generalised(const Distribution& prior) {
 }
 
 const ConjugateRule* rule_for(const Distribution& prior) {
-  const auto* const found = std::find_if(kRules.begin(), kRules.end(), [&](const auto* rule) { return prior.is(rule->family); });
+  const auto* const found =
+      std::find_if(kRules.begin(), kRules.end(), [&](const auto* rule) { return prior.is(rule->family); });
   return found == kRules.end() ? nullptr : *found;
 }
 
@@ -37,13 +38,16 @@ std::optional<Update> conjugate_update(const Distribution& prior, const Kernel& 
   return rule->update(general, likelihood);
 }
 
-std::optional<Distribution> conjugate_predictive(const Distribution& parent, const Distribution& child, const Expr& leaf) {
+std::optional<Distribution> conjugate_predictive(const Distribution& parent, const Distribution& child,
+                                                 const Expr& leaf) {
   const Distribution general = generalised(parent);
   const ConjugateRule* rule = rule_for(general);
-  return rule != nullptr && rule->predictive != nullptr ? rule->predictive(general, child, leaf) : std::nullopt;
+  return rule != nullptr && rule->predictive != nullptr ? rule->predictive(general, child, leaf)
+                                                        : std::nullopt;
 }
 
-std::optional<Expr> coefficient_in(const Distribution& child, std::size_t index, const Expr& leaf, double power) {
+std::optional<Expr> coefficient_in(const Distribution& child, std::size_t index, const Expr& leaf,
+                                   double power) {
   for (std::size_t j = 0; j < child.args.size(); ++j) {
     if (j != index && depends_on(child.args[j], leaf.ids()[0])) return std::nullopt;
   }

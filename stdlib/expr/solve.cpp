@@ -35,7 +35,8 @@ class AffineSplitter {
       offsets.push_back(parts->offset);
       slopes.push_back(parts->slope);
     }
-    if (std::all_of(slopes.begin(), slopes.end(), [](const Expr& slope) { return slope.is(0); })) return Affine{f, 0.0};
+    if (std::all_of(slopes.begin(), slopes.end(), [](const Expr& slope) { return slope.is(0); }))
+      return Affine{f, 0.0};
     const Op op = f.op();
     const bool scales = op == Op::Mul || op == Op::Weigh;
     if ((scales || op == Op::Select) && slopes[0].is(0)) {
@@ -45,7 +46,8 @@ class AffineSplitter {
     } else if (op != Op::Add && op != Op::Sub && op != Op::Neg && op != Op::Sum) {
       return std::nullopt;
     }
-    const bool through_zero = (scales && (offsets[0].is(0) || offsets[1].is(0))) || (op == Op::Div && offsets[0].is(0));
+    const bool through_zero =
+        (scales && (offsets[0].is(0) || offsets[1].is(0))) || (op == Op::Div && offsets[0].is(0));
     return Affine{through_zero ? Expr(0.0) : with_args(f, offsets), with_args(f, slopes)};
   }
 
@@ -84,7 +86,8 @@ std::optional<Inverse> undo(const Expr& f, std::size_t j, const Expr& y) {
       if (non_negative) return Inverse{sqrt(max(y, 0.0)), 1.0};
       break;
     case Op::Pow:
-      if (j == 0 && non_negative && other.is_constant()) return Inverse{pow(max(y, 0.0), 1.0 / other), less(0.0, other)};
+      if (j == 0 && non_negative && other.is_constant())
+        return Inverse{pow(max(y, 0.0), 1.0 / other), less(0.0, other)};
       break;
     default: break;
   }
@@ -138,7 +141,8 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
       is_member = is_member || same(node, x);
       return node.op() == extreme.op();
     });
-    if (is_member) return add_conjuncts(extreme.op() == Op::Max ? less_equal(extreme, x) : less_equal(x, extreme), found);
+    if (is_member)
+      return add_conjuncts(extreme.op() == Op::Max ? less_equal(extreme, x) : less_equal(x, extreme), found);
   }
   found.push_back(condition);
 }
@@ -148,7 +152,8 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
 std::optional<Affine> affine_in(const Expr& f, VarId id) { return AffineSplitter(id).of(f); }
 
 std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y) {
-  if (f.op() == Op::Variable) return f.size() == 1 && f.ids()[0] == id ? std::optional(Inverse{y, 1.0}) : std::nullopt;
+  if (f.op() == Op::Variable)
+    return f.size() == 1 && f.ids()[0] == id ? std::optional(Inverse{y, 1.0}) : std::nullopt;
   if (f.args().empty() || f.args().size() > 2 || f.op() == Op::Call) return std::nullopt;
   const bool in_first = depends_on(f.arg(0), id);
   const bool in_second = f.args().size() == 2 && depends_on(f.arg(1), id);
@@ -185,11 +190,13 @@ std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf)
   }
   // Rounding in the solution could move a whole number across it, unless the algebra is exact.
   const auto line = affine_in(side, id);
-  if (!same(side, leaf) && !(line && abs(line->slope).is(1) && line->offset.bounds().integer)) return std::nullopt;
+  if (!same(side, leaf) && !(line && abs(line->slope).is(1) && line->offset.bounds().integer))
+    return std::nullopt;
   const Expr at_most = floor(x);
   const Expr below = -floor(-x) - 1.0;
   if (op == Op::Equal) return Window{below, at_most};
-  return Window{select(is_cap, -kInf, op == Op::Less ? at_most : below), select(is_cap, op == Op::Less ? below : at_most, kInf)};
+  return Window{select(is_cap, -kInf, op == Op::Less ? at_most : below),
+                select(is_cap, op == Op::Less ? below : at_most, kInf)};
 }
 
 std::vector<Expr> conjuncts(const Expr& condition) {

@@ -37,7 +37,8 @@ Expr without_conditions(const Expr& log_density, std::vector<Expr>& conditions) 
 }
 
 Factor::Source map_source(const Factor::Source& source, const std::function<Expr(const Expr&)>& f) {
-  return {source.law.map(f), f(source.value), source.upper ? std::optional(f(*source.upper)) : std::nullopt, f(source.weight)};
+  return {source.law.map(f), f(source.value), source.upper ? std::optional(f(*source.upper)) : std::nullopt,
+          f(source.weight)};
 }
 
 void for_each_formula(const Factor::Source& source, const std::function<void(const Expr&)>& visitor) {
@@ -95,7 +96,8 @@ Factor Factor::map(const std::function<Expr(const Expr&)>& f) const {
 
 Factor Factor::pick(const Indices& picked) const {
   if (picked.size() == rows) return *this;
-  if (source) return of(map_source(*source, [&](const Expr& x) { return x.rows(picked); }), picked.size(), role);
+  if (source)
+    return of(map_source(*source, [&](const Expr& x) { return x.rows(picked); }), picked.size(), role);
   return {log_density.rows(picked), picked.size(), conditions};
 }
 
@@ -135,7 +137,8 @@ std::size_t merge_equal_rows(Factor::Source& source, std::size_t rows) {
   std::vector<double> counts;
   for (std::size_t row = 0; row < rows; ++row) {
     std::uint64_t key = 0;
-    for (const Expr& leaf : leaves) key = mix(key, leaf.is_constant() ? bits(leaf.value(row)) : leaf.ids()[row]);
+    for (const Expr& leaf : leaves)
+      key = mix(key, leaf.is_constant() ? bits(leaf.value(row)) : leaf.ids()[row]);
     const auto [entry, fresh] = seen.try_emplace(key, firsts.size());
     if (fresh) {
       firsts.push_back(static_cast<int>(row));
@@ -156,7 +159,8 @@ std::size_t merge_equal_rows(Factor::Source& source, std::size_t rows) {
 
 Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>& mask) {
   std::array<std::vector<int>, 2> sides;
-  for (std::size_t row = 0; row < factor.rows; ++row) sides[mask(row) ? 0 : 1].push_back(static_cast<int>(row));
+  for (std::size_t row = 0; row < factor.rows; ++row)
+    sides[mask(row) ? 0 : 1].push_back(static_cast<int>(row));
   Factors pieces;
   for (auto& side : sides) {
     if (!side.empty()) pieces.push_back(factor.pick(Indices(std::move(side))));
@@ -181,10 +185,13 @@ std::vector<Expr> leaves_of(std::span<const Expr> formulas) {
 
 std::vector<Expr> leaves_of(const Factors& factors) {
   std::vector<Expr> formulas;
-  for (const Factor& factor : factors) factor.for_each_part([&](const Expr& part) { formulas.push_back(part); });
+  for (const Factor& factor : factors)
+    factor.for_each_part([&](const Expr& part) { formulas.push_back(part); });
   return leaves_of(formulas);
 }
 
-bool contains(std::span<const VarId> sorted, VarId id) { return std::binary_search(sorted.begin(), sorted.end(), id); }
+bool contains(std::span<const VarId> sorted, VarId id) {
+  return std::binary_search(sorted.begin(), sorted.end(), id);
+}
 
 }  // namespace bayes

@@ -8,7 +8,8 @@
 
 namespace bayes {
 
-/// A model's ids lie below this. Variables that inference derives from them take the same id in a higher band.
+/// A model's ids lie below this. Variables that inference derives from them take the same id in a higher
+/// band.
 inline constexpr VarId kIdBand = 1 << 28;
 inline constexpr VarId kStickIds = kIdBand;
 inline constexpr VarId kDeviationIds = 2 * kIdBand;
@@ -55,7 +56,8 @@ struct Factor {
 
 using Factors = std::vector<Factor>;
 
-/// Merges equal rows of a source into one with their total weight, if that saves enough, and returns the count.
+/// Merges equal rows of a source into one with their total weight, if that saves enough, and returns the
+/// count.
 std::size_t merge_equal_rows(Factor::Source& source, std::size_t rows);
 
 /// The rows where the mask holds, then the others. Either may be missing.
@@ -67,7 +69,6 @@ std::vector<Factors> independent_parts(const Factors& factors);
 /// Each variable of the formulas as a leaf of size 1, in order of id.
 std::vector<Expr> leaves_of(std::span<const Expr> formulas);
 std::vector<Expr> leaves_of(const Factors& factors);
-
 
 bool contains(std::span<const VarId> sorted, VarId id);
 

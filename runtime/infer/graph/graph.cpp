@@ -47,7 +47,8 @@ Graph::Graph(Model model)
   DisjointSets sets(cluster_.size());
   const auto connect = [&](int member, const Expr& formula) {
     if (formula.is_constant()) return member;
-    if (formula.node().lowest == formula.node().highest) return sets.unite(member, static_cast<int>(position_of(formula.node().lowest)));
+    if (formula.node().lowest == formula.node().highest)
+      return sets.unite(member, static_cast<int>(position_of(formula.node().lowest)));
     VarId covered = -1;
     for (const VarId id : variables_of(formula)) {
       if (id < covered) continue;
@@ -66,17 +67,20 @@ Graph::Graph(Model model)
   // Each list starts at the cluster's first variable and then runs from the last one backwards.
   for (std::size_t v = 0; v < cluster_.size(); ++v) {
     const int root = cluster_[v] = sets.root(static_cast<int>(v));
-    if (root != static_cast<int>(v)) next_in_cluster_[v] = std::exchange(next_in_cluster_[root], static_cast<int>(v));
+    if (root != static_cast<int>(v))
+      next_in_cluster_[v] = std::exchange(next_in_cluster_[root], static_cast<int>(v));
   }
   for (std::size_t o = next_observation_.size(); o-- > 0;) {
     const Indices& ids = model_.observations[o]->ids;
-    if (!ids.empty()) next_observation_[o] = std::exchange(first_observation_[position_of(ids.min())], static_cast<int>(o));
+    if (!ids.empty())
+      next_observation_[o] = std::exchange(first_observation_[position_of(ids.min())], static_cast<int>(o));
   }
 }
 
 std::size_t Graph::position_of(VarId id) const {
   const VarId first = model_.owner(id).first;
-  return std::partition_point(model_.variables.begin(), model_.variables.end(), [&](const auto& v) { return v->first < first; }) -
+  return std::partition_point(model_.variables.begin(), model_.variables.end(),
+                              [&](const auto& v) { return v->first < first; }) -
          model_.variables.begin();
 }
 
@@ -128,17 +132,22 @@ Expr Graph::with_observed(const Expr& x) const {
       const auto values = values_of(position);
       if (values.empty()) return node;
       std::vector<double> picked(node.size());
-      for (std::size_t i = 0; i < picked.size(); ++i) picked[i] = values[node.ids()[i] - model_.variables[position]->first];
-      if (std::none_of(picked.begin(), picked.end(), [](double v) { return std::isnan(v); })) return Expr::column(std::move(picked));
+      for (std::size_t i = 0; i < picked.size(); ++i)
+        picked[i] = values[node.ids()[i] - model_.variables[position]->first];
+      if (std::none_of(picked.begin(), picked.end(), [](double v) { return std::isnan(v); }))
+        return Expr::column(std::move(picked));
     }
-    return substitute(node, [&](VarId id) { return std::isnan(value_of(id)) ? std::nullopt : std::optional<Expr>(value_of(id)); });
+    return substitute(node, [&](VarId id) {
+      return std::isnan(value_of(id)) ? std::nullopt : std::optional<Expr>(value_of(id));
+    });
   });
 }
 
 Distribution Graph::law_of(VarId id) const {
   const std::size_t position = position_of(id);
   const Variable& variable = *model_.variables[position];
-  Distribution law = variable.distribution.map([&](const Expr& arg) { return with_observed(arg.row(id - variable.first)); });
+  Distribution law =
+      variable.distribution.map([&](const Expr& arg) { return with_observed(arg.row(id - variable.first)); });
   for (int o = first_observation_[position]; o >= 0; o = next_observation_[o]) {
     const Observation& seen = *model_.observations[o];
     for (std::size_t i = 0; seen.kind == Observation::Kind::Interval && i < seen.ids.size(); ++i) {
@@ -154,13 +163,15 @@ void Graph::add_factors(std::size_t position, const std::vector<bool>& needed, F
   const Variable& variable = *model_.variables[position];
   const bool joint = variable.distribution.joint_size() > 0;
   const auto law_at = [&](const Indices& rows) {
-    return variable.distribution.map([&](const Expr& arg) { return with_observed(joint ? arg : arg.rows(rows)); });
+    return variable.distribution.map(
+        [&](const Expr& arg) { return with_observed(joint ? arg : arg.rows(rows)); });
   };
   for (int o = first_observation_[position]; o >= 0; o = next_observation_[o]) {
     const Observation& seen = *model_.observations[o];
     const bool censored = seen.kind == Observation::Kind::Interval;
     if (joint && (censored || seen.ids.size() != variable.size)) {
-      throw Refusal("'" + variable.name + "' has a vector distribution, so it must be observed whole and exactly");
+      throw Refusal("'" + variable.name +
+                    "' has a vector distribution, so it must be observed whole and exactly");
     }
     // A censored value that something else depends on stays an unknown.
     std::vector<int> plain;
@@ -170,12 +181,14 @@ void Graph::add_factors(std::size_t position, const std::vector<bool>& needed, F
         continue;
       }
       const Expr x = variable.expr().row(seen.ids[i] - variable.first);
-      factors.push_back(Factor::requiring(both(less(seen.lower.row(i), x), less_equal(x, seen.upper.row(i)))));
+      factors.push_back(
+          Factor::requiring(both(less(seen.lower.row(i), x), less_equal(x, seen.upper.row(i)))));
     }
     const Indices rows = censored ? Indices(std::move(plain)) : Indices::range(0, seen.ids.size());
     if (rows.empty()) continue;
-    Factor::Source source{law_at(positions_in(variable, seen.ids.pick(rows))), censored ? seen.lower.rows(rows) : seen.value,
-                          censored ? std::optional(seen.upper.rows(rows)) : std::nullopt, model_.likelihood_power};
+    Factor::Source source{
+        law_at(positions_in(variable, seen.ids.pick(rows))), censored ? seen.lower.rows(rows) : seen.value,
+        censored ? std::optional(seen.upper.rows(rows)) : std::nullopt, model_.likelihood_power};
     const std::size_t count = joint ? 1 : merge_equal_rows(source, rows.size());
     add_by_branches(Factor::of(std::move(source), count, Factor::Role::Observation), factors);
   }

@@ -85,12 +85,14 @@ std::vector<Factors> independent_parts(const Factors& factors) {
   std::map<int, Factors> by_root = {{-1, {}}};
   for (std::size_t f = 0; f < factors.size(); ++f) {
     const int first = linker.root(members[f][0]);
-    if (std::all_of(members[f].begin(), members[f].end(), [&](int member) { return linker.root(member) == first; })) {
+    if (std::all_of(members[f].begin(), members[f].end(),
+                    [&](int member) { return linker.root(member) == first; })) {
       by_root[first].push_back(factors[f]);
       continue;
     }
     std::map<int, std::vector<int>> rows;
-    for (std::size_t row = 0; row < members[f].size(); ++row) rows[linker.root(members[f][row])].push_back(static_cast<int>(row));
+    for (std::size_t row = 0; row < members[f].size(); ++row)
+      rows[linker.root(members[f][row])].push_back(static_cast<int>(row));
     for (auto& [root, picked] : rows) by_root[root].push_back(factors[f].pick(Indices(std::move(picked))));
   }
   std::vector<Factors> parts;

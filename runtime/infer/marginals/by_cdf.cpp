@@ -8,8 +8,13 @@ namespace {
 
 class CdfMarginal : public Marginal {
  public:
-  CdfMarginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> places, bool has_density)
-      : engine_(std::move(engine)), scene_(std::move(scene)), guess_(guess), support_(tight_bounds(scene_.targets[0])), has_density_(has_density) {
+  CdfMarginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> places,
+              bool has_density)
+      : engine_(std::move(engine)),
+        scene_(std::move(scene)),
+        guess_(guess),
+        support_(tight_bounds(scene_.targets[0])),
+        has_density_(has_density) {
     std::sort(places.begin(), places.end());
     places.erase(std::unique(places.begin(), places.end()), places.end());
     for (const double place : places) {
@@ -25,7 +30,8 @@ class CdfMarginal : public Marginal {
 
   [[nodiscard]] double guess_quantile(double p) const override {
     const double score = normal_score(p);
-    const double x = guess_.middle + score * (score < 0 ? guess_.middle - guess_.low : guess_.high - guess_.middle);
+    const double x =
+        guess_.middle + score * (score < 0 ? guess_.middle - guess_.low : guess_.high - guess_.middle);
     return std::clamp(x, support_.lower, support_.upper);
   }
 
@@ -45,16 +51,19 @@ class CdfMarginal : public Marginal {
     if (!has_density_ || x < support_.lower || x > support_.upper) return {};
     const double spread = guess_.high - guess_.low > 0 ? guess_.high - guess_.low : 1 + std::abs(x);
     const double least = 1e-5 * spread;
-    x = std::clamp(x, support_.lower + 2 * least, std::max(support_.upper - 2 * least, support_.lower + 2 * least));
+    x = std::clamp(x, support_.lower + 2 * least,
+                   std::max(support_.upper - 2 * least, support_.lower + 2 * least));
     const double step = std::min({0.01 * spread, (x - support_.lower) / 2, (support_.upper - x) / 2});
     const auto slope = [&](double h) {
       Estimate mass = mass_between(tails(x - h), tails(x + h));
-      for (const Atom& atom : atoms_) mass = atom.value > x - h && atom.value <= x + h ? mass - atom.probability : mass;
+      for (const Atom& atom : atoms_)
+        mass = atom.value > x - h && atom.value <= x + h ? mass - atom.probability : mass;
       return mass / Estimate{2 * h};
     };
     const Estimate coarse = slope(step);
     const Estimate fine = slope(step / 2);
-    return {std::max((4 * fine.value - coarse.value) / 3, 0.0), std::abs(fine.value - coarse.value) + 2 * fine.error, fine.dimension};
+    return {std::max((4 * fine.value - coarse.value) / 3, 0.0),
+            std::abs(fine.value - coarse.value) + 2 * fine.error, fine.dimension};
   }
 
  private:
@@ -75,8 +84,10 @@ class CdfMarginal : public Marginal {
 
 }  // namespace
 
-MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms, bool has_density) {
-  return std::make_shared<CdfMarginal>(std::move(engine), std::move(scene), guess, std::move(atoms), has_density);
+MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms,
+                         bool has_density) {
+  return std::make_shared<CdfMarginal>(std::move(engine), std::move(scene), guess, std::move(atoms),
+                                       has_density);
 }
 
 }  // namespace bayes

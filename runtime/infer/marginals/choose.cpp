@@ -24,15 +24,23 @@ void add_plateaus(const Expr& x, std::vector<double>& places) {
   const Expr* piecewise = nullptr;
   visit(x, [&](const Expr& node) {
     const Op op = node.op();
-    if (piecewise == nullptr && node.size() == 1 && (op == Op::Max || op == Op::Min || op == Op::Select || (node.bounds().boolean() && op != Op::Constant))) piecewise = &node;
+    if (piecewise == nullptr && node.size() == 1 &&
+        (op == Op::Max || op == Op::Min || op == Op::Select ||
+         (node.bounds().boolean() && op != Op::Constant)))
+      piecewise = &node;
     return piecewise == nullptr && op != Op::Call;
   });
   if (x.is_constant()) places.push_back(x.value());
   if (piecewise == nullptr || places.size() > kMostAtomPlaces || x.depth() > 30) return;
-  sides = piecewise->bounds().boolean() ? std::vector<Expr>{0.0, 1.0} : std::vector{piecewise->args().rbegin()[1], piecewise->args().back()};
+  sides = piecewise->bounds().boolean()
+              ? std::vector<Expr>{0.0, 1.0}
+              : std::vector{piecewise->args().rbegin()[1], piecewise->args().back()};
   for (const Expr& side : sides) {
     places.push_back(kNaN);
-    add_plateaus(rewrite(x, [&](const Expr& node) { return same(node, *piecewise) ? std::optional(side) : std::nullopt; }), places);
+    add_plateaus(
+        rewrite(
+            x, [&](const Expr& node) { return same(node, *piecewise) ? std::optional(side) : std::nullopt; }),
+        places);
   }
 }
 
@@ -50,15 +58,22 @@ class Chooser {
     if (auto marginal = closed()) return marginal;
     if (auto marginal = mapped()) return marginal;
     if (auto marginal = by_alternatives()) return marginal;
-    if (scene_.continuous_dimension() == 0 && (!q_.bounds().integer || scene_.links.size() != 1 || !same(q_, scene_.links[0].leaf) || scene_.cores.empty())) return listed(scene_);
-    const bool is_discrete = q_.bounds().integer || std::all_of(leaves_.begin(), leaves_.end(), [](const Expr& leaf) { return leaf.bounds().integer; });
+    if (scene_.continuous_dimension() == 0 && (!q_.bounds().integer || scene_.links.size() != 1 ||
+                                               !same(q_, scene_.links[0].leaf) || scene_.cores.empty()))
+      return listed(scene_);
+    const bool is_discrete =
+        q_.bounds().integer ||
+        std::all_of(leaves_.begin(), leaves_.end(), [](const Expr& leaf) { return leaf.bounds().integer; });
     if (is_discrete) return by_cdf(q_.bounds().integer ? std::vector<double>{} : discrete_values(), false);
     std::vector<double> plateaus;
     add_plateaus(q_, plateaus);
     std::erase_if(plateaus, [](double x) { return !std::isfinite(x); });
-    if (!plateaus.empty() || std::any_of(scene_.links.begin(), scene_.links.end(), [](const Link& link) { return has_alternatives(link) && link.law.has_atoms(); })) {
+    if (!plateaus.empty() || std::any_of(scene_.links.begin(), scene_.links.end(), [](const Link& link) {
+          return has_alternatives(link) && link.law.has_atoms();
+        })) {
       for (const Link& link : scene_.links) {
-        for (const Expr& point : same(link.leaf, q_) ? link.law.family->points(link.law) : std::vector<Expr>{}) {
+        for (const Expr& point :
+             same(link.leaf, q_) ? link.law.family->points(link.law) : std::vector<Expr>{}) {
           if (point.is_constant()) plateaus.push_back(point.value());
         }
       }
@@ -68,11 +83,14 @@ class Chooser {
   }
 
  private:
-  [[nodiscard]] double tolerance(std::size_t dimension) const { return engine_.accuracy().tolerance(dimension); }
+  [[nodiscard]] double tolerance(std::size_t dimension) const {
+    return engine_.accuracy().tolerance(dimension);
+  }
 
   [[nodiscard]] MarginalPtr closed() const {
     const bool is_closed = scene_.links.size() == 1 && scene_.cores.empty() && same(q_, scene_.links[0].leaf);
-    return is_closed && !has_costly_tails(scene_.links[0].law) ? closed_marginal(scene_.links[0].law) : nullptr;
+    return is_closed && !has_costly_tails(scene_.links[0].law) ? closed_marginal(scene_.links[0].law)
+                                                               : nullptr;
   }
 
   /// A monotone function of one variable.
@@ -84,12 +102,14 @@ class Chooser {
     if (!inverse || !inverse->monotone || !inverse->increasing.is_constant()) return nullptr;
     // A sample is better made of the quantity itself, whose own spread sets the tolerance.
     if (needs_draws(scene_)) return nullptr;
-    return mapped_marginal(marginal_in(engine_, scene_.about({leaves_[0]})), id, q_, inverse->x, inverse->increasing.is(1));
+    return mapped_marginal(marginal_in(engine_, scene_.about({leaves_[0]})), id, q_, inverse->x,
+                           inverse->increasing.is(1));
   }
 
   MarginalPtr by_alternatives() {
     const auto is_plain = [](const Link& link) {
-      return has_alternatives(link) && std::all_of(link.law.args.begin(), link.law.args.end(), [](const Expr& arg) { return arg.is_constant(); });
+      return has_alternatives(link) && std::all_of(link.law.args.begin(), link.law.args.end(),
+                                                   [](const Expr& arg) { return arg.is_constant(); });
     };
     const auto link = std::find_if(scene_.links.begin(), scene_.links.end(), is_plain);
     if (link == scene_.links.end() || std::count_if(link, scene_.links.end(), is_plain) > 6) return nullptr;
@@ -109,8 +129,11 @@ class Chooser {
     const Nodes& nodes = *cloud.nodes;
     std::vector<Atom> atoms;
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      if (std::isnan(values[i])) throw Refusal("this quantity is undefined for some values that the unknowns may take");
-      atoms.push_back({values[i], {nodes.weights[i], 2 * nodes.doubts[i] + 2 * cloud.noise * nodes.weights[i], nodes.log_integral.dimension}});
+      if (std::isnan(values[i]))
+        throw Refusal("this quantity is undefined for some values that the unknowns may take");
+      atoms.push_back({values[i],
+                       {nodes.weights[i], 2 * nodes.doubts[i] + 2 * cloud.noise * nodes.weights[i],
+                        nodes.log_integral.dimension}});
     }
     return atomic_marginal(std::move(atoms), 1e-22);
   }
@@ -121,7 +144,8 @@ class Chooser {
     for (const Expr& leaf : leaves_) {
       const auto atoms = list_atoms(*marginal_in(engine_, scene_.about({leaf})), 1e-12, kMostAtomPlaces);
       if (!atoms || atoms->size() * formulas.size() > kMostAtomPlaces) {
-        throw Refusal("this quantity takes too many separate values to list", "Ask for its mean, or for probabilities of ranges.");
+        throw Refusal("this quantity takes too many separate values to list",
+                      "Ask for its mean, or for probabilities of ranges.");
       }
       for (const Expr& formula : std::exchange(formulas, {})) {
         for (const Atom& atom : *atoms) formulas.push_back(substitute(formula, leaf.ids()[0], atom.value));
@@ -151,7 +175,10 @@ class Chooser {
   }
 
   Guess guess() {
-    if (q_.op() == Op::Variable) return std::find_if(joint().unknowns.begin(), joint().unknowns.end(), [&](const Unknown& u) { return same(u.leaf, q_); })->guess;
+    if (q_.op() == Op::Variable)
+      return std::find_if(joint().unknowns.begin(), joint().unknowns.end(),
+                          [&](const Unknown& u) { return same(u.leaf, q_); })
+          ->guess;
     double middle = 0;
     double spread = 0;
     for (const double swing : swings(middle)) spread = std::hypot(spread, swing);
@@ -171,7 +198,8 @@ class Chooser {
   /// that keep the solved variable in its range, and the Jacobian.
   static Expr log_jacobian(const Expr& solved, const Expr& leaf, VarId point) {
     const Bounds& bounds = leaf.bounds();
-    const Expr inside = both(bounds.lower > -kInf ? less(bounds.lower, solved) : 1.0, bounds.upper < kInf ? less(solved, bounds.upper) : 1.0);
+    const Expr inside = both(bounds.lower > -kInf ? less(bounds.lower, solved) : 1.0,
+                             bounds.upper < kInf ? less(solved, bounds.upper) : 1.0);
     return select(inside, log(abs(derivative(solved, point))), -kInf);
   }
 
@@ -190,7 +218,8 @@ class Chooser {
       const double wanted = tolerance(is_drawn ? 4 : rest.continuous_dimension());
       for (int refinement = 0;;) {
         const Cloud cloud = is_drawn ? draws->at(refinement) : cloud_of(space, refinement);
-        if (cloud.nodes && cloud.nodes->kind == Nodes::Kind::Listed && cloud.nodes->size() <= kMostClosedParts && same(q_, link.leaf) && rest.links.empty() &&
+        if (cloud.nodes && cloud.nodes->kind == Nodes::Kind::Listed &&
+            cloud.nodes->size() <= kMostClosedParts && same(q_, link.leaf) && rest.links.empty() &&
             !has_costly_tails(link.law)) {
           return closed_mixture(cloud, link.law);
         }
@@ -198,7 +227,9 @@ class Chooser {
         const double excess = marginal ? shortfall(*marginal, wanted) : kInf;
         if (excess <= 1) return marginal;
         refinement += is_drawn && excess > 2.5 ? 2 : 1;
-        if (is_drawn ? refinement > 4 || !draws->can_improve(refinement - 1, excess) : !marginal || refinement > 2) break;
+        if (is_drawn ? refinement > 4 || !draws->can_improve(refinement - 1, excess)
+                     : !marginal || refinement > 2)
+          break;
       }
       return nullptr;
     }
@@ -252,7 +283,8 @@ class Chooser {
     const std::size_t dimension = scene_.continuous_dimension();
     if (!needs_draws(scene_)) {
       MarginalPtr marginal = by_change_of_variable();
-      if (marginal && (q_.op() == Op::Variable || shortfall(*marginal, tolerance(dimension)) <= 1)) return marginal;
+      if (marginal && (q_.op() == Op::Variable || shortfall(*marginal, tolerance(dimension)) <= 1))
+        return marginal;
       return by_cdf({}, true);
     }
     if (scene_.links.size() > 1 && dimension == kMostLatticeAxes + 1) {
@@ -260,7 +292,8 @@ class Chooser {
     }
     // One link's tail is a closed form, which may leave few enough dimensions for a rule.
     const bool has_tail = std::any_of(scene_.links.begin(), scene_.links.end(), [&](const Link& link) {
-      return scene_.is_childless(link) && !has_costly_tails(link.law) && solve_comparison(less(q_, scene_.new_variable({})), link.leaf);
+      return scene_.is_childless(link) && !has_costly_tails(link.law) &&
+             solve_comparison(less(q_, scene_.new_variable({})), link.leaf);
     });
     if (dimension <= kMostLatticeAxes + 1 && has_tail) return by_cdf({}, true);
     return sampled_marginal(Draws(scene_), q_, tolerance(std::max<std::size_t>(dimension, 4)));

@@ -15,7 +15,8 @@ constexpr VarId kLogWeightId = kPlaceholderIds;
 
 class MixtureDensity {
  public:
-  MixtureDensity(const Cloud& cloud, const Abstraction& conditional, VarId axis, double least_weight, double noise)
+  MixtureDensity(const Cloud& cloud, const Abstraction& conditional, VarId axis, double least_weight,
+                 double noise)
       : nodes_(*cloud.nodes), tape_(compile(conditional, axis)), noise_(noise) {
     std::vector<std::size_t> kept;
     for (std::size_t c = 0, i = 0; c < nodes_.class_ends.size(); ++c) {
@@ -34,7 +35,8 @@ class MixtureDensity {
     for (std::size_t k = 0; k < size_; ++k) {
       inputs_[copies_ * size_ + k] = std::log(nodes_.weights[kept[k]]);
       doubts_.push_back(nodes_.doubts.empty() ? 0 : nodes_.doubts[kept[k]] / nodes_.weights[kept[k]]);
-      for (std::size_t j = 0; j < conditional.arguments.size(); ++j) inputs_[(j + 2) * copies_ * size_ + k] = arguments[j * nodes_.size() + kept[k]];
+      for (std::size_t j = 0; j < conditional.arguments.size(); ++j)
+        inputs_[(j + 2) * copies_ * size_ + k] = arguments[j * nodes_.size() + kept[k]];
     }
     for (double* row = inputs_.data(); row != inputs_.data() + inputs_.size(); row += copies_ * size_) {
       for (std::size_t copy = 1; copy < copies_; ++copy) std::copy_n(row, size_, row + copy * size_);
@@ -47,7 +49,8 @@ class MixtureDensity {
       const std::size_t count = std::min(copies_, u.size() - first);
       for (std::size_t i = 0; i < count; ++i) std::fill_n(&inputs_[i * size_], size_, u[first + i]);
       tape_.run(inputs_.data(), copies_ * size_, count * size_, terms_.data());
-      for (std::size_t i = 0; i < count; ++i) std::tie(log_values[first + i], errors[first + i]) = total(&terms_[i * size_]);
+      for (std::size_t i = 0; i < count; ++i)
+        std::tie(log_values[first + i], errors[first + i]) = total(&terms_[i * size_]);
     }
   }
 
@@ -64,12 +67,15 @@ class MixtureDensity {
 
   std::pair<double, double> total(const double* terms) {
     std::array<double, kScrambles> classes{};
-    for (std::size_t c = 0, start = 0; c < class_ends_.size(); start = class_ends_[c++]) classes[c] = std::reduce(terms + start, terms + class_ends_[c]);
+    for (std::size_t c = 0, start = 0; c < class_ends_.size(); start = class_ends_[c++])
+      classes[c] = std::reduce(terms + start, terms + class_ends_[c]);
     const double sum = std::reduce(classes.begin(), classes.end());
     if (!(sum > 0 && sum < kInf)) return {-kInf, 0};
     for (std::size_t c = 0; c < class_ends_.size(); ++c) classes[c] = classes[c] / sum - class_weights_[c];
     const double doubt = std::transform_reduce(terms, terms + size_, doubts_.begin(), 0.0) / sum;
-    return {std::log(sum), std::min(nodes_.class_error(std::span(classes).first(class_ends_.size()), 1) + doubt + noise_, 2.0)};
+    return {
+        std::log(sum),
+        std::min(nodes_.class_error(std::span(classes).first(class_ends_.size()), 1) + doubt + noise_, 2.0)};
   }
 
   const Nodes& nodes_;
@@ -87,22 +93,30 @@ class MixtureDensity {
 
 }  // namespace
 
-MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point, double tolerance) {
+MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
+                             double tolerance) {
   const Scale scale{point.leaf.bounds().lower, point.leaf.bounds().upper};
   const Expr axis = Expr::variable(point.id(), Bounds::open(-kInf, kInf));
   const Stretched stretched = stretch_between(axis, scale.lower, scale.upper);
   const Expr conditional = substitute(log_density, point.id(), stretched.x) + stretched.log_slope;
   std::vector<Expr> kinks = kinks_of(conditional);
-  const auto moves = [&](const Expr& kink) { return kink.node().lowest != point.id() || kink.node().highest != point.id(); };
+  const auto moves = [&](const Expr& kink) {
+    return kink.node().lowest != point.id() || kink.node().highest != point.id();
+  };
   const bool is_rule = cloud.nodes->kind == Nodes::Kind::Lattice || cloud.nodes->kind == Nodes::Kind::Paired;
-  if (is_rule && std::any_of(kinks.begin(), kinks.end(), [&](const Expr& kink) { return moves(kink) && depends_on(kink, point.id()); })) return nullptr;
+  if (is_rule && std::any_of(kinks.begin(), kinks.end(),
+                             [&](const Expr& kink) { return moves(kink) && depends_on(kink, point.id()); }))
+    return nullptr;
   std::erase_if(kinks, moves);
 
   const Estimate noise = noise_of(conditional);
   const int dimension = std::max(cloud.nodes->log_integral.dimension, noise.dimension);
-  LineJob job{{}, kinks.empty() ? std::vector<double>{} : Crossings(kinks, std::array{point.id()}, false).find({}),
-              dimension == 0 ? 1e-13 : std::min(5e-3 * tolerance, 1e-4)};
-  MixtureDensity density(cloud, Abstraction(conditional, {&axis, 1}), point.id(), 0.1 * job.tolerance / static_cast<double>(cloud.nodes->size()),
+  LineJob job{
+      {},
+      kinks.empty() ? std::vector<double>{} : Crossings(kinks, std::array{point.id()}, false).find({}),
+      dimension == 0 ? 1e-13 : std::min(5e-3 * tolerance, 1e-4)};
+  MixtureDensity density(cloud, Abstraction(conditional, {&axis, 1}), point.id(),
+                         0.1 * job.tolerance / static_cast<double>(cloud.nodes->size()),
                          noise.error + cloud.noise);
   const auto [centre, spread] = on_axis(point.guess, scale);
   job.most_splits = 200;
@@ -110,9 +124,11 @@ MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const 
   for (const std::size_t seeds : {9, 400}) {
     add_fan(job.seeds, centre, spread, seeds < 100 ? 5 : 1e4, seeds);
     Profile profile = integrate_line(std::ref(density), job);
-    const double unexplained = std::abs(profile.log_integral.value) - profile.log_integral.error - density.dropped();
+    const double unexplained =
+        std::abs(profile.log_integral.value) - profile.log_integral.error - density.dropped();
     if (unexplained > job.tolerance && seeds < 100) continue;
-    return profile_marginal(std::move(profile), scale, density.dropped() + std::max(unexplained, 0.0), dimension);
+    return profile_marginal(std::move(profile), scale, density.dropped() + std::max(unexplained, 0.0),
+                            dimension);
   }
   return nullptr;
 }

@@ -17,12 +17,15 @@ MarginalPtr profile_marginal(Profile profile, Scale scale, double slack, int dim
 MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t position);
 
 /// The average over a cloud of a conditional log density in `point` and the cloud's variables.
-MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point, double tolerance);
+MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
+                             double tolerance);
 
 MarginalPtr sampled_marginal(Draws draws, Expr target, double tolerance);
 
-/// A marginal that takes one integral for each probability: the last resort, and exact for discrete quantities.
-MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms, bool has_density);
+/// A marginal that takes one integral for each probability: the last resort, and exact for discrete
+/// quantities.
+MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms,
+                         bool has_density);
 
 /// The largest error of the median and the 95% interval, as a multiple of what the tolerance allows.
 double shortfall(const Marginal& marginal, double tolerance);

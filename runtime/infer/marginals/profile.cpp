@@ -9,8 +9,12 @@ namespace {
 class ProfileMarginal : public Marginal {
  public:
   ProfileMarginal(Profile profile, Scale scale, double slack, int dimension)
-      : panels_(std::move(profile.panels)), scale_(scale), slack_(slack + profile.omitted / 2), dimension_(dimension),
-        below_(panels_.size() + 1), above_(panels_.size() + 1) {
+      : panels_(std::move(profile.panels)),
+        scale_(scale),
+        slack_(slack + profile.omitted / 2),
+        dimension_(dimension),
+        below_(panels_.size() + 1),
+        above_(panels_.size() + 1) {
     std::vector<Estimate> masses;
     for (const Panel& panel : panels_) {
       const double unit = units_.emplace_back(std::exp(panel.log_scale - profile.log_integral.value));
@@ -34,15 +38,20 @@ class ProfileMarginal : public Marginal {
   [[nodiscard]] Estimate density(double x) const override {
     if (x < scale_.lower || x > scale_.upper) return {};
     // At a bound, the nearest point at which the series still has its digits stands for the limit.
-    const double u = x == scale_.lower ? solve(1e-9) : x == scale_.upper ? solve(1 - 1e-9) : scale_.to_axis(x);
+    const double u = x == scale_.lower   ? solve(1e-9)
+                     : x == scale_.upper ? solve(1 - 1e-9)
+                                         : scale_.to_axis(x);
     const std::size_t p = panel_at(u);
     const double slope = scale_.slope(u);
-    if (p == panels_.size() || u < panels_[p].lower) return {0, slack_ / (slope * (panels_.back().upper - panels_.front().lower)), dimension_};
+    if (p == panels_.size() || u < panels_[p].lower)
+      return {0, slack_ / (slope * (panels_.back().upper - panels_.front().lower)), dimension_};
     const auto [log_value, error] = panels_[p].log_value(u);
     const double value = units_[p] * std::exp(log_value) / slope;
     const double inherited = panels_[p].mass > 0 ? panels_[p].inherited / panels_[p].mass : 0;
     const double edge_error = x == scale_.lower || x == scale_.upper ? 1e-8 : 0;
-    return {value, units_[p] * error / slope + value * (inherited + below_.back().error + slack_ + edge_error), dimension_};
+    return {value,
+            units_[p] * error / slope + value * (inherited + below_.back().error + slack_ + edge_error),
+            dimension_};
   }
 
   [[nodiscard]] std::vector<double> landmarks() const override {
@@ -72,8 +81,11 @@ class ProfileMarginal : public Marginal {
     const std::size_t at = std::min(panel_at(u), panels_.size() - 1);
     const double width = panels_[at].upper - panels_[at].lower;
     const double shift = error / (units_[at] * panels_[at].value(u));
-    const auto moved = [&](double q) { return q <= 0 ? scale_.lower : q >= 1 ? scale_.upper : scale_.from_axis(solve(q)); };
-    const double spread = shift > 0 && shift < 1e-4 * std::min({width, u - panels_[at].lower + 1e-3 * width, panels_[at].upper - u + 1e-3 * width})
+    const auto moved = [&](double q) {
+      return q <= 0 ? scale_.lower : q >= 1 ? scale_.upper : scale_.from_axis(solve(q));
+    };
+    const double spread = shift > 0 && shift < 1e-4 * std::min({width, u - panels_[at].lower + 1e-3 * width,
+                                                                panels_[at].upper - u + 1e-3 * width})
                               ? shift * scale_.slope(u)
                               : std::max(moved(p + error) - x, x - moved(p - error));
     return {x, spread + 2 * kEpsilon * (std::abs(x) + std::abs(u) * scale_.slope(u)), dimension_};
@@ -82,7 +94,9 @@ class ProfileMarginal : public Marginal {
  private:
   /// The first panel that ends at or after u.
   [[nodiscard]] std::size_t panel_at(double u) const {
-    return std::partition_point(panels_.begin(), panels_.end(), [u](const Panel& panel) { return panel.upper < u; }) - panels_.begin();
+    return std::partition_point(panels_.begin(), panels_.end(),
+                                [u](const Panel& panel) { return panel.upper < u; }) -
+           panels_.begin();
   }
 
   [[nodiscard]] Tails tails_on_axis(double u) const {
@@ -95,20 +109,24 @@ class ProfileMarginal : public Marginal {
       const double inherited = panel.inherited_below(u);
       const double own = panel.truncation + panel.rounding();
       lower = {lower.value + units_[p] * part, lower.error + units_[p] * (own / 2 + inherited)};
-      upper = {above_[p + 1].value + units_[p] * (panel.mass - part), above_[p + 1].error + units_[p] * (own / 2 + panel.inherited - inherited)};
+      upper = {above_[p + 1].value + units_[p] * (panel.mass - part),
+               above_[p + 1].error + units_[p] * (own / 2 + panel.inherited - inherited)};
     }
     const double error = lower.error * upper.value + upper.error * lower.value + slack_;
     return {{lower.value, error, dimension_}, {upper.value, error, dimension_}};
   }
 
   [[nodiscard]] double solve(double p) const {
-    const auto reaches = std::partition_point(below_.begin() + 1, below_.end() - 1, [p](const Estimate& mass) { return mass.value < p; });
+    const auto reaches = std::partition_point(below_.begin() + 1, below_.end() - 1,
+                                              [p](const Estimate& mass) { return mass.value < p; });
     const std::size_t at = reaches - below_.begin() - 1;
     const Panel& panel = panels_[at];
     const double wanted = (p - below_[at].value) / units_[at];
     if (!(wanted < panel.mass)) return panel.upper;
     const auto excess = [&](double u) { return panel.mass_below(u) - wanted; };
-    return find_root(excess, {panel.lower, panel.upper, -wanted, panel.mass - wanted}, 0, kEpsilon * panel.mass).root();
+    return find_root(excess, {panel.lower, panel.upper, -wanted, panel.mass - wanted}, 0,
+                     kEpsilon * panel.mass)
+        .root();
   }
 
   std::vector<Panel> panels_;
@@ -133,7 +151,8 @@ double shortfall(const Marginal& marginal, double tolerance) {
   // No distribution with this interval is likely to have a smaller standard deviation.
   const double spread = (ends[2].value - ends[0].value) / 4.3;
   double worst = 0;
-  for (const Estimate& end : ends) worst = std::max(worst, (end.error - 8 * kEpsilon * std::abs(end.value)) / (tolerance * spread));
+  for (const Estimate& end : ends)
+    worst = std::max(worst, (end.error - 8 * kEpsilon * std::abs(end.value)) / (tolerance * spread));
   return spread > 0 ? worst : 0;
 }
 

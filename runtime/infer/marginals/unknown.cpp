@@ -1,5 +1,5 @@
-// The marginal of one of a space's own unknowns: from the outermost line of a nested rule, or by interpolating the
-// logarithms of a lattice's slices, which are far smoother than the slices themselves.
+// The marginal of one of a space's own unknowns: from the outermost line of a nested rule, or by
+// interpolating the logarithms of a lattice's slices, which are far smoother than the slices themselves.
 
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/quadrature/nested.h"
@@ -11,10 +11,9 @@ class SliceDensity {
  public:
   SliceDensity(const Lattice& lattice, std::size_t axis, double noise) : noise_(noise) {
     const Slices& slices = lattice.slices[axis];
-    
+
     for (std::size_t k = 0; k < slices.masses.size(); ++k) {
       if (!(slices.masses[k] > 1e-200)) {
-        
         if (places_.empty()) continue;
         break;
       }
@@ -33,7 +32,8 @@ class SliceDensity {
   [[nodiscard]] std::pair<double, double> at(double z) const {
     constexpr std::size_t kMostPoints = 14;
     if (z < lowest() || z > highest()) return {-kInf, 0};
-    std::size_t right = std::clamp<std::size_t>(std::upper_bound(places_.begin(), places_.end(), z) - places_.begin(), 1, places_.size() - 1);
+    std::size_t right = std::clamp<std::size_t>(
+        std::upper_bound(places_.begin(), places_.end(), z) - places_.begin(), 1, places_.size() - 1);
     std::size_t left = right;
     const double share = (z - places_[right - 1]) / (places_[right] - places_[right - 1]);
     const double inherited = doubts_[right - 1] * (1 - share) + doubts_[right] * share;
@@ -44,11 +44,15 @@ class SliceDensity {
     double basis = 1;
     std::size_t count = 0;
     for (; count < std::min(kMostPoints, places_.size()); ++count) {
-      const auto cost = [&](std::size_t k) { return std::abs(places_[k] - z) * (doubts_[k] > suspect && count >= 2 ? 3 : 1); };
-      const std::size_t next = left > 0 && (right == places_.size() || cost(left - 1) < cost(right)) ? --left : right++;
+      const auto cost = [&](std::size_t k) {
+        return std::abs(places_[k] - z) * (doubts_[k] > suspect && count >= 2 ? 3 : 1);
+      };
+      const std::size_t next =
+          left > 0 && (right == places_.size() || cost(left - 1) < cost(right)) ? --left : right++;
       points[count] = places_[next];
       differences[count] = logs_[next];
-      for (std::size_t j = count; j-- > 0;) differences[j] = (differences[j + 1] - differences[j]) / (points[count] - points[j]);
+      for (std::size_t j = count; j-- > 0;)
+        differences[j] = (differences[j + 1] - differences[j]) / (points[count] - points[j]);
       terms[count] = differences[0] * basis;
       basis *= z - points[count];
     }
@@ -63,9 +67,8 @@ class SliceDensity {
   }
 
  private:
-  
   double noise_;
-  
+
   std::vector<double> places_;
   std::vector<double> logs_;
   std::vector<double> doubts_;
@@ -77,25 +80,31 @@ MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t 
   const double centre = lattice.frame.centre[axis];
   const double sd = lattice.frame.factor[axis * (lattice.slices.size() + 1)];
   const LineFunction density = [&](std::span<const double> u, double* log_values, double* errors) {
-    for (std::size_t i = 0; i < u.size(); ++i) std::tie(log_values[i], errors[i]) = slices.at((u[i] - centre) / sd);
+    for (std::size_t i = 0; i < u.size(); ++i)
+      std::tie(log_values[i], errors[i]) = slices.at((u[i] - centre) / sd);
   };
   LineJob job{{}, {centre + sd * slices.lowest(), centre + sd * slices.highest()}, 1e-3 * space.tolerance()};
   add_fan(job.seeds, centre, sd, 6, 9);
   job.most_splits = 20;
   const Slices& own = lattice.slices[axis];
-  return profile_marginal(integrate_line(density, job), space.chart().scales[axis].value(), std::max(own.doubts.front(), own.doubts.back()),
+  return profile_marginal(integrate_line(density, job), space.chart().scales[axis].value(),
+                          std::max(own.doubts.front(), own.doubts.back()),
                           lattice.nodes.log_integral.dimension);
 }
 
 MarginalPtr from_lines(const Space& space) {
   const bool has_profile = space.rule() == Space::Rule::Line || space.rule() == Space::Rule::Nested;
-  Profile profile = has_profile ? space.profile() : integrate_nested(space.integrand(), space.peaks(), space.nested_tolerance());
+  Profile profile = has_profile
+                        ? space.profile()
+                        : integrate_nested(space.integrand(), space.peaks(), space.nested_tolerance());
   const Estimate total = space.problem().known.value_or(space.log_integral());
-  const double unexplained = std::abs(profile.log_integral.value - total.value) - profile.log_integral.error - total.error;
+  const double unexplained =
+      std::abs(profile.log_integral.value - total.value) - profile.log_integral.error - total.error;
   const double noise = has_profile && unexplained > 0 ? 0 : space.noise().error;
   for (Panel& panel : profile.panels) panel.inherited += noise * panel.mass;
   const int dimension = std::max(profile.log_integral.dimension, space.noise().dimension);
-  return profile_marginal(std::move(profile), space.chart().scales[0].value(), std::max(unexplained, 0.0), dimension);
+  return profile_marginal(std::move(profile), space.chart().scales[0].value(), std::max(unexplained, 0.0),
+                          dimension);
 }
 
 }  // namespace

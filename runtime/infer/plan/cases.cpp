@@ -37,7 +37,9 @@ void prune(Fit& fit) {
 }
 
 [[noreturn]] void refuse_cases(double count, double limit) {
-  throw Refusal(fmt::format("this model has about {:.2g} combinations of discrete cases, each with an integral, and the limit is {}", count, limit),
+  throw Refusal(fmt::format("this model has about {:.2g} combinations of discrete cases, each with an "
+                            "integral, and the limit is {}",
+                            count, limit),
                 "Use fewer discrete unknowns or mixture priors with atoms, or give each data of its own.");
 }
 
@@ -46,26 +48,34 @@ void prune(Fit& fit) {
 std::vector<std::pair<Expr, Distribution>> alternatives_of(const Distribution& law) {
   std::vector<std::pair<Expr, Distribution>> all;
   if (law.is("Mixture")) {
-    for (std::size_t i = 0; i < law.parts.size(); ++i) all.emplace_back(law.args[i] / add_all(law.args), law.parts[i]);
+    for (std::size_t i = 0; i < law.parts.size(); ++i)
+      all.emplace_back(law.args[i] / add_all(law.args), law.parts[i]);
   } else if (law.is("Truncated") && law.parts[0].is("Mixture")) {
-    const auto kept = [&](const Distribution& part) { return exp(part.log_between(law.args[0] - (part.has_atoms() ? kEpsilon * abs(law.args[0]) + 1e-300 : Expr(0.0)), law.args[1])); };
+    const auto kept = [&](const Distribution& part) {
+      return exp(part.log_between(
+          law.args[0] - (part.has_atoms() ? kEpsilon * abs(law.args[0]) + 1e-300 : Expr(0.0)), law.args[1]));
+    };
     for (const auto& [weight, part] : alternatives_of(law.parts[0])) {
-      all.emplace_back(weight * kept(part) / kept(law.parts[0]), part.is("Point") ? part : make("Truncated", law.args, {part}));
+      all.emplace_back(weight * kept(part) / kept(law.parts[0]),
+                       part.is("Point") ? part : make("Truncated", law.args, {part}));
     }
   } else {
-    for (const Expr& point : law.family->points(law)) all.emplace_back(law.is("Point") ? Expr(1.0) : exp(law.log_pdf(point)), make("Point", {point}));
+    for (const Expr& point : law.family->points(law))
+      all.emplace_back(law.is("Point") ? Expr(1.0) : exp(law.log_pdf(point)), make("Point", {point}));
   }
   std::erase_if(all, [](const auto& alternative) { return alternative.first.is(0); });
   return all;
 }
 
-void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far, const CaseFitter& fit_case) {
+void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far,
+                    const CaseFitter& fit_case) {
   const Factor::Source& source = factors[prior].source.value();
   const VarId id = fit.case_id = source.value.ids()[0];
   const auto alternatives = alternatives_of(source.law);
   double expected = cases_so_far;
   for (const Factor& factor : factors) {
-    if (factor.role == Factor::Role::Prior && factor.source->law.is("Mixture") && factor.source->law.has_atoms()) {
+    if (factor.role == Factor::Role::Prior && factor.source->law.is("Mixture") &&
+        factor.source->law.has_atoms()) {
       expected *= static_cast<double>(factor.source->law.parts.size());
     }
   }
@@ -75,37 +85,47 @@ void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double 
   for (const auto& [weight, part] : alternatives) {
     const Expr value = part.is("Point") ? part.args[0] : Expr::variable(id, part.bounds());
     Factors own = replaced(others, id, value);
-    if (!part.is("Point")) own.insert(own.begin() + static_cast<std::ptrdiff_t>(prior), Factor::of({part, value}, 1, Factor::Role::Prior));
+    if (!part.is("Point"))
+      own.insert(own.begin() + static_cast<std::ptrdiff_t>(prior),
+                 Factor::of({part, value}, 1, Factor::Role::Prior));
     own.push_back(Factor::of(log(weight), 1));
-    fit.cases.push_back(case_of(fit_case(std::move(own), static_cast<double>(alternatives.size())), id, value));
+    fit.cases.push_back(
+        case_of(fit_case(std::move(own), static_cast<double>(alternatives.size())), id, value));
   }
   prune(fit);
 }
 
-void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns, const CaseFitter& fit_case) {
+void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns,
+                     const CaseFitter& fit_case) {
   double states = 1;
   for (const Unknown& unknown : unknowns) {
     const double range = unknown.leaf.bounds().upper - unknown.leaf.bounds().lower + 1;
     if (unknown.discrete()) states *= std::min(range, 200.0);
   }
   if (states > kMostValueCases) refuse_cases(states, kMostValueCases);
-  const Unknown& chosen = *std::find_if(unknowns.begin(), unknowns.end(), [](const Unknown& u) { return u.discrete(); });
+  const Unknown& chosen =
+      *std::find_if(unknowns.begin(), unknowns.end(), [](const Unknown& u) { return u.discrete(); });
   const Bounds& bounds = chosen.leaf.bounds();
   fit.case_id = chosen.id();
   std::map<double, Fit::Case> tried;
   const LineFunction log_mass = [&](std::span<const double> values, double* log_masses, double* errors) {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (static_cast<double>(tried.size()) > kMostValueCases) refuse_cases(2 * kMostValueCases, kMostValueCases);
+      if (static_cast<double>(tried.size()) > kMostValueCases)
+        refuse_cases(2 * kMostValueCases, kMostValueCases);
       auto found = tried.find(values[i]);
       if (found == tried.end()) {
-        found = tried.emplace(values[i], case_of(fit_case(replaced(factors, chosen.id(), values[i]), 1), chosen.id(), values[i])).first;
+        found = tried
+                    .emplace(values[i], case_of(fit_case(replaced(factors, chosen.id(), values[i]), 1),
+                                                chosen.id(), values[i]))
+                    .first;
       }
       log_masses[i] = found->second.log_mass.value;
       errors[i] = 0;
     }
   };
   LineJob job;
-  add_fan(job.seeds, std::isfinite(chosen.guess.middle) ? chosen.guess.middle : 0, std::fmax(chosen.guess.high - chosen.guess.low, 2) / 2, 30, 16);
+  add_fan(job.seeds, std::isfinite(chosen.guess.middle) ? chosen.guess.middle : 0,
+          std::fmax(chosen.guess.high - chosen.guess.low, 2) / 2, 30, 16);
   job.tolerance = 1e-7;
   const Profile profile = sum_line(log_mass, job, bounds.lower, bounds.upper);
   for (const Sample& term : profile.terms) fit.cases.push_back(tried.at(term.x));

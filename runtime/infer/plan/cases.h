@@ -12,12 +12,15 @@ inline constexpr double kMostMixtureCases = 4096;
 using CaseFitter = std::function<FitPtr(Factors, double cases)>;
 
 /// One case for each part, or each atom, of a scalar prior.
-void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far, const CaseFitter& fit_case);
+void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far,
+                    const CaseFitter& fit_case);
 
 /// One case for each likely value of the first discrete unknown.
-void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns, const CaseFitter& fit_case);
+void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns,
+                     const CaseFitter& fit_case);
 
-/// A distribution with atoms or parts as weighted alternatives, each a Point or free of atoms at its top level.
+/// A distribution with atoms or parts as weighted alternatives, each a Point or free of atoms at its top
+/// level.
 std::vector<std::pair<Expr, Distribution>> alternatives_of(const Distribution& law);
 
 }  // namespace bayes

@@ -9,21 +9,23 @@
 namespace bayes {
 namespace {
 
-/// With huge counts the rule's terms cancel. Prior times likelihood over posterior, at any one point, is the same
-/// number from densities that each keep their digits (Chib 1995).
+/// With huge counts the rule's terms cancel. Prior times likelihood over posterior, at any one point, is the
+/// same number from densities that each keep their digits (Chib 1995).
 Estimate log_mass_at_a_point(const Factor::Source& prior, const Plate& plate, const Distribution& posterior) {
   const auto mean = posterior.mean();
   if (!mean || posterior.has_atoms() || !std::isfinite(mean->value())) return {0, kInf};
   const Expr point = mean->value();
   Expr total = prior.law.log_pdf(point) - posterior.log_pdf(point);
   for (const Plate::Child& child : plate.children) {
-    total = total + child.factor.map([&](const Expr& x) { return substitute(x, plate.ids[0], point); }).total();
+    total =
+        total + child.factor.map([&](const Expr& x) { return substitute(x, plate.ids[0], point); }).total();
   }
   return std::isfinite(total.value()) ? total.estimate() : Estimate{0, kInf};
 }
 
 /// Takes a condition on the unknown as a lower bound, which is the only kind that a rule accepts.
-bool take_condition(const Expr& condition, const Plate& plate, const Expr& leaf, Kernel& kernel, Factors& rest) {
+bool take_condition(const Expr& condition, const Plate& plate, const Expr& leaf, Kernel& kernel,
+                    Factors& rest) {
   const std::vector<VarId> used = variables_of(condition);
   if (std::none_of(used.begin(), used.end(), [&](VarId id) { return contains(plate.ids, id); })) {
     rest.push_back(Factor::requiring(condition));
@@ -71,15 +73,18 @@ std::optional<Elimination> eliminate_conjugate(const Factors& factors, std::size
   leave(update->log_mass, plate->ids.size());
   const Estimate direct = constant.estimate();
   const auto is_settled = [](const Kernel& kernel) { return kernel.constant.is_constant(); };
-  if (direct.error > 1e-12 * std::max(1.0, std::abs(direct.value)) && plate->ids.size() == 1 && rest.size() == random_so_far &&
-      update->posterior.is_constant() && std::all_of(kernels.begin(), kernels.end(), is_settled)) {
+  if (direct.error > 1e-12 * std::max(1.0, std::abs(direct.value)) && plate->ids.size() == 1 &&
+      rest.size() == random_so_far && update->posterior.is_constant() &&
+      std::all_of(kernels.begin(), kernels.end(), is_settled)) {
     const Estimate steadier = log_mass_at_a_point(source, *plate, update->posterior);
     if (steadier.error < direct.error) constant = steadier;
   }
   rest.push_back(Factor::of(constant, 1));
-  const std::string reason = fmt::format("its prior is conjugate, so its posterior is {} in closed form{}", update->posterior.family->name(),
- update->posterior.is_constant() ? "" : ", given the other unknowns");
-return Elimination{step_with_law(std::move(plate->ids), update->posterior, "conjugate", reason), std::move(rest)};
+  const std::string reason = fmt::format("its prior is conjugate, so its posterior is {} in closed form{}",
+                                         update->posterior.family->name(),
+                                         update->posterior.is_constant() ? "" : ", given the other unknowns");
+  return Elimination{step_with_law(std::move(plate->ids), update->posterior, "conjugate", reason),
+                     std::move(rest)};
 }
 
 }  // namespace bayes

@@ -13,7 +13,8 @@ std::vector<Expr> values_of(const Distribution& law) {
   std::vector<Expr> values = law.is("Categorical") ? law.family->points(law) : std::vector<Expr>{};
   const Bounds bounds = law.bounds();
   if (values.empty() && bounds.integer && bounds.upper - bounds.lower < kMostValues) {
-    for (auto k = static_cast<long long>(bounds.lower); k <= static_cast<long long>(bounds.upper); ++k) values.emplace_back(static_cast<double>(k));
+    for (auto k = static_cast<long long>(bounds.lower); k <= static_cast<long long>(bounds.upper); ++k)
+      values.emplace_back(static_cast<double>(k));
   }
   return values;
 }
@@ -31,7 +32,9 @@ std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_
     Expr log_weight = source.law.log_pdf(value);
     for (const Plate::Child& child : plate->children) {
       const Factor fixed = child.factor.map([&](const Expr& x) {
-        return rewrite(x, [&](const Expr& node) { return same(node, child.leaf.value()) ? std::optional(value) : std::nullopt; });
+        return rewrite(x, [&](const Expr& node) {
+          return same(node, child.leaf.value()) ? std::optional(value) : std::nullopt;
+        });
       });
       log_weight = log_weight + Plate::total(child, fixed.with_conditions());
     }
@@ -42,8 +45,11 @@ std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_
   for (const Expr& log_weight : log_weights) args.push_back(exp(log_weight - log_mass));
   args.insert(args.end(), values.begin(), values.end());
   plate->others.push_back(Factor::of(log_mass, plate->ids.size()));
-  const std::string reason = fmt::format("it is discrete, so {} {} values are summed exactly", plate->ids.size() > 1 ? "each element's" : "its", values.size());
-  return Elimination{step_with_law(std::move(plate->ids), make("Categorical", std::move(args)), "sum", reason), std::move(plate->others)};
+  const std::string reason = fmt::format("it is discrete, so {} {} values are summed exactly",
+                                         plate->ids.size() > 1 ? "each element's" : "its", values.size());
+  return Elimination{
+      step_with_law(std::move(plate->ids), make("Categorical", std::move(args)), "sum", reason),
+      std::move(plate->others)};
 }
 
 }  // namespace bayes

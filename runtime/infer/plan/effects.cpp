@@ -18,15 +18,18 @@ using Effect = HermiteIntegral::Effect;
 bool suits_hermite(const Expr& log_density, std::span<const Effect> effects) {
   const auto uses_effect = [&](const Expr& x) {
     return std::any_of(effects.begin(), effects.end(), [&](const Effect& effect) {
-      return x.node().highest >= effect.leaf.ids().min() && x.node().lowest <= effect.leaf.ids().max() && depends_on(x, effect.leaf.ids()[0]);
+      return x.node().highest >= effect.leaf.ids().min() && x.node().lowest <= effect.leaf.ids().max() &&
+             depends_on(x, effect.leaf.ids()[0]);
     });
   };
   const std::vector<Expr> kinks = kinks_of(log_density);
   bool suits = !effects[0].leaf.bounds().integer && std::none_of(kinks.begin(), kinks.end(), uses_effect);
   visit(log_density, [&](const Expr& node) {
     const Op op = node.op();
-    const bool is_rugged = op == Op::Sin || op == Op::Cos || (op == Op::Log1p && node.arg(0).bounds().lower >= 0 && node.arg(0).op() != Op::Variable) ||
-                           (op == Op::LogAddExp && uses_effect(node.arg(0)) && uses_effect(node.arg(1)));
+    const bool is_rugged =
+        op == Op::Sin || op == Op::Cos ||
+        (op == Op::Log1p && node.arg(0).bounds().lower >= 0 && node.arg(0).op() != Op::Variable) ||
+        (op == Op::LogAddExp && uses_effect(node.arg(0)) && uses_effect(node.arg(1)));
     suits = suits && !(is_rugged && uses_effect(node));
     return suits;
   });
@@ -37,9 +40,13 @@ bool suits_hermite(const Expr& log_density, std::span<const Effect> effects) {
 class Groups : public Function {
  public:
   Groups(Expr log_density, std::vector<Effect> effects, std::vector<VarId> outer, double tolerance)
-      : log_density_(std::move(log_density)), effects_(std::move(effects)), outer_(std::move(outer)), tolerance_(tolerance) {
+      : log_density_(std::move(log_density)),
+        effects_(std::move(effects)),
+        outer_(std::move(outer)),
+        tolerance_(tolerance) {
     if (suits_hermite(log_density_, effects_)) {
-      hermite_ = std::make_unique<HermiteIntegral>(log_density_, effects_, outer_, InnerResult::LogIntegral, 5);
+      hermite_ =
+          std::make_unique<HermiteIntegral>(log_density_, effects_, outer_, InnerResult::LogIntegral, 5);
     } else {
       go_adaptive();
     }
@@ -52,12 +59,16 @@ class Groups : public Function {
     adaptive_.value().run(inputs.data(), out.size(), out.size(), out.data());
   }
   [[nodiscard]] Estimate at(std::span<const double> args) const override {
-    return hermite_ ? hermite_->at(args) : Estimate{adaptive_.value().run(args.subspan(2), 1)[0], 0, noise().dimension};
+    return hermite_ ? hermite_->at(args)
+                    : Estimate{adaptive_.value().run(args.subspan(2), 1)[0], 0, noise().dimension};
   }
-  [[nodiscard]] double cost() const override { return hermite_ ? hermite_->cost() : adaptive_.value().cost(); }
+  [[nodiscard]] double cost() const override {
+    return hermite_ ? hermite_->cost() : adaptive_.value().cost();
+  }
   [[nodiscard]] Estimate noise() const override {
     if (hermite_) return hermite_->noise();
-    return effects_[0].leaf.bounds().integer ? Estimate{0, 1e-14 * static_cast<double>(groups())} : Estimate{0, tolerance_, static_cast<int>(effects_.size())};
+    return effects_[0].leaf.bounds().integer ? Estimate{0, 1e-14 * static_cast<double>(groups())}
+                                             : Estimate{0, tolerance_, static_cast<int>(effects_.size())};
   }
 
   bool tune(std::span<const VarId> ids, std::span<const double> points, double allowed_error) {
@@ -68,7 +79,8 @@ class Groups : public Function {
       const auto found = std::find(ids.begin(), ids.end(), id);
       // A discrete unknown has been fixed, and the safe rule needs no tuning.
       if (found == ids.end()) return go_adaptive();
-      own.insert(own.end(), &points[(found - ids.begin()) * count], &points[(found - ids.begin()) * count] + count);
+      own.insert(own.end(), &points[(found - ids.begin()) * count],
+                 &points[(found - ids.begin()) * count] + count);
     }
     return hermite_->tune(own, allowed_error) || go_adaptive();
   }
@@ -84,11 +96,15 @@ class Groups : public Function {
     const Distribution given_first = law_of(log_density, second);
     if (wanted[0] && wanted[1]) scene.links.push_back({second.leaf, given_first});
     const Abstraction formula(log_density, {&second.leaf, 1});
-    scene.links.push_back({first.leaf, law_of(call(integral(formula, second, InnerResult::LogIntegral), given_first.args), first)});
+    scene.links.push_back(
+        {first.leaf,
+         law_of(call(integral(formula, second, InnerResult::LogIntegral), given_first.args), first)});
   }
 
  private:
-  [[nodiscard]] Unknown unknown(std::size_t effect, std::size_t group) const { return {effects_[effect].leaf.row(group), effects_[effect].guess}; }
+  [[nodiscard]] Unknown unknown(std::size_t effect, std::size_t group) const {
+    return {effects_[effect].leaf.row(group), effects_[effect].guess};
+  }
 
   [[nodiscard]] static std::vector<Expr> arguments(const Abstraction& formula, const Expr& leaf) {
     std::vector<Expr> args = {leaf.bounds().lower, leaf.bounds().upper};
@@ -96,7 +112,9 @@ class Groups : public Function {
     return args;
   }
 
-  [[nodiscard]] double tolerance_each() const { return std::max(tolerance_ / static_cast<double>(groups()), 1e-13); }
+  [[nodiscard]] double tolerance_each() const {
+    return std::max(tolerance_ / static_cast<double>(groups()), 1e-13);
+  }
 
   bool go_adaptive() {
     hermite_.reset();
@@ -104,9 +122,12 @@ class Groups : public Function {
     for (std::size_t group = 0; group < groups(); ++group) {
       std::vector<Unknown> inner;
       std::vector<Expr> leaves;
-      for (std::size_t effect = 0; effect < effects_.size(); ++effect) leaves.push_back(inner.emplace_back(unknown(effect, group)).leaf);
+      for (std::size_t effect = 0; effect < effects_.size(); ++effect)
+        leaves.push_back(inner.emplace_back(unknown(effect, group)).leaf);
       const Abstraction formula(log_density_.row(group), leaves);
-      terms.push_back(call(std::make_shared<InnerIntegral>(formula, inner, InnerResult::LogIntegral, tolerance_each()), arguments(formula, leaves[0])));
+      terms.push_back(
+          call(std::make_shared<InnerIntegral>(formula, inner, InnerResult::LogIntegral, tolerance_each()),
+               arguments(formula, leaves[0])));
     }
     const Expr total = add_all(terms);
     adaptive_.emplace(std::span(&total, 1), outer_);
@@ -114,19 +135,23 @@ class Groups : public Function {
   }
 
   /// A moment weighs the tails more than the integral that the order was tuned for, so it gets a higher one.
-  [[nodiscard]] std::shared_ptr<const Function> integral(const Abstraction& formula, const Unknown& effect, InnerResult result) const {
-    if (!hermite_) return std::make_shared<InnerIntegral>(formula, std::vector{effect}, result, tolerance_each());
-    return std::make_shared<HermiteIntegral>(formula.body, std::array{Effect{effect.leaf, effect.guess}}, formula.placeholders, result,
-                                             hermite_->order() * 3 / 2 + 6);
+  [[nodiscard]] std::shared_ptr<const Function> integral(const Abstraction& formula, const Unknown& effect,
+                                                         InnerResult result) const {
+    if (!hermite_)
+      return std::make_shared<InnerIntegral>(formula, std::vector{effect}, result, tolerance_each());
+    return std::make_shared<HermiteIntegral>(formula.body, std::array{Effect{effect.leaf, effect.guess}},
+                                             formula.placeholders, result, hermite_->order() * 3 / 2 + 6);
   }
 
   [[nodiscard]] Distribution law_of(const Expr& log_density, const Unknown& effect) const {
     const Abstraction formula(log_density, {&effect.leaf, 1});
-    return formula_distribution({"a group's effect", effect.leaf, formula,
-                                 std::make_shared<InnerIntegral>(formula, std::vector{effect}, InnerResult::LogIntegral, tolerance_each()),
-                                 integral(formula, effect, InnerResult::LogIntegral), integral(formula, effect, InnerResult::Mean),
-                                 integral(formula, effect, InnerResult::Variance)},
-                                arguments(formula, effect.leaf));
+    return formula_distribution(
+        {"a group's effect", effect.leaf, formula,
+         std::make_shared<InnerIntegral>(formula, std::vector{effect}, InnerResult::LogIntegral,
+                                         tolerance_each()),
+         integral(formula, effect, InnerResult::LogIntegral), integral(formula, effect, InnerResult::Mean),
+         integral(formula, effect, InnerResult::Variance)},
+        arguments(formula, effect.leaf));
   }
 
   Expr log_density_;
@@ -139,7 +164,8 @@ class Groups : public Function {
 
 /// Another prior's unknowns, ordered so that each always appears with the same-numbered one of the plate.
 std::optional<Expr> paired_effects(const Plate& plate, const Factor& other) {
-  if (other.role != Factor::Role::Prior || other.rows != plate.ids.size() || other.source->law.has_atoms()) return std::nullopt;
+  if (other.role != Factor::Role::Prior || other.rows != plate.ids.size() || other.source->law.has_atoms())
+    return std::nullopt;
   const std::vector<VarId> candidates = variables_of(other.source->value);
   std::vector<int> partners(plate.ids.size(), -1);
   bool consistent = true;
@@ -180,7 +206,8 @@ bool absorb_second(Plate& plate, const Expr& second) {
       if (!group_of.contains(leaves[0].ids()[row])) return false;
       groups.push_back(group_of[leaves[0].ids()[row]]);
     }
-    plate.children.push_back({factor, std::make_shared<const Grouping>(std::move(groups), second.size()), std::nullopt});
+    plate.children.push_back(
+        {factor, std::make_shared<const Grouping>(std::move(groups), second.size()), std::nullopt});
   }
   plate.others = std::move(others);
   return true;
@@ -188,9 +215,11 @@ bool absorb_second(Plate& plate, const Expr& second) {
 
 }  // namespace
 
-std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t prior, const PlanContext& context) {
+std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t prior,
+                                             const PlanContext& context) {
   const Factor::Source& source = factors[prior].source.value();
-  const bool is_usable = factors[prior].rows > 1 && (!source.law.has_atoms() || source.value.bounds().integer);
+  const bool is_usable =
+      factors[prior].rows > 1 && (!source.law.has_atoms() || source.value.bounds().integer);
   auto plate = is_usable ? plate_of(factors, prior) : std::nullopt;
   if (!plate) return std::nullopt;
   std::vector<Effect> effects = {{source.value, context.guess(plate->ids[0])}};
@@ -204,7 +233,8 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
   std::unordered_map<VarId, std::pair<std::size_t, std::size_t>> places;
   std::vector<VarId> ids;
   for (std::size_t e = 0; e < effects.size(); ++e) {
-    for (std::size_t g = 0; g < plate->ids.size(); ++g) places[ids.emplace_back(effects[e].leaf.ids()[g])] = {g, e};
+    for (std::size_t g = 0; g < plate->ids.size(); ++g)
+      places[ids.emplace_back(effects[e].leaf.ids()[g])] = {g, e};
   }
   std::sort(ids.begin(), ids.end());
 
@@ -212,12 +242,15 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
   for (const Plate::Child& child : plate->children) {
     const auto& given = child.factor.source;
     // A condition on the shared unknowns alone is left outside; one on a group's effect stays with its rows.
-    const bool is_restricted = std::any_of(child.factor.conditions.begin(), child.factor.conditions.end(), [&](const Expr& condition) {
-      const std::vector<VarId> used = variables_of(condition);
-      return std::any_of(used.begin(), used.end(), [&](VarId id) { return places.contains(id); });
-    });
+    const bool is_restricted = std::any_of(
+        child.factor.conditions.begin(), child.factor.conditions.end(), [&](const Expr& condition) {
+          const std::vector<VarId> used = variables_of(condition);
+          return std::any_of(used.begin(), used.end(), [&](VarId id) { return places.contains(id); });
+        });
     if (!is_restricted) plate->others.push_back({0.0, 1, child.factor.conditions});
-    const Expr by_row = !is_restricted ? child.factor.log_density : given ? given->weight * child.factor.unweighted() : child.factor.with_conditions();
+    const Expr by_row = !is_restricted ? child.factor.log_density
+                        : given        ? given->weight * child.factor.unweighted()
+                                       : child.factor.with_conditions();
     log_density = log_density + Plate::total(child, by_row);
   }
   if (log_density.size() != plate->ids.size()) return std::nullopt;
@@ -226,18 +259,24 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
   for (const Expr& leaf : leaves_of({&log_density, 1})) {
     if (!places.contains(leaf.ids()[0])) outer.push_back(args.emplace_back(leaf).ids()[0]);
   }
-  const auto groups = std::make_shared<Groups>(log_density, effects, outer, 0.01 * context.accuracy.tolerance(outer.size()));
+  const auto groups =
+      std::make_shared<Groups>(log_density, effects, outer, 0.01 * context.accuracy.tolerance(outer.size()));
   plate->others.push_back(Factor::of(call(groups, std::move(args)), 1));
   const auto resolve = [groups, places](Scene& scene, std::span<const Expr> wanted) {
     std::map<std::size_t, std::array<bool, 2>> by_group;
-    for (const Expr& leaf : wanted) by_group[places.at(leaf.ids()[0]).first][places.at(leaf.ids()[0]).second] = true;
+    for (const Expr& leaf : wanted)
+      by_group[places.at(leaf.ids()[0]).first][places.at(leaf.ids()[0]).second] = true;
     for (const auto& [group, which] : by_group) groups->add_links(scene, group, which);
   };
-  return Elimination{{std::move(ids), resolve, "per group",
-                      fmt::format("given the shared unknowns the {} groups are independent, so each has a small {} of its own",
-                                  plate->ids.size(), source.law.discrete() ? "sum" : "integral")},
-                     std::move(plate->others),
-                     [groups](auto outer_ids, auto points, double allowed) { return groups->tune(outer_ids, points, allowed); }};
+  return Elimination{
+      {std::move(ids), resolve, "per group",
+       fmt::format(
+           "given the shared unknowns the {} groups are independent, so each has a small {} of its own",
+           plate->ids.size(), source.law.discrete() ? "sum" : "integral")},
+      std::move(plate->others),
+      [groups](auto outer_ids, auto points, double allowed) {
+        return groups->tune(outer_ids, points, allowed);
+      }};
 }
 
 }  // namespace bayes

@@ -50,7 +50,8 @@ Elimination unfold_vector(const Factors& factors, std::size_t prior);
 /// Sums over the few values of each element of a discrete unknown.
 std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_t prior);
 /// Integrates each group's own one or two effects numerically.
-std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t prior, const PlanContext& context);
+std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t prior,
+                                             const PlanContext& context);
 
 /// The largest set of normal unknowns that enter only linearly, and only into normal means.
 std::vector<VarId> gaussian_block(const Factors& factors);

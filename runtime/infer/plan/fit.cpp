@@ -12,11 +12,14 @@ constexpr std::size_t kMostScenes = 100'000;
 
 std::vector<Expr> those_in(std::span<const Expr> leaves, std::span<const VarId> ids) {
   std::vector<Expr> found;
-  std::copy_if(leaves.begin(), leaves.end(), std::back_inserter(found), [&](const Expr& leaf) { return contains(ids, leaf.ids()[0]); });
+  std::copy_if(leaves.begin(), leaves.end(), std::back_inserter(found),
+               [&](const Expr& leaf) { return contains(ids, leaf.ids()[0]); });
   return found;
 }
 
-Estimate case_mass(const Fit::Case& one, bool to_tolerance) { return to_tolerance ? one.fit->log_mass(true) : one.log_mass; }
+Estimate case_mass(const Fit::Case& one, bool to_tolerance) {
+  return to_tolerance ? one.fit->log_mass(true) : one.log_mass;
+}
 
 Estimate total_of_cases(const std::vector<Fit::Case>& cases, bool to_tolerance) {
   double top = -kInf;
@@ -61,7 +64,8 @@ std::vector<Scene> Fit::resolve(Scene scene) const {
   if (open.empty() || cases.empty()) {
     scenes.push_back(std::move(scene));
     std::set<std::size_t> touched;
-    for (const Expr& leaf : parts.empty() ? std::vector<Expr>{} : open) touched.insert(part_of.at(leaf.ids()[0]));
+    for (const Expr& leaf : parts.empty() ? std::vector<Expr>{} : open)
+      touched.insert(part_of.at(leaf.ids()[0]));
     for (const std::size_t part : touched) scenes = resolve_all(std::move(scenes), *parts[part]);
     return scenes;
   }
@@ -70,7 +74,10 @@ std::vector<Scene> Fit::resolve(Scene scene) const {
     checkpoint();
     Scene own = scene;
     Estimate share = exp(case_mass(one, true) - total);
-    share.error = cases.size() == 1 ? omitted : share.error * std::min(1.0, 2 * (1 - share.value) + share.error) + 2 * kEpsilon * share.value + omitted / static_cast<double>(cases.size());
+    share.error = cases.size() == 1
+                      ? omitted
+                      : share.error * std::min(1.0, 2 * (1 - share.value) + share.error) +
+                            2 * kEpsilon * share.value + omitted / static_cast<double>(cases.size());
     own.weight = own.weight * share;
     one.enter(own);
     for (Scene& resolved : one.fit->resolve(std::move(own))) scenes.push_back(std::move(resolved));
@@ -83,7 +90,8 @@ std::vector<Scene> resolve_all(std::vector<Scene> scenes, const Fit& fit) {
   for (Scene& scene : scenes) {
     for (Scene& each : fit.resolve(std::move(scene))) resolved.push_back(std::move(each));
     if (resolved.size() > kMostScenes) {
-      throw Refusal("this question spans more than 100,000 combinations of discrete cases", "Ask about fewer unknowns at once.");
+      throw Refusal("this question spans more than 100,000 combinations of discrete cases",
+                    "Ask about fewer unknowns at once.");
     }
   }
   return resolved;

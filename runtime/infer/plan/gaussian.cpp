@@ -19,7 +19,8 @@ namespace {
 using SystemPtr = std::shared_ptr<const GaussianSystem>;
 
 bool is_normal(const Factor& factor) {
-  return factor.source && factor.source->law.is("Normal") && !factor.source->upper && factor.source->weight.bounds().lower >= 0;
+  return factor.source && factor.source->law.is("Normal") && !factor.source->upper &&
+         factor.source->weight.bounds().lower >= 0;
 }
 
 /// The log integral, without its factors of 2 pi.
@@ -38,17 +39,22 @@ class LogIntegral : public Function {
   SystemPtr system_;
 };
 
-/// The mean of one linear form, or the covariance of two. It takes the system's inputs, then the coefficients.
+/// The mean of one linear form, or the covariance of two. It takes the system's inputs, then the
+/// coefficients.
 class Moment : public Function {
  public:
   Moment(SystemPtr system, std::vector<int> first, std::vector<int> second, bool is_variance)
-      : system_(std::move(system)), first_(std::move(first)), second_(std::move(second)), is_variance_(is_variance) {}
+      : system_(std::move(system)),
+        first_(std::move(first)),
+        second_(std::move(second)),
+        is_variance_(is_variance) {}
   [[nodiscard]] Bounds range() const override { return Bounds::open(is_variance_ ? 0 : -kInf, kInf); }
   [[nodiscard]] Estimate at(std::span<const double> args) const override {
     const auto point = args.first(args.size() - first_.size() - second_.size());
     const GaussianSystem::Form a{first_, args.subspan(point.size(), first_.size())};
     if (is_variance_) return system_->covariance(point, a, a);
-    return second_.empty() ? system_->mean(point, a) : system_->covariance(point, a, {second_, args.last(second_.size())});
+    return second_.empty() ? system_->mean(point, a)
+                           : system_->covariance(point, a, {second_, args.last(second_.size())});
   }
 
  private:
@@ -80,7 +86,8 @@ struct Block {
   }
 
   [[nodiscard]] int position_of(VarId deviation) const {
-    return static_cast<int>(std::lower_bound(deviations.begin(), deviations.end(), deviation) - deviations.begin());
+    return static_cast<int>(std::lower_bound(deviations.begin(), deviations.end(), deviation) -
+                            deviations.begin());
   }
 
   struct Form {
@@ -92,7 +99,8 @@ struct Block {
   [[nodiscard]] Form form_of(const Expr& x) const {
     std::vector<LinearTerm> terms;
     std::vector<VarId> culprits;
-    if (!expand_linear(in_deviations(x), deviations, terms, culprits)) throw Refusal("this formula has too many terms");
+    if (!expand_linear(in_deviations(x), deviations, terms, culprits))
+      throw Refusal("this formula has too many terms");
     Form form;
     std::map<int, Expr> merged;
     for (const auto& [leaf, coefficient] : terms) {
@@ -114,7 +122,9 @@ struct Block {
     std::vector<Expr> args = inputs;
     args.insert(args.end(), a.coefficients.begin(), a.coefficients.end());
     if (is_covariance) args.insert(args.end(), b->coefficients.begin(), b->coefficients.end());
-    return call(std::make_shared<Moment>(system, a.unknowns, is_covariance ? b->unknowns : std::vector<int>{}, b == &a), std::move(args));
+    return call(std::make_shared<Moment>(system, a.unknowns, is_covariance ? b->unknowns : std::vector<int>{},
+                                         b == &a),
+                std::move(args));
   }
 
   /// Writes the scene's linear forms as their means plus a triangular mix of new standard normals.
@@ -123,8 +133,10 @@ struct Block {
     std::vector<Expr> spelt = affine_forms(scene, [&](VarId id) { return contains(ids, id); });
     if (spelt.size() > wanted.size()) spelt.assign(wanted.begin(), wanted.end());
     if (spelt.size() > kMostForms) {
-      throw Refusal(fmt::format("this question is not linear in {} correlated normal unknowns, and the limit is {}", spelt.size(), kMostForms),
-                    "Ask about fewer of them at once.");
+      throw Refusal(
+          fmt::format("this question is not linear in {} correlated normal unknowns, and the limit is {}",
+                      spelt.size(), kMostForms),
+          "Ask about fewer of them at once.");
     }
     std::vector<Form> forms;
     std::vector<std::vector<Expr>> factor(spelt.size());
@@ -139,7 +151,8 @@ struct Block {
         std::vector<Expr> explained;
         for (std::size_t k = 0; k < j; ++k) explained.push_back(factor[i][k] * factor[j][k]);
         const Expr left = moment(forms[i], &forms[j]) - add_all(explained);
-        factor[i].push_back(j == i ? sqrt(max(left, 0.0)) : select(less(0.0, factor[j][j]), left / factor[j][j], 0.0));
+        factor[i].push_back(j == i ? sqrt(max(left, 0.0))
+                                   : select(less(0.0, factor[j][j]), left / factor[j][j], 0.0));
         noise.push_back(factor[i][j] / common_scale * normals[j]);
       }
       replacements[spelt[i].hash()] = (forms[i].offset + moment(forms[i], nullptr)) + add_all(noise);
@@ -167,13 +180,17 @@ GaussianRows rows_of(const Expr& residual, std::size_t rows, const Expr& precisi
   GaussianRows result{rows, {}};
   std::vector<Separated> offsets;
   const auto add_offset = [&](const Separated& piece) {
-    const auto found = std::find_if(offsets.begin(), offsets.end(), [&](const Separated& known) { return same(known.scale, piece.scale); });
-    if (found == offsets.end()) offsets.push_back(piece);
-    else found->column = found->column + piece.column;
+    const auto found = std::find_if(offsets.begin(), offsets.end(),
+                                    [&](const Separated& known) { return same(known.scale, piece.scale); });
+    if (found == offsets.end())
+      offsets.push_back(piece);
+    else
+      found->column = found->column + piece.column;
   };
   const auto add_term = [&](Indices unknowns, const Separated& piece) {
     if (piece.column.is(0)) return;
-    result.terms.push_back({std::move(unknowns), separate(piece.scale * weight.scale).scale, weight.column.is(1) ? piece.column : piece.column * weight.column});
+    result.terms.push_back({std::move(unknowns), separate(piece.scale * weight.scale).scale,
+                            weight.column.is(1) ? piece.column : piece.column * weight.column});
   };
   for (const auto& [leaf, coefficient] : terms) {
     if (!leaf) add_offset(separate(coefficient));
@@ -183,11 +200,14 @@ GaussianRows rows_of(const Expr& residual, std::size_t rows, const Expr& precisi
     const Separated piece = separate(coefficient);
     std::vector<int> unknowns(leaf->size());
     std::vector<double> origins(leaf->size());
-    for (std::size_t i = 0; i < unknowns.size(); ++i) origins[i] = block.origins[unknowns[i] = block.position_of(leaf->ids()[i])];
-    if (std::any_of(origins.begin(), origins.end(), [](double x) { return x != 0; })) add_offset({piece.scale, piece.column * Expr::column(std::move(origins))});
+    for (std::size_t i = 0; i < unknowns.size(); ++i)
+      origins[i] = block.origins[unknowns[i] = block.position_of(leaf->ids()[i])];
+    if (std::any_of(origins.begin(), origins.end(), [](double x) { return x != 0; }))
+      add_offset({piece.scale, piece.column * Expr::column(std::move(origins))});
     add_term(Indices(std::move(unknowns)), piece);
   }
-  for (const Separated& offset : offsets) add_term(Indices::range(static_cast<int>(block.ids.size()), 1), offset);
+  for (const Separated& offset : offsets)
+    add_term(Indices::range(static_cast<int>(block.ids.size()), 1), offset);
   return result;
 }
 
@@ -199,7 +219,8 @@ struct Residual {
 
 void build_system(Block& block, std::span<const Residual> residuals) {
   std::vector<GaussianRows> rows;
-  for (const Residual& residual : residuals) rows.push_back(rows_of(residual.formula, residual.rows, residual.precision_root, block));
+  for (const Residual& residual : residuals)
+    rows.push_back(rows_of(residual.formula, residual.rows, residual.precision_root, block));
   std::vector<Expr> formulas;
   for (const GaussianRows& each : rows) {
     for (const GaussianRows::Term& term : each.terms) {
@@ -207,8 +228,10 @@ void build_system(Block& block, std::span<const Residual> residuals) {
       if (!term.column.is_constant()) formulas.push_back(term.column);
     }
   }
-  // With one scale throughout, as under the conjugate prior for a mean and a variance, the answer is a formula.
-  if (formulas[0].size() == 1 && std::all_of(formulas.begin(), formulas.end(), [&](const Expr& x) { return same(x, formulas[0]); })) {
+  // With one scale throughout, as under the conjugate prior for a mean and a variance, the answer is a
+  // formula.
+  if (formulas[0].size() == 1 &&
+      std::all_of(formulas.begin(), formulas.end(), [&](const Expr& x) { return same(x, formulas[0]); })) {
     block.common_scale = formulas[0];
     formulas.clear();
     for (GaussianRows& each : rows) {
@@ -234,7 +257,8 @@ bool move_origins(Block& block, const std::vector<bool>& has_fixed_prior, const 
   if (!(rough.misfit_at_zero > (point.empty() ? 30 : 1e3) * rough.misfit.value)) return false;
   for (int j = 0; j < static_cast<int>(block.ids.size()); ++j) {
     const double one = 1;
-    const double mean = has_fixed_prior[j] || point.empty() ? block.system->mean(point, {{&j, 1}, {&one, 1}}).value : 0;
+    const double mean =
+        has_fixed_prior[j] || point.empty() ? block.system->mean(point, {{&j, 1}, {&one, 1}}).value : 0;
     block.origins[j] = std::isfinite(mean) ? mean : 0;
   }
   return true;
@@ -254,7 +278,8 @@ std::vector<VarId> gaussian_block(const Factors& factors) {
     return std::erase_if(block, [&](VarId id) { return contains(ids, id); }) > 0;
   };
   for (const Factor& factor : factors) {
-    if (!block.empty()) remove(is_normal(factor) ? variables_of(factor.source->law.args[1]) : factor.variables());
+    if (!block.empty())
+      remove(is_normal(factor) ? variables_of(factor.source->law.args[1]) : factor.variables());
   }
   for (bool shrunk = true; shrunk && !block.empty();) {
     shrunk = false;
@@ -285,7 +310,8 @@ Elimination eliminate_gaussian(const Factors& factors, std::vector<VarId> ids, c
     } else if (factor.role != Factor::Role::Prior) {
       normals.push_back(factor);
     } else {
-      for (Factor& side : split_rows(factor, [&](std::size_t row) { return in_block(factor.source->value.ids()[row]); })) {
+      for (Factor& side :
+           split_rows(factor, [&](std::size_t row) { return in_block(factor.source->value.ids()[row]); })) {
         const Factor::Source& source = side.source.value();
         if (!in_block(source.value.ids()[0])) side.role = Factor::Role::Other;
         for (std::size_t row = 0; side.role == Factor::Role::Prior && row < side.rows; ++row) {
@@ -298,15 +324,19 @@ Elimination eliminate_gaussian(const Factors& factors, std::vector<VarId> ids, c
   std::vector<bool> has_fixed_prior;
   for (const auto& [id, prior] : priors) {
     block->deviations.push_back(id + kDeviationIds);
-    block->formulas.push_back(block->in_deviations(prior.args[0]) + Expr::variable(id + kDeviationIds, Bounds::open(-kInf, kInf)));
+    block->formulas.push_back(block->in_deviations(prior.args[0]) +
+                              Expr::variable(id + kDeviationIds, Bounds::open(-kInf, kInf)));
     has_fixed_prior.push_back(prior.args[1].is_constant());
   }
   std::vector<Residual> residuals;
   const Expr log_root_two_pi = Estimate{kLogSqrtTwoPi, kEpsilon / 2};
   for (const Factor& factor : normals) {
     const auto& [law, value, upper, weight] = factor.source.value();
-    const auto own_deviation = [](VarId id) { return Expr::variable(id + kDeviationIds, Bounds::open(-kInf, kInf)); };
-    const Expr residual = factor.role == Factor::Role::Prior ? substitute(value, own_deviation) : block->in_deviations(value - law.args[0]);
+    const auto own_deviation = [](VarId id) {
+      return Expr::variable(id + kDeviationIds, Bounds::open(-kInf, kInf));
+    };
+    const Expr residual = factor.role == Factor::Role::Prior ? substitute(value, own_deviation)
+                                                             : block->in_deviations(value - law.args[0]);
     residuals.push_back({residual, factor.rows, sqrt(weight) / law.args[1]});
     rest.push_back(Factor::of(-weight * (log(law.args[1]) + log_root_two_pi), factor.rows));
   }
@@ -318,17 +348,20 @@ Elimination eliminate_gaussian(const Factors& factors, std::vector<VarId> ids, c
   if (block->inputs.empty()) {
     const auto integral = block->system->integral({});
     const Expr& scale = block->common_scale;
-    log_mass = log_mass - 0.5 * (integral.log_determinant + integral.misfit * square(scale)) - count * log(scale);
+    log_mass =
+        log_mass - 0.5 * (integral.log_determinant + integral.misfit * square(scale)) - count * log(scale);
   } else {
     log_mass = log_mass + call(std::make_shared<LogIntegral>(block->system), block->inputs);
   }
   rest.push_back(Factor::of(log_mass, 1));
   const bool is_alone = block->inputs.empty() && block->common_scale.is_constant();
-  return {{block->ids, [block](Scene& scene, std::span<const Expr> wanted) { block->resolve(scene, wanted); },
-           block->ids.size() == 1 ? "conjugate" : "linear-Gaussian",
-           fmt::format("a normal prior that enters only the means of normal data, linearly, gives a normal posterior{}",
-                       is_alone ? "" : ", given the other unknowns")},
-          std::move(rest)};
+  return {
+      {block->ids, [block](Scene& scene, std::span<const Expr> wanted) { block->resolve(scene, wanted); },
+       block->ids.size() == 1 ? "conjugate" : "linear-Gaussian",
+       fmt::format(
+           "a normal prior that enters only the means of normal data, linearly, gives a normal posterior{}",
+           is_alone ? "" : ", given the other unknowns")},
+      std::move(rest)};
 }
 
 }  // namespace bayes

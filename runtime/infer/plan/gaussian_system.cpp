@@ -1,5 +1,5 @@
-// The constant is treated as a last unknown, so one factorisation L D L' of the bordered matrix gives everything:
-// its last pivot is the least sum of squares, and its last row gives the means.
+// The constant is treated as a last unknown, so one factorisation L D L' of the bordered matrix gives
+// everything: its last pivot is the least sum of squares, and its last row gives the means.
 
 #include "runtime/infer/plan/gaussian_system.h"
 
@@ -34,7 +34,8 @@ struct Product {
 };
 
 /// The entries of the inverse that lie on the factor's pattern (Takahashi, Fagan and Chen 1973).
-void invert_selected(const Sparse& lower, std::span<const double> pivots, std::vector<double>& diagonal, std::vector<double>& below) {
+void invert_selected(const Sparse& lower, std::span<const double> pivots, std::vector<double>& diagonal,
+                     std::vector<double>& below) {
   const auto n = static_cast<int>(pivots.size()) - 1;
   const int* starts = lower.outerIndexPtr();
   const int* rows = lower.innerIndexPtr();
@@ -43,7 +44,8 @@ void invert_selected(const Sparse& lower, std::span<const double> pivots, std::v
   below.assign(lower.nonZeros(), 0);
   std::vector<int> place(n + 1, -1);
   for (int j = n - 1; j >= 0; --j) {
-    const int end = starts[j + 1] > starts[j] && rows[starts[j + 1] - 1] == n ? starts[j + 1] - 1 : starts[j + 1];
+    const int end =
+        starts[j + 1] > starts[j] && rows[starts[j + 1] - 1] == n ? starts[j + 1] - 1 : starts[j + 1];
     for (int a = starts[j]; a < end; ++a) place[rows[a]] = a;
     for (int a = starts[j]; a < end; ++a) {
       const int k = rows[a];
@@ -78,7 +80,8 @@ struct GaussianSystem::Solution {
 };
 
 struct GaussianSystem::Assembly {
-  Assembly(std::size_t unknowns, std::span<const GaussianRows> blocks, std::span<const VarId> inputs) : n(static_cast<int>(unknowns)) {
+  Assembly(std::size_t unknowns, std::span<const GaussianRows> blocks, std::span<const VarId> inputs)
+      : n(static_cast<int>(unknowns)) {
     std::vector<Expr> outputs;
     std::size_t output_rows = 0;
     std::unordered_map<std::uint64_t, std::size_t> places;
@@ -101,7 +104,8 @@ struct GaussianSystem::Assembly {
 
   int entry_of(int i, int j) {
     const auto [low, high] = std::minmax(i, j);
-    const auto [found, fresh] = entry_by_pair.try_emplace(static_cast<std::uint64_t>(low) << 32U | static_cast<std::uint32_t>(high), pairs.size());
+    const auto [found, fresh] = entry_by_pair.try_emplace(
+        static_cast<std::uint64_t>(low) << 32U | static_cast<std::uint32_t>(high), pairs.size());
     if (fresh) pairs.emplace_back(low, high);
     return found->second;
   }
@@ -111,7 +115,9 @@ struct GaussianSystem::Assembly {
     checkpoint();
     const GaussianRows::Term& x = block.terms[a];
     const GaussianRows::Term& y = block.terms[b];
-    const auto unknown = [](const GaussianRows::Term& term, std::size_t row) { return term.unknowns[term.unknowns.size() > 1 ? row : 0]; };
+    const auto unknown = [](const GaussianRows::Term& term, std::size_t row) {
+      return term.unknowns[term.unknowns.size() > 1 ? row : 0];
+    };
     Product product{output(x.scale), output(y.scale), {}, {}};
     for (std::size_t row = 0; row < std::max(x.unknowns.size(), y.unknowns.size()); ++row) {
       product.entries.push_back(entry_of(unknown(x, row), unknown(y, row)));
@@ -121,7 +127,8 @@ struct GaussianSystem::Assembly {
       sum_rows(product, x.column.values(), y.column.values(), block.rows);
     } else {
       const auto full = [&](const Expr& column) {
-        return output(column.size() == block.rows ? column : Expr::column(std::vector(block.rows, column.value())));
+        return output(column.size() == block.rows ? column
+                                                  : Expr::column(std::vector(block.rows, column.value())));
       };
       product.columns = {full(x.column), full(y.column)};
       product.rows = block.rows;
@@ -140,7 +147,8 @@ struct GaussianSystem::Assembly {
       return;
     }
     totals.resize(pairs.size());
-    for (std::size_t row = 0; row < rows; ++row) totals[product.entries[row]] += product.values[row] * x[row * x_step] * y[row * y_step];
+    for (std::size_t row = 0; row < rows; ++row)
+      totals[product.entries[row]] += product.values[row] * x[row * x_step] * y[row * y_step];
     std::vector<int> entries;
     product.values.clear();
     for (const int entry : product.entries) {
@@ -166,12 +174,14 @@ struct GaussianSystem::Assembly {
     for (int place = 0; place < n; ++place) place_of[by_place.indices()[place]] = place;
     triplets.clear();
     for (const auto& [i, j] : pairs) {
-      triplets.emplace_back(std::min(place_of[i], place_of[j]), std::max(place_of[i], place_of[j]), static_cast<double>(triplets.size()));
+      triplets.emplace_back(std::min(place_of[i], place_of[j]), std::max(place_of[i], place_of[j]),
+                            static_cast<double>(triplets.size()));
     }
     pattern.resize(n + 1, n + 1);
     pattern.setFromTriplets(triplets.begin(), triplets.end());
     std::vector<int> renumbered(pairs.size());
-    for (int k = 0; k < pattern.nonZeros(); ++k) renumbered[static_cast<std::size_t>(pattern.valuePtr()[k])] = k;
+    for (int k = 0; k < pattern.nonZeros(); ++k)
+      renumbered[static_cast<std::size_t>(pattern.valuePtr()[k])] = k;
     for (Product& product : products) {
       for (int& entry : product.entries) entry = renumbered[entry];
     }
@@ -179,7 +189,8 @@ struct GaussianSystem::Assembly {
     Sparse identity = pattern;
     identity.diagonal().setOnes();
     shape = Factorisation(identity).matrixL().nestedExpression();
-    for (int j = 0; j < n; ++j) cost += 20 + std::pow(shape.outerIndexPtr()[j + 1] - shape.outerIndexPtr()[j], 2);
+    for (int j = 0; j < n; ++j)
+      cost += 20 + std::pow(shape.outerIndexPtr()[j + 1] - shape.outerIndexPtr()[j], 2);
     entry_by_pair = {};
   }
 
@@ -190,9 +201,12 @@ struct GaussianSystem::Assembly {
     for (const Product& product : products) {
       const double scale = outputs[product.first_scale] * outputs[product.second_scale];
       const std::size_t step = product.entries.size() > 1 ? 1 : 0;
-      for (std::size_t k = 0; !product.columns && k < product.entries.size(); ++k) sums[product.entries[k]] += scale * product.values[k];
+      for (std::size_t k = 0; !product.columns && k < product.entries.size(); ++k)
+        sums[product.entries[k]] += scale * product.values[k];
       for (std::size_t row = 0; product.columns && row < product.rows; ++row) {
-        sums[product.entries[row * step]] += scale * product.values[row * step] * outputs[product.columns->first + row] * outputs[product.columns->second + row];
+        sums[product.entries[row * step]] += scale * product.values[row * step] *
+                                             outputs[product.columns->first + row] *
+                                             outputs[product.columns->second + row];
       }
     }
     return result;
@@ -202,13 +216,17 @@ struct GaussianSystem::Assembly {
   [[nodiscard]] Solution factorise(std::span<const double> point) const {
     checkpoint();
     Sparse bordered = matrix(point);
-    const auto diagonal = [&](int j) -> double& { return bordered.valuePtr()[bordered.outerIndexPtr()[j + 1] - 1]; };
+    const auto diagonal = [&](int j) -> double& {
+      return bordered.valuePtr()[bordered.outerIndexPtr()[j + 1] - 1];
+    };
     const double at_zero = diagonal(n);
     // A perfect fit would give a zero pivot, which the library takes for failure.
     const double lift = at_zero > 0 ? at_zero : 1;
     diagonal(n) += lift;
     const Factorisation factorisation(bordered);
-    Solution solution{{{kNaN}, {kNaN}, at_zero}, 0, 0, std::vector(n + 1, kNaN), std::vector(n + 1, kNaN), std::vector(shape.nonZeros(), kNaN), {}};
+    Solution solution{
+        {{kNaN}, {kNaN}, at_zero},           0, 0, std::vector(n + 1, kNaN), std::vector(n + 1, kNaN),
+        std::vector(shape.nonZeros(), kNaN), {}};
     if (factorisation.info() != Eigen::Success) return solution;
     const Sparse& lower = factorisation.matrixL().nestedExpression();
     const Eigen::VectorXd pivots = factorisation.vectorD();
@@ -220,7 +238,8 @@ struct GaussianSystem::Assembly {
     double magnitude = at_zero;
     for (int j = n - 1; j >= 0; --j) {
       double mean = 0;
-      for (Sparse::InnerIterator below(lower, j); below; ++below) mean -= below.value() * solution.means[below.row()];
+      for (Sparse::InnerIterator below(lower, j); below; ++below)
+        mean -= below.value() * solution.means[below.row()];
       solution.means[j] = mean;
       log_determinant += std::log(pivots[j]);
       growth += diagonal(j) / pivots[j];
@@ -228,7 +247,9 @@ struct GaussianSystem::Assembly {
       magnitude += diagonal(j) * mean * mean;
     }
     solution.drift = std::sqrt(8 * kEpsilon * solution.rounding * magnitude);
-    solution.integral = {{pivots[n] - lift, 4 * kEpsilon * magnitude}, {log_determinant, 4 * kEpsilon * (growth + std::abs(log_determinant))}, at_zero};
+    solution.integral = {{pivots[n] - lift, 4 * kEpsilon * magnitude},
+                         {log_determinant, 4 * kEpsilon * (growth + std::abs(log_determinant))},
+                         at_zero};
     return solution;
   }
 
@@ -248,8 +269,10 @@ struct GaussianSystem::Assembly {
     return total;
   }
 
-  /// The same from the inverse's entries, with the total of the terms' magnitudes, if it has all that are needed.
-  [[nodiscard]] std::optional<std::pair<double, double>> look_up(const Solution& solution, const Form& a, const Form& b) const {
+  /// The same from the inverse's entries, with the total of the terms' magnitudes, if it has all that are
+  /// needed.
+  [[nodiscard]] std::optional<std::pair<double, double>> look_up(const Solution& solution, const Form& a,
+                                                                 const Form& b) const {
     std::pair<double, double> total;
     for (std::size_t p = 0; p < a.unknowns.size(); ++p) {
       for (std::size_t q = 0; q < b.unknowns.size(); ++q) {
@@ -257,7 +280,9 @@ struct GaussianSystem::Assembly {
         const int* end = shape.innerIndexPtr() + shape.outerIndexPtr()[column + 1];
         const int* found = std::lower_bound(shape.innerIndexPtr() + shape.outerIndexPtr()[column], end, row);
         if (row != column && (found == end || *found != row)) return std::nullopt;
-        const double term = a.coefficients[p] * b.coefficients[q] * (row == column ? solution.variances[row] : solution.below[found - shape.innerIndexPtr()]);
+        const double term =
+            a.coefficients[p] * b.coefficients[q] *
+            (row == column ? solution.variances[row] : solution.below[found - shape.innerIndexPtr()]);
         total = {total.first + term, total.second + std::abs(term)};
       }
     }
@@ -280,16 +305,20 @@ struct GaussianSystem::Assembly {
   std::vector<long double> totals;
 };
 
-GaussianSystem::GaussianSystem(std::size_t unknowns, std::span<const GaussianRows> blocks, std::span<const VarId> inputs)
+GaussianSystem::GaussianSystem(std::size_t unknowns, std::span<const GaussianRows> blocks,
+                               std::span<const VarId> inputs)
     : assembly_(std::make_unique<const Assembly>(unknowns, blocks, inputs)) {}
 
 GaussianSystem::~GaussianSystem() = default;
 
 double GaussianSystem::cost() const { return assembly_->cost; }
 
-GaussianSystem::Integral GaussianSystem::integral(std::span<const double> point) const { return assembly_->factorise(point).integral; }
+GaussianSystem::Integral GaussianSystem::integral(std::span<const double> point) const {
+  return assembly_->factorise(point).integral;
+}
 
-std::shared_ptr<const GaussianSystem::Solution> GaussianSystem::solution(std::span<const double> point) const {
+std::shared_ptr<const GaussianSystem::Solution> GaussianSystem::solution(
+    std::span<const double> point) const {
   std::uint64_t key = 0;
   for (const double x : point) key = mix(key, bits(x));
   {
@@ -317,7 +346,8 @@ Estimate GaussianSystem::mean(std::span<const double> point, const Form& form) c
     const double term = form.coefficients[k] * solved->means[place];
     const double variance = assembly_->keeps_factor() ? 1 / solved->pivots[place] : solved->variances[place];
     total.value += term;
-    total.error += solved->rounding * std::abs(term) + solved->drift * std::abs(form.coefficients[k]) * std::sqrt(variance);
+    total.error += solved->rounding * std::abs(term) +
+                   solved->drift * std::abs(form.coefficients[k]) * std::sqrt(variance);
   }
   return total;
 }
@@ -325,10 +355,12 @@ Estimate GaussianSystem::mean(std::span<const double> point, const Form& form) c
 Estimate GaussianSystem::covariance(std::span<const double> point, const Form& a, const Form& b) const {
   const auto solved = solution(point);
   if (!assembly_->keeps_factor()) {
-    const auto found = a.unknowns.size() * b.unknowns.size() < 10000 ? assembly_->look_up(*solved, a, b) : std::nullopt;
+    const auto found =
+        a.unknowns.size() * b.unknowns.size() < 10000 ? assembly_->look_up(*solved, a, b) : std::nullopt;
     if (found) return {found->first, 2 * solved->rounding * found->second};
   }
-  const double value = assembly_->keeps_factor() ? assembly_->solve(*solved, a, b) : assembly_->solve(assembly_->factorise(point), a, b);
+  const double value = assembly_->keeps_factor() ? assembly_->solve(*solved, a, b)
+                                                 : assembly_->solve(assembly_->factorise(point), a, b);
   return {value, 2 * solved->rounding * std::abs(value)};
 }
 

@@ -10,7 +10,8 @@ namespace bayes {
 
 /// Rows of a least-squares problem: each is the sum of its terms, and the density is exp(-row^2 / 2).
 struct GaussianRows {
-  /// scale * column * unknown. The scale has size 1. The column is constant, or else costs work at every point.
+  /// scale * column * unknown. The scale has size 1. The column is constant, or else costs work at every
+  /// point.
   struct Term {
     /// The unknown of each row, or of all rows. The number of unknowns stands for the constant 1.
     Indices unknowns;
@@ -23,7 +24,8 @@ struct GaussianRows {
 };
 
 /// A Gaussian integral whose coefficients depend on other variables, solved by sparse Cholesky factorisation.
-/// Products of constant columns are summed once. Solutions are remembered, since questions revisit the same points.
+/// Products of constant columns are summed once. Solutions are remembered, since questions revisit the same
+/// points.
 class GaussianSystem {
  public:
   GaussianSystem(std::size_t unknowns, std::span<const GaussianRows> blocks, std::span<const VarId> inputs);

@@ -22,7 +22,8 @@ class Expander {
     const Op op = x.op();
     // An offset is taken apart too, since `a * column + b` has pieces that separate.
     const bool is_free = !uses(x);
-    if (is_free && (x.is_constant() || x.size() == 1 || op == Op::Sum || op == Op::Select || terms_.size() > kMostOffsetTerms)) {
+    if (is_free && (x.is_constant() || x.size() == 1 || op == Op::Sum || op == Op::Select ||
+                    terms_.size() > kMostOffsetTerms)) {
       return terms_.push_back({std::nullopt, coefficient * x});
     }
     if (terms_.size() > kMostTerms) return blame(x);
@@ -32,8 +33,10 @@ class Expander {
       expand(x.arg(0), coefficient);
       return expand(x.arg(1), op == Op::Add ? coefficient : -coefficient);
     }
-    if ((op == Op::Mul || op == Op::Weigh) && !uses(x.arg(0))) return expand(x.arg(1), coefficient * x.arg(0));
-    if ((op == Op::Mul || op == Op::Weigh) && !uses(x.arg(1))) return expand(x.arg(0), coefficient * x.arg(1));
+    if ((op == Op::Mul || op == Op::Weigh) && !uses(x.arg(0)))
+      return expand(x.arg(1), coefficient * x.arg(0));
+    if ((op == Op::Mul || op == Op::Weigh) && !uses(x.arg(1)))
+      return expand(x.arg(0), coefficient * x.arg(1));
     if (op == Op::Div && !uses(x.arg(1))) return expand(x.arg(0), coefficient / x.arg(1));
     if (is_free) return terms_.push_back({std::nullopt, coefficient * x});
     if (op == Op::Select && !uses(x.arg(0))) {
@@ -45,7 +48,8 @@ class Expander {
       return;
     }
     // Of a product, one side may stay linear once the other has gone.
-    if (op == Op::Mul) return blame(x.arg(variables_of(x.arg(0)).size() <= variables_of(x.arg(1)).size() ? 0 : 1));
+    if (op == Op::Mul)
+      return blame(x.arg(variables_of(x.arg(0)).size() <= variables_of(x.arg(1)).size() ? 0 : 1));
     blame(op == Op::Div ? x.arg(1) : op == Op::Select ? x.arg(0) : x);
   }
 
@@ -54,7 +58,8 @@ class Expander {
     if (block_.empty() || x.node().highest < block_.front() || x.node().lowest > block_.back()) return false;
     if (const auto found = uses_.find(x.hash()); found != uses_.end()) return found->second;
     bool used = std::any_of(x.args().begin(), x.args().end(), [&](const Expr& arg) { return uses(arg); });
-    for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && !used; ++i) used = contains(block_, x.ids()[i]);
+    for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && !used; ++i)
+      used = contains(block_, x.ids()[i]);
     return uses_[x.hash()] = used;
   }
 
@@ -67,10 +72,14 @@ class Expander {
       inside[i] = contains(block_, leaf.ids()[i]) ? 1 : 0;
       if (inside[i] == 1) stand_in = leaf.ids()[i];
     }
-    if (std::find(inside.begin(), inside.end(), 0.0) == inside.end()) return terms_.push_back({leaf, coefficient});
+    if (std::find(inside.begin(), inside.end(), 0.0) == inside.end())
+      return terms_.push_back({leaf, coefficient});
     for (std::size_t i = 0; i < leaf.size(); ++i) ids[i] = inside[i] == 1 ? leaf.ids()[i] : stand_in;
-    terms_.push_back({Expr::variables(Indices(std::move(ids)), leaf.bounds()), coefficient * Expr::column(std::move(inside))});
-    terms_.push_back({std::nullopt, coefficient * substitute(leaf, [&](VarId id) { return contains(block_, id) ? std::optional<Expr>(0.0) : std::nullopt; })});
+    terms_.push_back({Expr::variables(Indices(std::move(ids)), leaf.bounds()),
+                      coefficient * Expr::column(std::move(inside))});
+    terms_.push_back({std::nullopt, coefficient * substitute(leaf, [&](VarId id) {
+                                      return contains(block_, id) ? std::optional<Expr>(0.0) : std::nullopt;
+                                    })});
   }
 
   void blame(const Expr& x) {
@@ -100,17 +109,23 @@ void gather(const Expr& x, double power, Expr& column, std::vector<std::pair<Exp
   } else if (op == Op::Sqrt) {
     gather(x.arg(0), power / 2, column, scalars);
   } else if (x.is_constant() || x.size() > 1) {
-    column = column.is(1) && power == 1 ? x : power < 0 ? column / power_of(x, -power) : column * power_of(x, power);
+    column = column.is(1) && power == 1 ? x
+             : power < 0                ? column / power_of(x, -power)
+                                        : column * power_of(x, power);
   } else {
-    const auto found = std::find_if(scalars.begin(), scalars.end(), [&](const auto& known) { return same(known.first, x); });
-    if (found == scalars.end()) scalars.emplace_back(x, power);
-    else found->second += power;
+    const auto found =
+        std::find_if(scalars.begin(), scalars.end(), [&](const auto& known) { return same(known.first, x); });
+    if (found == scalars.end())
+      scalars.emplace_back(x, power);
+    else
+      found->second += power;
   }
 }
 
 }  // namespace
 
-bool expand_linear(const Expr& formula, std::span<const VarId> block, std::vector<LinearTerm>& terms, std::vector<VarId>& culprits) {
+bool expand_linear(const Expr& formula, std::span<const VarId> block, std::vector<LinearTerm>& terms,
+                   std::vector<VarId>& culprits) {
   const std::size_t before = culprits.size();
   Expander(block, terms, culprits).expand(formula, 1.0);
   return culprits.size() == before;
@@ -120,7 +135,9 @@ Separated separate(const Expr& product) {
   Separated result;
   std::vector<std::pair<Expr, double>> scalars;
   gather(product, 1, result.column, scalars);
-  std::stable_sort(scalars.begin(), scalars.end(), [](const auto& a, const auto& b) { return a.first.node().lowest < b.first.node().lowest; });
+  std::stable_sort(scalars.begin(), scalars.end(), [](const auto& a, const auto& b) {
+    return a.first.node().lowest < b.first.node().lowest;
+  });
   for (const auto& [x, power] : scalars) result.scale = result.scale * power_of(x, power);
   return result;
 }

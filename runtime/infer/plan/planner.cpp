@@ -18,7 +18,10 @@ constexpr double kMostCaseStates = 64;
 class Planner {
  public:
   Planner(Factors factors, const PlanContext& context, std::vector<Tuner> tuners, double cases_so_far)
-      : factors_(std::move(factors)), context_(context), tuners_(std::move(tuners)), cases_so_far_(cases_so_far) {}
+      : factors_(std::move(factors)),
+        context_(context),
+        tuners_(std::move(tuners)),
+        cases_so_far_(cases_so_far) {}
 
   FitPtr run() {
     while (true) {
@@ -40,10 +43,13 @@ class Planner {
   void take_constants() {
     std::erase_if(factors_, [&](Factor& factor) {
       std::erase_if(factor.conditions, [](const Expr& condition) { return condition.is(1); });
-      if (std::any_of(factor.conditions.begin(), factor.conditions.end(), [](const Expr& x) { return x.is_constant(); })) {
+      if (std::any_of(factor.conditions.begin(), factor.conditions.end(),
+                      [](const Expr& x) { return x.is_constant(); })) {
         fit_->log_constant = {-kInf};
       }
-      if (factor.role == Factor::Role::Prior || !factor.log_density.is_constant() || !factor.conditions.empty()) return false;
+      if (factor.role == Factor::Role::Prior || !factor.log_density.is_constant() ||
+          !factor.conditions.empty())
+        return false;
       fit_->log_constant = fit_->log_constant + factor.total().estimate();
       return true;
     });
@@ -55,15 +61,19 @@ class Planner {
     for (std::size_t f = factors_.size(); f-- > 0;) {
       if (factors_[f].role == Factor::Role::Prior) found.push_back(f);
     }
-    std::stable_sort(found.begin(), found.end(), [&](std::size_t a, std::size_t b) { return size_of(a) > size_of(b); });
+    std::stable_sort(found.begin(), found.end(),
+                     [&](std::size_t a, std::size_t b) { return size_of(a) > size_of(b); });
     return found;
   }
 
-  [[nodiscard]] const Factor::Source& source_of(std::size_t prior) const { return factors_[prior].source.value(); }
+  [[nodiscard]] const Factor::Source& source_of(std::size_t prior) const {
+    return factors_[prior].source.value();
+  }
   [[nodiscard]] std::size_t size_of(std::size_t prior) const { return source_of(prior).value.size(); }
 
   [[nodiscard]] std::size_t continuous_count() const {
-    return std::count_if(leaves_.begin(), leaves_.end(), [](const Expr& leaf) { return !leaf.bounds().integer; });
+    return std::count_if(leaves_.begin(), leaves_.end(),
+                         [](const Expr& leaf) { return !leaf.bounds().integer; });
   }
 
   bool accept(std::optional<Elimination> elimination) {
@@ -74,12 +84,13 @@ class Planner {
     return true;
   }
 
-  /// A Gaussian block hides its factors from every later rule, so whatever is larger goes before it, and so do
-  /// mixture priors, whose cases may add to it.
+  /// A Gaussian block hides its factors from every later rule, so whatever is larger goes before it, and so
+  /// do mixture priors, whose cases may add to it.
   bool eliminate_exactly() {
     const std::vector<std::size_t> order = priors();
     std::vector<VarId> block = gaussian_block(factors_);
-    const bool awaits_cases = std::any_of(order.begin(), order.end(), [&](std::size_t f) { return needs_cases(f) && size_of(f) < 12; });
+    const bool awaits_cases = std::any_of(order.begin(), order.end(),
+                                          [&](std::size_t f) { return needs_cases(f) && size_of(f) < 12; });
     for (const std::size_t prior : order) {
       if (!awaits_cases && block.size() >= size_of(prior)) break;
       const bool in_block = contains(block, source_of(prior).value.ids()[0]);
@@ -92,7 +103,8 @@ class Planner {
       const bool is_crowded = source_of(prior).law.discrete() || continuous_count() > kMostLatticeAxes;
       if (is_crowded && accept(eliminate_effects(factors_, prior, context_))) return true;
     }
-    return !block.empty() && !awaits_cases && accept(eliminate_gaussian(factors_, std::move(block), context_));
+    return !block.empty() && !awaits_cases &&
+           accept(eliminate_gaussian(factors_, std::move(block), context_));
   }
 
   /// Atoms cannot be integrated, and the parts of a mixture may be far apart or differently conjugate.
@@ -120,11 +132,13 @@ class Planner {
   bool eliminate_otherwise() {
     for (const std::size_t prior : priors()) {
       if (factors_[prior].is_joint()) return accept(unfold_vector(factors_, prior));
-      if (size_of(prior) > 1 && size_of(prior) <= kMostSplitElements && may_yield_singly(source_of(prior).law)) {
+      if (size_of(prior) > 1 && size_of(prior) <= kMostSplitElements &&
+          may_yield_singly(source_of(prior).law)) {
         const Factor whole = factors_[prior];
         factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(prior));
         for (std::size_t row = whole.rows; row-- > 0;) {
-          factors_.insert(factors_.begin() + static_cast<std::ptrdiff_t>(prior), whole.pick(Indices::range(static_cast<int>(row), 1)));
+          factors_.insert(factors_.begin() + static_cast<std::ptrdiff_t>(prior),
+                          whole.pick(Indices::range(static_cast<int>(row), 1)));
         }
         return true;
       }
@@ -134,12 +148,14 @@ class Planner {
 
   static bool may_yield_singly(const Distribution& law) { return !law.is("Normal"); }
 
-  /// Sums the discrete unknown that ties the fewest others together, while there are too many to take jointly.
+  /// Sums the discrete unknown that ties the fewest others together, while there are too many to take
+  /// jointly.
   bool eliminate_one_discrete() {
     constexpr double kMostTiedStates = 256;
     const auto states_of = [](const std::vector<Expr>& leaves) {
       double states = 1;
-      for (const Expr& leaf : leaves) states *= leaf.bounds().integer ? leaf.bounds().upper - leaf.bounds().lower + 1 : 1;
+      for (const Expr& leaf : leaves)
+        states *= leaf.bounds().integer ? leaf.bounds().upper - leaf.bounds().lower + 1 : 1;
       return states;
     };
     if (states_of(leaves_) <= (continuous_count() > 0 ? kMostCaseStates : kMostListedStates)) return false;
@@ -154,7 +170,8 @@ class Planner {
       }
       by_cost.emplace(states_of(leaves_of(touching)), prior);
     }
-    return std::any_of(by_cost.begin(), by_cost.upper_bound(kMostTiedStates), [&](const auto& entry) { return accept(eliminate_discrete(factors_, entry.second)); });
+    return std::any_of(by_cost.begin(), by_cost.upper_bound(kMostTiedStates),
+                       [&](const auto& entry) { return accept(eliminate_discrete(factors_, entry.second)); });
   }
 
   void note_remaining() {
@@ -163,19 +180,26 @@ class Planner {
 
   void finish() {
     note_remaining();
-    const auto fit_case = [&](Factors factors, double cases) { return Planner(std::move(factors), context_, tuners_, cases_so_far_ * cases).run(); };
+    const auto fit_case = [&](Factors factors, double cases) {
+      return Planner(std::move(factors), context_, tuners_, cases_so_far_ * cases).run();
+    };
     for (const std::size_t prior : priors()) {
-      if (needs_cases(prior) && size_of(prior) == 1) return split_by_parts(*fit_, factors_, prior, cases_so_far_, fit_case);
-      if (source_of(prior).law.has_atoms() && !source_of(prior).law.bounds().integer) throw BeyondReach{fit_->remaining};
+      if (needs_cases(prior) && size_of(prior) == 1)
+        return split_by_parts(*fit_, factors_, prior, cases_so_far_, fit_case);
+      if (source_of(prior).law.has_atoms() && !source_of(prior).law.bounds().integer)
+        throw BeyondReach{fit_->remaining};
     }
     if (continuous_count() > kMostCoreDimensions) throw BeyondReach{fit_->remaining};
     Problem problem;
     for (const Expr& leaf : leaves_) problem.unknowns.push_back({leaf, context_.guess(leaf.ids()[0])});
-    if (continuous_count() > 0 && continuous_count() < leaves_.size()) return split_by_values(*fit_, factors_, problem.unknowns, fit_case);
+    if (continuous_count() > 0 && continuous_count() < leaves_.size())
+      return split_by_values(*fit_, factors_, problem.unknowns, fit_case);
     // The longest run of values goes innermost, where it fills the tape's batches.
-    std::stable_sort(problem.unknowns.begin(), problem.unknowns.end(), [](const Unknown& a, const Unknown& b) {
-      return a.discrete() && a.leaf.bounds().upper - a.leaf.bounds().lower < b.leaf.bounds().upper - b.leaf.bounds().lower;
-    });
+    std::stable_sort(problem.unknowns.begin(), problem.unknowns.end(),
+                     [](const Unknown& a, const Unknown& b) {
+                       return a.discrete() && a.leaf.bounds().upper - a.leaf.bounds().lower <
+                                                  b.leaf.bounds().upper - b.leaf.bounds().lower;
+                     });
     std::vector<Expr> terms;
     for (const Factor& factor : factors_) {
       terms.push_back(factor.total());
@@ -195,6 +219,8 @@ class Planner {
 
 }  // namespace
 
-FitPtr fit_factors(Factors factors, const PlanContext& context) { return Planner(std::move(factors), context, {}, 1).run(); }
+FitPtr fit_factors(Factors factors, const PlanContext& context) {
+  return Planner(std::move(factors), context, {}, 1).run();
+}
 
 }  // namespace bayes

@@ -12,9 +12,12 @@ std::vector<Expr> leaves_naming(const Factor& factor, std::span<const VarId> ids
       if (node.node().highest < ids.front() || node.node().lowest > ids.back()) return false;
       if (node.op() == Op::Sum && !inside_sum) search(node.arg(0), true);
       bool names = false;
-      for (std::size_t i = 0; node.op() == Op::Variable && i < node.size() && !names; ++i) names = contains(ids, node.ids()[i]);
+      for (std::size_t i = 0; node.op() == Op::Variable && i < node.size() && !names; ++i)
+        names = contains(ids, node.ids()[i]);
       nested = nested || (names && inside_sum && (node.size() > 1 || ids.size() > 1));
-      if (names && std::none_of(leaves.begin(), leaves.end(), [&](const Expr& known) { return same(known, node); })) leaves.push_back(node);
+      if (names &&
+          std::none_of(leaves.begin(), leaves.end(), [&](const Expr& known) { return same(known, node); }))
+        leaves.push_back(node);
       return node.op() != Op::Sum || inside_sum;
     });
   };
@@ -36,7 +39,8 @@ bool add_to(Plate& plate, const Factor& factor) {
   for (std::size_t row = 0; row < groups.size(); ++row) {
     const auto found = std::lower_bound(plate.ids.begin(), plate.ids.end(), leaf.ids()[row]);
     if (found == plate.ids.end() || *found != leaf.ids()[row]) {
-      const Factors sides = split_rows(factor, [&](std::size_t i) { return contains(plate.ids, leaf.ids()[i]); });
+      const Factors sides =
+          split_rows(factor, [&](std::size_t i) { return contains(plate.ids, leaf.ids()[i]); });
       return add_to(plate, sides[0]) && add_to(plate, sides[1]);
     }
     groups[row] = static_cast<int>(found - plate.ids.begin());
@@ -46,7 +50,8 @@ bool add_to(Plate& plate, const Factor& factor) {
     return true;
   }
   groups.resize(factor.rows, groups[0]);
-  plate.children.push_back({factor, std::make_shared<const Grouping>(std::move(groups), plate.ids.size()), leaf});
+  plate.children.push_back(
+      {factor, std::make_shared<const Grouping>(std::move(groups), plate.ids.size()), leaf});
   return true;
 }
 
@@ -73,7 +78,8 @@ std::optional<Elimination> eliminate_childless(const Factors& factors, std::size
   }
   Factors rest = factors;
   rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(prior));
-  return Elimination{step_with_law(std::move(ids), source.law, "prior", "no data bear on it directly"), std::move(rest)};
+  return Elimination{step_with_law(std::move(ids), source.law, "prior", "no data bear on it directly"),
+                     std::move(rest)};
 }
 
 }  // namespace bayes

@@ -21,15 +21,16 @@ class Degrees {
     if (const auto found = known_.find(x.hash()); found != known_.end()) return found->second;
     int most = 0;
     int total = 0;
-    for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && most == 0; ++i) most = is_chosen_(x.ids()[i]) ? 1 : 0;
+    for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && most == 0; ++i)
+      most = is_chosen_(x.ids()[i]) ? 1 : 0;
     for (const Expr& arg : x.args()) {
       most = std::max(most, of(arg));
       total += of(arg);
     }
     const Op op = x.op();
-    const bool keeps = op == Op::Variable || op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Sum ||
-                       ((op == Op::Mul || op == Op::Weigh) && total <= 1) || (op == Op::Div && of(x.arg(1)) == 0) ||
-                       (op == Op::Select && of(x.arg(0)) == 0);
+    const bool keeps = op == Op::Variable || op == Op::Add || op == Op::Sub || op == Op::Neg ||
+                       op == Op::Sum || ((op == Op::Mul || op == Op::Weigh) && total <= 1) ||
+                       (op == Op::Div && of(x.arg(1)) == 0) || (op == Op::Select && of(x.arg(0)) == 0);
     return known_[x.hash()] = keeps || most == 0 ? most : 2;
   }
 
@@ -70,7 +71,8 @@ void Scene::replace(VarId id, const Expr& value) {
 std::vector<Expr> Scene::open_leaves() const {
   std::vector<VarId> settled;
   for (const Link& link : links) settled.push_back(link.id());
-  for (const SpacePtr& core : cores) settled.insert(settled.end(), core->integrand().ids().begin(), core->integrand().ids().end());
+  for (const SpacePtr& core : cores)
+    settled.insert(settled.end(), core->integrand().ids().begin(), core->integrand().ids().end());
   std::sort(settled.begin(), settled.end());
   std::vector<Expr> leaves = leaves_of(formulas());
   std::erase_if(leaves, [&](const Expr& leaf) { return contains(settled, leaf.ids()[0]); });
@@ -91,7 +93,8 @@ Scene Scene::about(std::vector<Expr> others) const {
   }
   for (const SpacePtr& core : cores) {
     const auto& ids = core->integrand().ids();
-    if (std::any_of(ids.begin(), ids.end(), [&](VarId id) { return needed.contains(id); })) scene.cores.push_back(core);
+    if (std::any_of(ids.begin(), ids.end(), [&](VarId id) { return needed.contains(id); }))
+      scene.cores.push_back(core);
   }
   return scene;
 }
@@ -101,7 +104,8 @@ bool Scene::is_childless(const Link& link) const {
 }
 
 std::size_t Scene::continuous_dimension() const {
-  std::size_t dimension = std::count_if(links.begin(), links.end(), [](const Link& link) { return !link.law.discrete(); });
+  std::size_t dimension =
+      std::count_if(links.begin(), links.end(), [](const Link& link) { return !link.law.discrete(); });
   for (const SpacePtr& core : cores) dimension += core->problem().continuous_dimension();
   return dimension;
 }
@@ -120,7 +124,8 @@ Problem Scene::problem() const {
     known = known + Estimate{0, log_integral.error, log_integral.dimension};
   }
   for (auto link = links.rbegin(); link != links.rend(); ++link) {
-    const Distribution typical = link->law.map([&](const Expr& arg) { return substitute(arg, [&](VarId id) { return Expr(middles[id]); }); });
+    const Distribution typical = link->law.map(
+        [&](const Expr& arg) { return substitute(arg, [&](VarId id) { return Expr(middles[id]); }); });
     joint.unknowns.push_back({link->leaf, guess_for(typical)});
     middles[link->id()] = joint.unknowns.back().guess.middle;
     joint.multiply(link->law.log_pdf(link->leaf));
@@ -166,14 +171,16 @@ void add_vector_links(Scene& scene, const Distribution& law, VarId first, std::s
     }
     const Expr own = std::exchange(weights[id - first], 0.0);
     const Expr others = add_all(weights);
-    const Distribution step = is_dirichlet ? make("Beta", {own, others}) : make("Binomial", {left, own / (own + others)});
+    const Distribution step =
+        is_dirichlet ? make("Beta", {own, others}) : make("Binomial", {left, own / (own + others)});
     chain.push_back({scene.new_variable(step.bounds()), step});
     const Expr& x = chain.back().leaf;
     elements[id] = is_dirichlet ? left * x : x;
     left = is_dirichlet ? left * (1.0 - x) : left - x;
   }
   scene.transform([&](const Expr& x) {
-    return substitute(x, [&](VarId id) { return elements.contains(id) ? std::optional(elements[id]) : std::nullopt; });
+    return substitute(
+        x, [&](VarId id) { return elements.contains(id) ? std::optional(elements[id]) : std::nullopt; });
   });
   scene.links.insert(scene.links.end(), chain.rbegin(), chain.rend());
 }

@@ -14,8 +14,8 @@ struct Link {
   [[nodiscard]] bool uses(VarId other) const;
 };
 
-/// The part of a posterior that a question needs: independent cores, and a chain of distributions that hangs from
-/// them. Where the posterior is a sum of cases, each has a scene.
+/// The part of a posterior that a question needs: independent cores, and a chain of distributions that hangs
+/// from them. Where the posterior is a sum of cases, each has a scene.
 struct Scene {
   std::vector<Expr> targets;
   /// Children before parents.

@@ -7,19 +7,22 @@ namespace bayes {
 namespace {
 
 /// The counts that a categorical or multinomial factor gives each share, if it uses exactly those shares.
-std::optional<std::vector<Expr>> counts_for(const Factor& factor, const Expr& shares, std::span<const VarId> ids) {
+std::optional<std::vector<Expr>> counts_for(const Factor& factor, const Expr& shares,
+                                            std::span<const VarId> ids) {
   if (!factor.source || factor.source->upper) return std::nullopt;
   const auto& [law, value, upper, weight] = *factor.source;
   const bool is_multinomial = law.is("Multinomial");
   const std::size_t k = shares.size();
-  if ((!is_multinomial && !law.is("Categorical")) || law.args.size() != (is_multinomial ? k + 1 : 2 * k)) return std::nullopt;
+  if ((!is_multinomial && !law.is("Categorical")) || law.args.size() != (is_multinomial ? k + 1 : 2 * k))
+    return std::nullopt;
   for (const VarId id : variables_of(value)) {
     if (contains(ids, id)) return std::nullopt;
   }
   std::vector<Expr> counts;
   for (std::size_t i = 0; i < k; ++i) {
     if (!same(law.args[is_multinomial ? i + 1 : i], shares.row(i))) return std::nullopt;
-    counts.push_back(is_multinomial ? weight * value.row(i) : sum(weight * equal(value, law.args[k + i]), factor.rows));
+    counts.push_back(is_multinomial ? weight * value.row(i)
+                                    : sum(weight * equal(value, law.args[k + i]), factor.rows));
   }
   return counts;
 }
@@ -45,7 +48,8 @@ std::optional<Elimination> eliminate_dirichlet(const Factors& factors, std::size
     for (std::size_t i = 0; i < ids.size(); ++i) counts[i] = counts[i] + (*own)[i];
     // What does not depend on the shares is read off at even ones.
     Factor remainder = factors[f].map([&](const Expr& x) {
-      return substitute(x, [&](VarId id) { return contains(ids, id) ? std::optional<Expr>(even_share) : std::nullopt; });
+      return substitute(
+          x, [&](VarId id) { return contains(ids, id) ? std::optional<Expr>(even_share) : std::nullopt; });
     });
     rest.push_back({remainder.total() - add_all(*own) * log(Expr(even_share)), 1, remainder.conditions});
   }
@@ -56,7 +60,8 @@ std::optional<Elimination> eliminate_dirichlet(const Factors& factors, std::size
     posterior.args[i] = posterior.args[i] + counts[i];
   }
   rest.push_back(Factor::of(add_all(terms), 1));
-  return Elimination{step_with_law(std::move(ids), std::move(posterior), "conjugate", "a Dirichlet prior with counts stays Dirichlet"),
+  return Elimination{step_with_law(std::move(ids), std::move(posterior), "conjugate",
+                                   "a Dirichlet prior with counts stays Dirichlet"),
                      std::move(rest)};
 }
 
@@ -69,7 +74,9 @@ Elimination unfold_vector(const Factors& factors, std::size_t prior) {
   add_vector_links(chain, source.law, first, elements);
   const auto unfolded = [first, formulas = chain.targets](const Expr& x) {
     return substitute(x, [&](VarId id) {
-      return id >= first && id - first < static_cast<VarId>(formulas.size()) ? std::optional(formulas[id - first]) : std::nullopt;
+      return id >= first && id - first < static_cast<VarId>(formulas.size())
+                 ? std::optional(formulas[id - first])
+                 : std::nullopt;
     });
   };
   Factors rest;
@@ -79,7 +86,8 @@ Elimination unfold_vector(const Factors& factors, std::size_t prior) {
       rest.push_back(Factor::of({link->law, link->leaf}, 1, Factor::Role::Prior));
     }
   }
-  return {{variables_of(source.value), [unfolded](Scene& scene, std::span<const Expr>) { scene.transform(unfolded); }, "unfolded",
+  return {{variables_of(source.value),
+           [unfolded](Scene& scene, std::span<const Expr>) { scene.transform(unfolded); }, "unfolded",
            "its elements have a fixed total, so each in turn takes a share of what is left"},
           std::move(rest)};
 }

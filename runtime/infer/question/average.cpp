@@ -1,5 +1,5 @@
-// Links are integrated out from the children upwards: by their moments from a polynomial, and by their tails from
-// a comparison. Only what is left after that is integrated numerically.
+// Links are integrated out from the children upwards: by their moments from a polynomial, and by their tails
+// from a comparison. Only what is left after that is integrated numerically.
 
 #include "runtime/infer/question/average.h"
 
@@ -23,10 +23,12 @@ std::uint64_t hash_of(const Scene& scene) {
   return key;
 }
 
-/// Continuous quantities are equal with probability 0, which a grid that happens to hit the point cannot know.
+/// Continuous quantities are equal with probability 0, which a grid that happens to hit the point cannot
+/// know.
 Expr without_coincidences(const Expr& formula, const Scene& scene) {
   const auto is_diffuse = [&](const Expr& leaf) {
-    const auto link = std::find_if(scene.links.begin(), scene.links.end(), [&](const Link& each) { return same(each.leaf, leaf); });
+    const auto link = std::find_if(scene.links.begin(), scene.links.end(),
+                                   [&](const Link& each) { return same(each.leaf, leaf); });
     return link == scene.links.end() ? !leaf.bounds().integer : !link->law.has_atoms();
   };
   return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
@@ -61,7 +63,10 @@ class Averager {
     }
     scene = scene.about({without_coincidences(scene.targets[0], scene)});
     if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
-    const auto integrate = [&] { return std::make_shared<const Engine::Answer>(Engine::Answer{scene, integrate_target(engine_, scene, slack_)}); };
+    const auto integrate = [&] {
+      return std::make_shared<const Engine::Answer>(
+          Engine::Answer{scene, integrate_target(engine_, scene, slack_)});
+    };
     return engine_.means.get(mix(hash_of(scene), bits(slack_)), integrate)->value;
   }
 
@@ -84,7 +89,9 @@ class Averager {
       const Estimate second = mean(scene, g.arg(1));
       return mean(scene, g.arg(0)) + (op == Op::Add ? second : -second);
     }
-    if (op != Op::Sum || scene.continuous_dimension() <= kMostLatticeAxes || g.arg(0).size() > 8 * scene.links.size()) return std::nullopt;
+    if (op != Op::Sum || scene.continuous_dimension() <= kMostLatticeAxes ||
+        g.arg(0).size() > 8 * scene.links.size())
+      return std::nullopt;
     std::vector<Expr> rows;
     for (std::size_t row = 0; row < g.arg(0).size(); ++row) rows.push_back(g.arg(0).row(row));
     return total_of(scene, rows);
@@ -94,11 +101,13 @@ class Averager {
     const Expr g = scene.targets[0];
     for (const Link& link : scene.links) {
       const int degree = degree_in(g, link.id());
-      if (degree > 2 || (has_costly_tails(link.law) && link.law.is_constant()) || !scene.is_childless(link)) continue;
+      if (degree > 2 || (has_costly_tails(link.law) && link.law.is_constant()) || !scene.is_childless(link))
+        continue;
       const auto centre = link.law.mean();
       const auto variance = link.law.variance();
       if (!centre || !variance) continue;
-      scene = scene.about({degree == 2 ? mean_of_quadratic(g, link, *centre, *variance) : mean_of_line(scene, link, *centre, *variance)});
+      scene = scene.about({degree == 2 ? mean_of_quadratic(g, link, *centre, *variance)
+                                       : mean_of_line(scene, link, *centre, *variance)});
       return true;
     }
     return false;
@@ -120,14 +129,17 @@ class Averager {
       const bool has_sd = variance.op() != Op::Select && std::isfinite(variance.bounds().lower);
       const Expr swing = abs(line->slope) * (has_sd ? sqrt(variance) : abs(link.law.args.back()));
       const bool may_diverge = !swing.is_constant() && swing.bounds().upper == kInf;
-      if (may_diverge && link.leaf.bounds().lower < 0 && divergence_of_target(scene.about({swing}))) return kNaN;
+      if (may_diverge && link.leaf.bounds().lower < 0 && divergence_of_target(scene.about({swing})))
+        return kNaN;
     }
     return substitute(g, link.id(), centre);
   }
 
   std::optional<Estimate> by_alternatives(const Scene& scene) {
     const auto link = std::find_if(scene.links.begin(), scene.links.end(), has_alternatives);
-    if (link == scene.links.end() || (needs_draws(scene) && std::count_if(link, scene.links.end(), has_alternatives) > 8)) return std::nullopt;
+    if (link == scene.links.end() ||
+        (needs_draws(scene) && std::count_if(link, scene.links.end(), has_alternatives) > 8))
+      return std::nullopt;
     Estimate total;
     for (const auto& [weight, part] : alternatives_of(link->law)) {
       const Scene own = with_alternative(scene, link - scene.links.begin(), part);
@@ -136,7 +148,8 @@ class Averager {
     return total;
   }
 
-  /// The window to which the product's conditions keep a link, if it appears nowhere else. They are taken out.
+  /// The window to which the product's conditions keep a link, if it appears nowhere else. They are taken
+  /// out.
   static std::optional<Window> take_window(Product& product, const Link& link) {
     const auto uses_link = [&](const Expr& x) { return depends_on(x, link.id()); };
     if (std::any_of(product.factors.begin(), product.factors.end(), uses_link)) return std::nullopt;
@@ -156,18 +169,24 @@ class Averager {
     // The link in the fewest conditions leaves the fewest corners, and the widest gives the smoothest tail.
     std::vector<std::pair<std::pair<std::ptrdiff_t, double>, const Link*>> order;
     for (const Link& link : scene.links) {
-      if (!scene.is_childless(link) || has_alternatives(link) || (has_costly_tails(link.law) && link.law.is_constant())) continue;
-      const auto uses = std::count_if(whole.conditions.begin(), whole.conditions.end(), [&](const Expr& x) { return depends_on(x, link.id()); });
-      const auto variance = scene.links.size() > 1 && link.law.is_constant() ? link.law.variance() : std::nullopt;
+      if (!scene.is_childless(link) || has_alternatives(link) ||
+          (has_costly_tails(link.law) && link.law.is_constant()))
+        continue;
+      const auto uses = std::count_if(whole.conditions.begin(), whole.conditions.end(),
+                                      [&](const Expr& x) { return depends_on(x, link.id()); });
+      const auto variance =
+          scene.links.size() > 1 && link.law.is_constant() ? link.law.variance() : std::nullopt;
       order.push_back({{uses, variance && variance->value() < kInf ? -variance->value() : -kInf}, &link});
     }
-    std::stable_sort(order.begin(), order.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::stable_sort(order.begin(), order.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
     for (const auto& [rank, link] : order) {
       Product rest = whole;
       const auto window = take_window(rest, *link);
       if (!window) continue;
       const bool is_one_value = link->leaf.bounds().integer && (window->upper - window->lower).is(1);
-      rest.factors.push_back(exp(is_one_value ? link->law.log_pdf(window->upper) : link->law.log_between(window->lower, window->upper)));
+      rest.factors.push_back(exp(is_one_value ? link->law.log_pdf(window->upper)
+                                              : link->law.log_between(window->lower, window->upper)));
       scene = scene.about({rest.formula()});
       return true;
     }
@@ -180,11 +199,13 @@ class Averager {
     for (const Link& link : scene.links) {
       const Bounds bounds = link.leaf.bounds();
       const double count = bounds.upper - bounds.lower + 1;
-      if (!bounds.integer || count > kMostListedValues || count * listed_ > 256 || !scene.is_childless(link)) continue;
+      if (!bounds.integer || count > kMostListedValues || count * listed_ > 256 || !scene.is_childless(link))
+        continue;
       listed_ *= count;
       std::vector<Expr> terms;
       for (int k = 0; k < static_cast<int>(count); ++k) {
-        terms.push_back(weigh(exp(link.law.log_pdf(bounds.lower + k)), substitute(scene.targets[0], link.id(), bounds.lower + k)));
+        terms.push_back(weigh(exp(link.law.log_pdf(bounds.lower + k)),
+                              substitute(scene.targets[0], link.id(), bounds.lower + k)));
       }
       scene = scene.about({add_all(terms)});
       return true;
@@ -213,12 +234,15 @@ bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
   const Scene first = scene.about({q});
   const Scene second = scene.about({r});
   const Scene joint = scene.about({q, r});
-  return first.links.size() + second.links.size() == joint.links.size() && first.cores.size() + second.cores.size() == joint.cores.size();
+  return first.links.size() + second.links.size() == joint.links.size() &&
+         first.cores.size() + second.cores.size() == joint.cores.size();
 }
 
 }  // namespace
 
-Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, double slack) { return Averager(engine, slack).mean(scene, formula); }
+Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, double slack) {
+  return Averager(engine, slack).mean(scene, formula);
+}
 
 Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const Expr& r) {
   // A variance within twice the tolerance gives a standard deviation within it.
@@ -228,7 +252,8 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const 
   // The law of total covariance peels off each link in which both are affine.
   for (auto link = scene.links.begin(); link != scene.links.end();) {
     checkpoint();
-    const bool is_usable = scene.is_childless(*link) && !(has_costly_tails(link->law) && link->law.is_constant());
+    const bool is_usable =
+        scene.is_childless(*link) && !(has_costly_tails(link->law) && link->law.is_constant());
     const auto first = is_usable ? affine_in(scene.targets[0], link->id()) : std::nullopt;
     const auto second = first ? affine_in(scene.targets[1], link->id()) : std::nullopt;
     const auto centre = second ? link->law.mean() : std::nullopt;
@@ -253,7 +278,8 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const 
   const Expr product = (a - a_mean.value) * (b - b_mean.value);
   Estimate rest = mean_in(engine, scene, product, 1e6);
   const double allowed = engine.accuracy().tolerance(rest.dimension) * std::abs(total.value + rest.value);
-  if (rest.error > allowed) rest = mean_in(engine, scene, product, same(a, b) ? kSlack * (total.value + rest.value) / rest.value : 1);
+  if (rest.error > allowed)
+    rest = mean_in(engine, scene, product, same(a, b) ? kSlack * (total.value + rest.value) / rest.value : 1);
   return total + rest + Estimate{0, a_mean.error * b_mean.error};
 }
 

@@ -14,7 +14,8 @@ bool join_parent_and_child(Scene& scene) {
     const auto uses_parent = [&](const Link& link) { return link.uses(parent.id()); };
     const auto child = std::find_if(scene.links.begin(), scene.links.end(), uses_parent);
     if (child == scene.links.end() || std::any_of(child + 1, scene.links.end(), uses_parent) ||
-        std::any_of(scene.targets.begin(), scene.targets.end(), [&](const Expr& x) { return depends_on(x, parent.id()); })) {
+        std::any_of(scene.targets.begin(), scene.targets.end(),
+                    [&](const Expr& x) { return depends_on(x, parent.id()); })) {
       continue;
     }
     if (auto predictive = conjugate_predictive(parent.law, child->law, parent.leaf)) {
@@ -28,7 +29,8 @@ bool join_parent_and_child(Scene& scene) {
 
 /// A slope that might be exactly 0 would give a normal with no spread.
 bool is_almost_never_zero(const Expr& x) {
-  if (x.op() == Op::Mul || x.op() == Op::Div) return is_almost_never_zero(x.arg(0)) && is_almost_never_zero(x.arg(1));
+  if (x.op() == Op::Mul || x.op() == Op::Div)
+    return is_almost_never_zero(x.arg(0)) && is_almost_never_zero(x.arg(1));
   return x.bounds().positive() || x.bounds().negative() || (x.op() == Op::Variable && x.bounds().lower_open);
 }
 
@@ -44,14 +46,19 @@ bool merge_normals(Scene& scene) {
     if (form.op() == Op::Variable) continue;
     for (auto link = scene.links.begin(); link != scene.links.end(); ++link) {
       const auto uses_link = [&](const Expr& other) { return depends_on(other, link->id()); };
-      if (!contains(normals, link->id()) || !uses_link(form) || std::count_if(forms.begin(), forms.end(), uses_link) > 1) continue;
+      if (!contains(normals, link->id()) || !uses_link(form) ||
+          std::count_if(forms.begin(), forms.end(), uses_link) > 1)
+        continue;
       const auto line = affine_in(form, link->id());
       if (!line || !is_almost_never_zero(line->slope)) continue;
       const Link merged{scene.new_variable(link->leaf.bounds()),
-                        make("Normal", {line->offset + line->slope * link->law.args[0], abs(line->slope) * link->law.args[1]})};
+                        make("Normal", {line->offset + line->slope * link->law.args[0],
+                                        abs(line->slope) * link->law.args[1]})};
       scene.links.erase(link);
       scene.transform([&](const Expr& formula) {
-        return rewrite(formula, [&](const Expr& x) { return same(x, form) ? std::optional(merged.leaf) : std::nullopt; });
+        return rewrite(formula, [&](const Expr& x) {
+          return same(x, form) ? std::optional(merged.leaf) : std::nullopt;
+        });
       });
       scene.links.insert(scene.links.begin(), merged);
       return true;
@@ -61,7 +68,8 @@ bool merge_normals(Scene& scene) {
 }
 
 bool drop_point(Scene& scene) {
-  const auto point = std::find_if(scene.links.begin(), scene.links.end(), [](const Link& link) { return link.law.is("Point"); });
+  const auto point = std::find_if(scene.links.begin(), scene.links.end(),
+                                  [](const Link& link) { return link.law.is("Point"); });
   if (point == scene.links.end()) return false;
   const Link dropped = *point;
   scene.replace(dropped.id(), dropped.law.args[0]);

@@ -4,8 +4,8 @@
 
 namespace bayes {
 
-/// Shortens a scene's chain without changing its targets' distribution: a parent with one conjugate child joins
-/// it in a predictive, and a linear combination of normal links becomes one link.
+/// Shortens a scene's chain without changing its targets' distribution: a parent with one conjugate child
+/// joins it in a predictive, and a linear combination of normal links becomes one link.
 void collapse(Scene& scene);
 
 /// The scene with one link's distribution replaced by one of its alternatives.

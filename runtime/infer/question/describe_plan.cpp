@@ -10,16 +10,24 @@ namespace {
 std::pair<std::string, std::string> describe_core(const Space& core) {
   const std::size_t dimension = core.chart().axes.size();
   const std::size_t peaks = core.peaks().size();
-  const std::string search = fmt::format("{} found by a search, which cannot prove that there is no other", peaks <= 1 ? "one mode was" : fmt::format("{} modes were", peaks));
+  const std::string search = fmt::format("{} found by a search, which cannot prove that there is no other",
+                                         peaks <= 1 ? "one mode was" : fmt::format("{} modes were", peaks));
   switch (core.rule()) {
     case Space::Rule::Sum: return {"sum", "it is discrete, so its values are summed exactly"};
-    case Space::Rule::Line: return {"quadrature", "no closed form applies, so one dimension is integrated adaptively; " + search};
+    case Space::Rule::Line:
+      return {"quadrature", "no closed form applies, so one dimension is integrated adaptively; " + search};
     case Space::Rule::Lattice:
-      return {"quadrature", fmt::format("no closed form applies, so {} dimensions are integrated on a lattice; {}", dimension, search)};
+      return {"quadrature",
+              fmt::format("no closed form applies, so {} dimensions are integrated on a lattice; {}",
+                          dimension, search)};
     case Space::Rule::Nested:
-      return {"quadrature", fmt::format("the density has corners, ridges or several modes, so {} dimensions are integrated adaptively, one inside another; {}", dimension, search)};
+      return {"quadrature", fmt::format("the density has corners, ridges or several modes, so {} dimensions "
+                                        "are integrated adaptively, one inside another; {}",
+                                        dimension, search)};
     default:
-      return {"cubature", fmt::format("{} dimensions are too many for a grid, so quasi-random points are weighted against a fitted shape; {}", dimension, search)};
+      return {"cubature", fmt::format("{} dimensions are too many for a grid, so quasi-random points are "
+                                      "weighted against a fitted shape; {}",
+                                      dimension, search)};
   }
 }
 
@@ -34,8 +42,12 @@ class Describer {
       add(fit.core->integrand().ids(), method, reason);
     }
     if (fit.cases.empty()) return;
-    add({&fit.case_id, 1}, "sum", fmt::format("its {} cases are summed exactly, and the other unknowns are integrated within each", fit.cases.size()));
-    add(*std::max_element(fit.cases.begin(), fit.cases.end(), [](auto& a, auto& b) { return a.log_mass.value < b.log_mass.value; })->fit);
+    add({&fit.case_id, 1}, "sum",
+        fmt::format("its {} cases are summed exactly, and the other unknowns are integrated within each",
+                    fit.cases.size()));
+    add(*std::max_element(fit.cases.begin(), fit.cases.end(), [](auto& a, auto& b) {
+           return a.log_mass.value < b.log_mass.value;
+         })->fit);
   }
 
   void add(std::span<const VarId> ids, const std::string& method, const std::string& reason) {
@@ -55,7 +67,9 @@ class Describer {
     std::vector<PlanStep> steps;
     for (auto& [ids, step] : rows_) steps.push_back({names_of(model_, ids), step.method, step.reason});
     for (const auto& variable : model_.variables) {
-      if (!seen_.contains(variable->first)) steps.push_back({variable->name, "prior", "no data depend on it, so it keeps its declared distribution, given its parents"});
+      if (!seen_.contains(variable->first))
+        steps.push_back({variable->name, "prior",
+                         "no data depend on it, so it keeps its declared distribution, given its parents"});
     }
     return steps;
   }

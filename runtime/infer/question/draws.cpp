@@ -46,13 +46,15 @@ std::vector<std::size_t> shuffled_rows(std::size_t size, std::uint64_t seed) {
   std::vector<std::size_t> rows(size);
   std::iota(rows.begin(), rows.end(), 0);
   const std::size_t each = size / kScrambles;
-  for (std::size_t i = 0; i < size && seed > 0; ++i) std::swap(rows[i], rows[i - mix(seed, i) % (i % each + 1)]);
+  for (std::size_t i = 0; i < size && seed > 0; ++i)
+    std::swap(rows[i], rows[i - mix(seed, i) % (i % each + 1)]);
   return rows;
 }
 
 class Drawer {
  public:
-  Drawer(std::size_t size, std::size_t first_axis, std::size_t axes) : columns_{size, {}}, log_weights_(size), sobol_(axes), next_axis_(first_axis) {}
+  Drawer(std::size_t size, std::size_t first_axis, std::size_t axes)
+      : columns_{size, {}}, log_weights_(size), sobol_(axes), next_axis_(first_axis) {}
 
   void add_core(const Space& core, int level) {
     std::vector<Expr> leaves;
@@ -64,14 +66,16 @@ class Drawer {
       std::vector<double> below(nodes.size());
       std::partial_sum(nodes.weights.begin(), nodes.weights.end(), below.begin());
       const std::vector<double> choices = uniforms();
-      for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = std::lower_bound(below.begin(), below.end() - 1, choices[i]) - below.begin();
+      for (std::size_t i = 0; i < rows.size(); ++i)
+        rows[i] = std::lower_bound(below.begin(), below.end() - 1, choices[i]) - below.begin();
     }
     const std::vector<double> values = core.values(leaves, nodes);
     for (std::size_t j = 0; j < leaves.size(); ++j) {
       std::vector<double>& column = columns_.of[leaves[j].ids()[0]];
       for (const std::size_t row : rows) column.push_back(values[j * nodes.size() + row]);
     }
-    for (std::size_t i = 0; i < rows.size() && !is_listed; ++i) log_weights_[i] += std::log(nodes.weights[rows[i]]);
+    for (std::size_t i = 0; i < rows.size() && !is_listed; ++i)
+      log_weights_[i] += std::log(nodes.weights[rows[i]]);
     noise_ += core.noise().error;
   }
 
@@ -92,18 +96,25 @@ class Drawer {
     nodes->kind = Nodes::Kind::Scrambled;
     nodes->normalise(std::move(log_weights_));
     nodes->log_integral.dimension = dimension;
-    for (std::size_t scramble = 1; scramble <= kScrambles; ++scramble) nodes->class_ends.push_back(scramble * columns_.size / kScrambles);
+    for (std::size_t scramble = 1; scramble <= kScrambles; ++scramble)
+      nodes->class_ends.push_back(scramble * columns_.size / kScrambles);
     if (effective_size(nodes->weights) < 0.004 * static_cast<double>(columns_.size)) {
-      throw Refusal("this question joins too many separately integrated unknowns to be answered reliably", "Ask about fewer of them at once.");
+      throw Refusal("this question joins too many separately integrated unknowns to be answered reliably",
+                    "Ask about fewer of them at once.");
     }
-    return {nodes, [columns = std::make_shared<Columns>(std::move(columns_))](std::span<const Expr> formulas) { return columns->evaluate(formulas); }, noise_};
+    return {nodes,
+            [columns = std::make_shared<Columns>(std::move(columns_))](std::span<const Expr> formulas) {
+              return columns->evaluate(formulas);
+            },
+            noise_};
   }
 
  private:
   std::vector<double> uniforms() {
     std::vector<double> all(columns_.size);
     const std::size_t each = columns_.size / kScrambles;
-    for (std::size_t scramble = 0; scramble < kScrambles; ++scramble) sobol_.fill(next_axis_, scramble, 0, each, &all[scramble * each]);
+    for (std::size_t scramble = 0; scramble < kScrambles; ++scramble)
+      sobol_.fill(next_axis_, scramble, 0, each, &all[scramble * each]);
     ++next_axis_;
     return all;
   }
@@ -121,7 +132,9 @@ class Drawer {
 Cloud cloud_of(const SpacePtr& space, int refinement) {
   const Nodes* nodes = space->nodes(refinement);
   if (nodes == nullptr) return {};
-  return {{space, nodes}, [space, nodes](std::span<const Expr> formulas) { return space->values(formulas, *nodes); }, space->noise().error};
+  return {{space, nodes},
+          [space, nodes](std::span<const Expr> formulas) { return space->values(formulas, *nodes); },
+          space->noise().error};
 }
 
 Draws::Draws(Scene scene) : scene_(std::move(scene)) {
@@ -144,7 +157,8 @@ bool Draws::can_improve(int refinement, double excess) const {
 
 Cloud Draws::at(int refinement) const {
   const int level = first_level_ + refinement;
-  if (scene_.is_one_core() && scene_.cores[0]->rule() == Space::Rule::Cubature) return cloud_of(scene_.cores[0], refinement);
+  if (scene_.is_one_core() && scene_.cores[0]->rule() == Space::Rule::Cubature)
+    return cloud_of(scene_.cores[0], refinement);
   std::size_t first_axis = 0;
   for (const SpacePtr& core : scene_.cores) first_axis = std::max(first_axis, core->chart().axes.size() + 1);
   require_memory(Cubature::size_at(level) * scene_.links.size() * sizeof(double));

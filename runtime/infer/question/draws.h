@@ -16,14 +16,15 @@ struct Cloud {
 /// Null nodes when the space has no such refinement.
 Cloud cloud_of(const SpacePtr& space, int refinement);
 
-/// Quasi-random points of a scene with too many dimensions for a rule: the cores' cubature points, each extended
-/// down the chain of links. Each refinement doubles them.
+/// Quasi-random points of a scene with too many dimensions for a rule: the cores' cubature points, each
+/// extended down the chain of links. Each refinement doubles them.
 class Draws {
  public:
   explicit Draws(Scene scene);
 
   [[nodiscard]] Cloud at(int refinement) const;
-  /// Whether an error that is `excess` times too large at this refinement could be mended within the limits on work.
+  /// Whether an error that is `excess` times too large at this refinement could be mended within the limits
+  /// on work.
   [[nodiscard]] bool can_improve(int refinement, double excess) const;
 
  private:

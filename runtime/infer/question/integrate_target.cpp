@@ -1,5 +1,6 @@
 // A numerical expectation first reuses the nodes of the scene's density. If those cannot follow the formula,
-// because it has a jump or its weight lies in a tail, formula times density is integrated as a density of its own.
+// because it has a jump or its weight lies in a tail, formula times density is integrated as a density of its
+// own.
 
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/draws.h"
@@ -24,7 +25,9 @@ bool has_call(const Expr& g) {
   return found;
 }
 
-Estimate better(const Estimate& a, const Estimate& b) { return std::isfinite(b.value) && !(a.error <= b.error) ? b : a; }
+Estimate better(const Estimate& a, const Estimate& b) {
+  return std::isfinite(b.value) && !(a.error <= b.error) ? b : a;
+}
 
 /// The integral of g, which is positive where the product's conditions hold, against the normalised density.
 Estimate integrate_positive(const Problem& base, Estimate log_total, const Product& g, Accuracy accuracy) {
@@ -63,7 +66,9 @@ double allowance(const Expr& g, const Nodes::Average& average, double tolerance)
 Nodes::Average average_on(const Cloud& cloud, const Expr& g) {
   Nodes::Average average = cloud.nodes->average(cloud.values({&g, 1}));
   const Estimate own_noise = noise_of(g);
-  average.mean.error += 2 * cloud.noise * average.spread + own_noise.error * std::min(average.spread + std::abs(average.mean.value), 2 * average.spread + 1);
+  average.mean.error +=
+      2 * cloud.noise * average.spread +
+      own_noise.error * std::min(average.spread + std::abs(average.mean.value), 2 * average.spread + 1);
   average.mean.dimension = std::max(average.mean.dimension, own_noise.dimension);
   return average;
 }
@@ -77,10 +82,14 @@ Estimate by_draws(const Scene& scene, double tolerance, Accuracy accuracy) {
     const Cloud cloud = draws.at(refinement);
     const Nodes::Average average = average_on(cloud, g);
     result = average.mean;
-    if (!std::isfinite(result.value)) throw Refusal("this quantity is undefined or overflows for some values that the unknowns may take");
+    if (!std::isfinite(result.value))
+      throw Refusal("this quantity is undefined or overflows for some values that the unknowns may take");
     // Among n points, an event with probability below 7 / n may not show at all.
-    if (g.bounds().integer || average.spread == 0) result.error += 7 / effective_size(cloud.nodes->weights) * (is_probability ? 1 : 1 + std::abs(result.value));
-    const double allowed = is_probability ? std::min(0.5 * tolerance, 10 * tolerance * result.value) : 1.1 * allowance(g, average, tolerance);
+    if (g.bounds().integer || average.spread == 0)
+      result.error +=
+          7 / effective_size(cloud.nodes->weights) * (is_probability ? 1 : 1 + std::abs(result.value));
+    const double allowed = is_probability ? std::min(0.5 * tolerance, 10 * tolerance * result.value)
+                                          : 1.1 * allowance(g, average, tolerance);
     if (result.error <= allowed) return result;
     if (is_probability && refinement >= 3 && result.value < 0.005) break;
     if (!draws.can_improve(refinement, result.error / allowed)) return result;
@@ -90,7 +99,9 @@ Estimate by_draws(const Scene& scene, double tolerance, Accuracy accuracy) {
   try {
     const Estimate rare = integrate_afresh(joint, joint.known.value(), g, accuracy);
     // Finding no mass in many dimensions proves nothing.
-    return rare.value > 0 && std::abs(rare.value - result.value) <= rare.error + result.error ? better(result, rare) : result;
+    return rare.value > 0 && std::abs(rare.value - result.value) <= rare.error + result.error
+               ? better(result, rare)
+               : result;
   } catch (const Refusal&) {
     return result;
   }
@@ -106,31 +117,44 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, double tolerance) {
     const Cloud cloud = cloud_of(space, refinement);
     if (!cloud.nodes) break;
     const double negligible = 1e-4 * tolerance;
-    if (has_kinks && has_kink_among(space->chart().on_axes(g), space->integrand().ids(), *cloud.nodes, negligible)) break;
+    if (has_kinks &&
+        has_kink_among(space->chart().on_axes(g), space->integrand().ids(), *cloud.nodes, negligible))
+      break;
     Nodes::Average average = average_on(cloud, g);
     Estimate& mean = average.mean;
     if (is_listed && !std::isfinite(mean.value)) return mean;
     if (!std::isfinite(mean.value) || (mean.value == 0 && average.spread == 0)) break;
     // Beyond a kink that the nodes barely reach, the formula could be anything.
-    if (has_kinks) mean.error += (negligible + cloud.nodes->total_doubt()) * (std::abs(mean.value) + average.spread + (is_bounded(g) ? g.bounds().upper - g.bounds().lower : 0));
+    if (has_kinks)
+      mean.error +=
+          (negligible + cloud.nodes->total_doubt()) *
+          (std::abs(mean.value) + average.spread + (is_bounded(g) ? g.bounds().upper - g.bounds().lower : 0));
     if (has_call(g)) mean.error += 2 * space->error_at_peak(g);
-    const double allowed = has_kinks || is_bounded(g) ? std::max(allowance(g, average, tolerance), g.bounds().boolean() ? tolerance * mean.value : 0) : allowance(g, average, tolerance);
-    if (is_listed ? mean.error <= 1e-11 * std::abs(mean.value) || mean.error <= 1e-12 * average.spread : mean.error <= 0.5 * allowed) return mean;
+    const double allowed =
+        has_kinks || is_bounded(g)
+            ? std::max(allowance(g, average, tolerance), g.bounds().boolean() ? tolerance * mean.value : 0)
+            : allowance(g, average, tolerance);
+    if (is_listed ? mean.error <= 1e-11 * std::abs(mean.value) || mean.error <= 1e-12 * average.spread
+                  : mean.error <= 0.5 * allowed)
+      return mean;
     const bool has_stalled = mean.error > 0.5 * best.error;
     best = better(best, mean);
     if (has_stalled && mean.error < 1e-11 * std::abs(mean.value)) return best;
     if (has_stalled || mean.error > 1e5 * allowed) break;
   }
   const Problem& base = space->problem();
-  const Estimate fresh = integrate_afresh(base, base.known.value_or(space->log_integral()), g, space->accuracy());
-  if (!std::isfinite(fresh.value) || !(std::abs(fresh.value - best.value) <= 10 * (fresh.error + best.error))) return fresh;
+  const Estimate fresh =
+      integrate_afresh(base, base.known.value_or(space->log_integral()), g, space->accuracy());
+  if (!std::isfinite(fresh.value) || !(std::abs(fresh.value - best.value) <= 10 * (fresh.error + best.error)))
+    return fresh;
   return better(fresh, best);
 }
 
 }  // namespace
 
 bool needs_draws(const Scene& scene) {
-  std::size_t discrete = std::count_if(scene.links.begin(), scene.links.end(), [](const Link& link) { return link.law.discrete(); });
+  std::size_t discrete = std::count_if(scene.links.begin(), scene.links.end(),
+                                       [](const Link& link) { return link.law.discrete(); });
   for (const SpacePtr& core : scene.cores) discrete += core->rule() == Space::Rule::Sum ? 1 : 0;
   const std::size_t continuous = scene.continuous_dimension();
   return continuous > kMostLatticeAxes || (continuous > 0 && continuous + discrete > kMostLatticeAxes);
@@ -155,7 +179,8 @@ Estimate integrate_target(Engine& engine, const Scene& scene, double slack) {
     return by_draws(scene, slack * engine.accuracy().tolerance(std::max(dimension, 4)), engine.accuracy());
   }
   const SpacePtr space = engine.space_of(scene);
-  if (const auto verdict = is_bounded(g) ? std::nullopt : space->divergence().verdict(g)) return {*verdict, 0, dimension};
+  if (const auto verdict = is_bounded(g) ? std::nullopt : space->divergence().verdict(g))
+    return {*verdict, 0, dimension};
   return by_rule(space, g, slack * space->tolerance());
 }
 

@@ -6,19 +6,28 @@ namespace bayes {
 namespace {
 
 /// When the two targets are all that the scene has, its density is the answer.
-bool add_directly(const Scene& scene, std::span<const double> xs, std::span<const double> ys, std::vector<double>& grid) {
+bool add_directly(const Scene& scene, std::span<const double> xs, std::span<const double> ys,
+                  std::vector<double>& grid) {
   const auto is_leaf = [](const Expr& x) { return x.op() == Op::Variable; };
-  if (scene.continuous_dimension() != 2 || !std::all_of(scene.targets.begin(), scene.targets.end(), is_leaf) || same(scene.targets[0], scene.targets[1])) return false;
+  if (scene.continuous_dimension() != 2 ||
+      !std::all_of(scene.targets.begin(), scene.targets.end(), is_leaf) ||
+      same(scene.targets[0], scene.targets[1]))
+    return false;
   const Problem joint = scene.problem();
   if (joint.unknowns.size() != 2) return false;
   const Expr density = exp(Factor{joint.log_density, 1, joint.conditions}.with_conditions());
   std::vector<double> points;
   for (std::size_t j = 0; j < ys.size(); ++j) points.insert(points.end(), xs.begin(), xs.end());
   for (const double y : ys) points.insert(points.end(), xs.size(), y);
-  const std::vector<double> values = Tape({&density, 1}, std::array{scene.targets[0].ids()[0], scene.targets[1].ids()[0]}).run(points, grid.size());
-  const auto is_inside = [&](std::size_t target, double x) { return x > scene.targets[target].bounds().lower && x < scene.targets[target].bounds().upper; };
+  const std::vector<double> values =
+      Tape({&density, 1}, std::array{scene.targets[0].ids()[0], scene.targets[1].ids()[0]})
+          .run(points, grid.size());
+  const auto is_inside = [&](std::size_t target, double x) {
+    return x > scene.targets[target].bounds().lower && x < scene.targets[target].bounds().upper;
+  };
   for (std::size_t i = 0; i < grid.size(); ++i) {
-    if (std::isfinite(values[i]) && is_inside(0, points[i]) && is_inside(1, points[grid.size() + i])) grid[i] += scene.weight.value * values[i];
+    if (std::isfinite(values[i]) && is_inside(0, points[i]) && is_inside(1, points[grid.size() + i]))
+      grid[i] += scene.weight.value * values[i];
   }
   return true;
 }
@@ -36,7 +45,8 @@ std::pair<std::size_t, std::vector<double>> smear(std::span<const double> lines,
 
 }  // namespace
 
-void add_joint_density(const Scene& scene, std::span<const double> xs, std::span<const double> ys, std::vector<double>& grid) {
+void add_joint_density(const Scene& scene, std::span<const double> xs, std::span<const double> ys,
+                       std::vector<double>& grid) {
   if (xs.size() < 2 || ys.size() < 2 || add_directly(scene, xs, ys, grid)) return;
   const Draws draws(scene);
   int refinement = 0;
@@ -49,7 +59,8 @@ void add_joint_density(const Scene& scene, std::span<const double> xs, std::span
     const auto [first_y, along_y] = smear(ys, values[count + n]);
     for (std::size_t j = 0; j < along_y.size(); ++j) {
       const double weight = scene.weight.value * cloud.nodes->weights[n] * along_y[j];
-      for (std::size_t i = 0; i < along_x.size(); ++i) grid[(first_y + j) * xs.size() + first_x + i] += weight * along_x[i];
+      for (std::size_t i = 0; i < along_x.size(); ++i)
+        grid[(first_y + j) * xs.size() + first_x + i] += weight * along_x[i];
     }
   }
 }

@@ -10,16 +10,19 @@ namespace {
 Estimate weighted(const std::vector<Scene>& scenes, const std::vector<Estimate>& values) {
   if (scenes.size() == 1) return values[0];
   Estimate total;
-  for (std::size_t s = 0; s < scenes.size(); ++s) total = total + Estimate{scenes[s].weight.value, 0, scenes[s].weight.dimension} * values[s];
+  for (std::size_t s = 0; s < scenes.size(); ++s)
+    total = total + Estimate{scenes[s].weight.value, 0, scenes[s].weight.dimension} * values[s];
   for (std::size_t s = 0; s < scenes.size() && std::isfinite(total.value); ++s) {
-    total.error += scenes[s].weight.error * std::abs(values[s].value - total.value) + 4 * kEpsilon * scenes[s].weight.value * std::abs(values[s].value);
+    total.error += scenes[s].weight.error * std::abs(values[s].value - total.value) +
+                   4 * kEpsilon * scenes[s].weight.value * std::abs(values[s].value);
   }
   return total;
 }
 
 std::vector<Estimate> means_of(Engine& engine, const std::vector<Scene>& scenes, std::size_t target) {
   std::vector<Estimate> means(scenes.size());
-  parallel_for(scenes.size(), [&](std::size_t s) { means[s] = mean_in(engine, scenes[s], scenes[s].targets[target]); });
+  parallel_for(scenes.size(),
+               [&](std::size_t s) { means[s] = mean_in(engine, scenes[s], scenes[s].targets[target]); });
   return means;
 }
 
@@ -42,7 +45,8 @@ Estimate covariance(Engine& engine, const Expr& q, const Expr& r) {
   std::vector<Estimate> parts(scenes.size());
   parallel_for(scenes.size(), [&](std::size_t s) {
     parts[s] = covariance_in(engine, scenes[s], scenes[s].targets[0], scenes[s].targets[1]);
-    if (scenes.size() > 1) parts[s] = parts[s] + (q_means[s] - Estimate{q_mean.value}) * (r_means[s] - Estimate{r_mean.value});
+    if (scenes.size() > 1)
+      parts[s] = parts[s] + (q_means[s] - Estimate{q_mean.value}) * (r_means[s] - Estimate{r_mean.value});
   });
   return weighted(scenes, parts);
 }

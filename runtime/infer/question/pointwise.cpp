@@ -1,5 +1,5 @@
-// Each observation's predictive accuracy. Leaving one out reweights the nodes of the full posterior, and the model
-// is refitted only for the rows where that fails its error check.
+// Each observation's predictive accuracy. Leaving one out reweights the nodes of the full posterior, and the
+// model is refitted only for the rows where that fails its error check.
 
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/collapse.h"
@@ -20,11 +20,19 @@ constexpr std::size_t kValuesPerChunk = 1 << 16;
 class PointwiseAccuracy {
  public:
   PointwiseAccuracy(Engine& engine, Engine::Part& part, std::size_t factor, bool leave_out)
-      : engine_(engine), part_(part), index_(factor), factor_(part.factors[factor]), leave_out_(leave_out),
-        log_mass_(engine.fit(part).log_mass(false)), log_likelihood_(factor_.unweighted()), rows_(factor_.rows) {}
+      : engine_(engine),
+        part_(part),
+        index_(factor),
+        factor_(part.factors[factor]),
+        leave_out_(leave_out),
+        log_mass_(engine.fit(part).log_mass(false)),
+        log_likelihood_(factor_.unweighted()),
+        rows_(factor_.rows) {}
 
   std::vector<Pointwise> run() {
-    for (std::size_t row = 0; row < rows_.size(); ++row) rows_[row].count = factor_.source ? factor_.source->weight.value(factor_.source->weight.size() > 1 ? row : 0) : 1;
+    for (std::size_t row = 0; row < rows_.size(); ++row)
+      rows_[row].count =
+          factor_.source ? factor_.source->weight.value(factor_.source->weight.size() > 1 ? row : 0) : 1;
     const bool is_exact = log_mass_.dimension == 0 && rows_.size() <= kMostExactRefits;
     const SpacePtr core = is_exact ? nullptr : shared_core();
     if (core) {
@@ -42,13 +50,14 @@ class PointwiseAccuracy {
     if (leaves.empty() || leaves.size() > 100) return nullptr;
     const std::vector<Scene> scenes = engine_.scenes(leaves);
     const bool is_untouched = std::equal(leaves.begin(), leaves.end(), scenes[0].targets.begin(), same);
-    return scenes.size() == 1 && scenes[0].is_one_core() && is_untouched  ? scenes[0].cores[0] : nullptr;
+    return scenes.size() == 1 && scenes[0].is_one_core() && is_untouched ? scenes[0].cores[0] : nullptr;
   }
 
   /// Errors add over the rows, so each gets a share of the tolerance, though no less than rounding allows.
   [[nodiscard]] double allowed(const Cloud& cloud) const {
     const double tolerance = engine_.accuracy().tolerance(cloud.nodes->log_integral.dimension);
-    return std::max(tolerance / static_cast<double>(rows_.size()), cloud.nodes->kind == Nodes::Kind::Scrambled ? 2 * tolerance : 1e-10);
+    return std::max(tolerance / static_cast<double>(rows_.size()),
+                    cloud.nodes->kind == Nodes::Kind::Scrambled ? 2 * tolerance : 1e-10);
   }
 
   /// Fills a row from its log likelihood at the nodes.
@@ -78,10 +87,13 @@ class PointwiseAccuracy {
     const Estimate inverse = mean_of(work);
     row.left_out = centre - log(inverse);
     // Scrambles cannot see a tail that none of them reached, which very uneven new weights warn of.
-    if (nodes.kind == Nodes::Kind::Scrambled && !(squares < 5 * inverse.value * inverse.value)) row.left_out.error = kInf;
+    if (nodes.kind == Nodes::Kind::Scrambled && !(squares < 5 * inverse.value * inverse.value))
+      row.left_out.error = kInf;
   }
 
-  static double total_error(const Pointwise& row) { return row.count * (row.log_mean.error + row.variance_log.error); }
+  static double total_error(const Pointwise& row) {
+    return row.count * (row.log_mean.error + row.variance_log.error);
+  }
 
   void on_core(const SpacePtr& core) {
     Cloud cloud;
@@ -93,7 +105,8 @@ class PointwiseAccuracy {
       const std::size_t size = cloud.nodes->size();
       const std::size_t per_chunk = std::max<std::size_t>(kValuesPerChunk / size, 16);
       parallel_for((rows_.size() + per_chunk - 1) / per_chunk, [&](std::size_t chunk) {
-        const Indices picked = Indices::range(static_cast<int>(chunk * per_chunk), std::min(per_chunk, rows_.size() - chunk * per_chunk));
+        const Indices picked = Indices::range(static_cast<int>(chunk * per_chunk),
+                                              std::min(per_chunk, rows_.size() - chunk * per_chunk));
         const Expr formula = log_likelihood_.rows(picked);
         const std::vector<double> logs = cloud.values({&formula, 1});
         std::vector<double> own(size);
@@ -125,7 +138,8 @@ class PointwiseAccuracy {
     const bool has_cloud = !is_exact && scenes.size() == 1 && !scenes[0].targets[0].is_constant() &&
                            std::none_of(scenes[0].links.begin(), scenes[0].links.end(), has_alternatives);
     if (has_cloud) {
-      const Cloud cloud = needs_draws(scenes[0]) ? Draws(scenes[0]).at(2) : cloud_of(engine_.space_of(scenes[0]), 0);
+      const Cloud cloud =
+          needs_draws(scenes[0]) ? Draws(scenes[0]).at(2) : cloud_of(engine_.space_of(scenes[0]), 0);
       std::vector<double> logs = cloud.values(scenes[0].targets);
       summarise(cloud, logs, result);
       if (leave_out_) mend_left_out(row, allowed(cloud));
@@ -133,19 +147,24 @@ class PointwiseAccuracy {
     }
     result.mean_log = expectation(engine_, l);
     result.variance_log = covariance(engine_, l, l);
-    result.log_mean = is_exact && factor_.source ? log_mass_with(row, 1) - log_mass_ : log(expectation(engine_, exp(l)));
+    result.log_mean =
+        is_exact && factor_.source ? log_mass_with(row, 1) - log_mass_ : log(expectation(engine_, exp(l)));
     if (leave_out_) result.left_out = refitted(row);
   }
 
   void mend_left_out(std::size_t row, double allowed_error) {
     Estimate& left_out = rows_[row].left_out;
     // Leaving a row out can widen the support, and then no reweighting reaches the new part.
-    if (left_out.error <= allowed_error && std::isfinite(left_out.value) && factor_.conditions.empty()) return;
+    if (left_out.error <= allowed_error && std::isfinite(left_out.value) && factor_.conditions.empty())
+      return;
     const Estimate exact = refitted(row);
-    if (!factor_.conditions.empty() || !(left_out.error < exact.error) || !std::isfinite(left_out.value)) left_out = exact;
+    if (!factor_.conditions.empty() || !(left_out.error < exact.error) || !std::isfinite(left_out.value))
+      left_out = exact;
   }
 
-  [[nodiscard]] Estimate refitted(std::size_t row) const { return engine_.fit(part_).log_mass(true) - log_mass_with(row, -1); }
+  [[nodiscard]] Estimate refitted(std::size_t row) const {
+    return engine_.fit(part_).log_mass(true) - log_mass_with(row, -1);
+  }
 
   /// The log evidence with one more copy of a row, or one fewer.
   [[nodiscard]] Estimate log_mass_with(std::size_t row, double change) const {

@@ -13,7 +13,9 @@ using Terms = std::vector<std::pair<Expr, double>>;
 
 void add_terms(const Expr& x, double coefficient, Terms& terms, Expr& constant, bool& merged) {
   const Op op = x.op();
-  const auto add = [&](const Expr& part, double factor) { add_terms(part, coefficient * factor, terms, constant, merged); };
+  const auto add = [&](const Expr& part, double factor) {
+    add_terms(part, coefficient * factor, terms, constant, merged);
+  };
   if (op == Op::Constant) {
     constant = constant + coefficient * x;
   } else if ((op == Op::Add || op == Op::Sub) && terms.size() < 64) {
@@ -22,10 +24,13 @@ void add_terms(const Expr& x, double coefficient, Terms& terms, Expr& constant, 
   } else if (op == Op::Neg || (op == Op::Mul && x.arg(0).op() == Op::Constant)) {
     add(x.args().back(), op == Op::Neg ? -1 : x.arg(0).value());
   } else {
-    const auto found = std::find_if(terms.begin(), terms.end(), [&](const auto& term) { return same(term.first, x); });
+    const auto found =
+        std::find_if(terms.begin(), terms.end(), [&](const auto& term) { return same(term.first, x); });
     merged = merged || found != terms.end();
-    if (found == terms.end()) terms.emplace_back(x, coefficient);
-    else found->second += coefficient;
+    if (found == terms.end())
+      terms.emplace_back(x, coefficient);
+    else
+      found->second += coefficient;
   }
 }
 
@@ -39,7 +44,8 @@ Expr without_common_terms(const Expr& condition) {
   add_terms(condition.arg(1), -1, terms, sides[0], merged);
   if (!merged) return condition;
   for (const auto& [atom, coefficient] : terms) {
-    if (coefficient != 0) sides[coefficient > 0 ? 0 : 1] = sides[coefficient > 0 ? 0 : 1] + std::abs(coefficient) * atom;
+    if (coefficient != 0)
+      sides[coefficient > 0 ? 0 : 1] = sides[coefficient > 0 ? 0 : 1] + std::abs(coefficient) * atom;
   }
   return with_args(condition, {sides[0], sides[1]});
 }
@@ -56,7 +62,8 @@ void add_factors(const Expr& x, Product& product) {
     add_factors(both(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1))), product);
   } else if (x.bounds().boolean() && op != Op::Variable && op != Op::Constant) {
     for (const Expr& condition : conjuncts(x)) {
-      for (const Expr& plain : conjuncts(without_common_terms(condition))) product.conditions.push_back(plain);
+      for (const Expr& plain : conjuncts(without_common_terms(condition)))
+        product.conditions.push_back(plain);
     }
   } else {
     product.factors.push_back(x);
@@ -74,7 +81,8 @@ std::vector<Expr> extreme_pieces(const Expr& extreme) {
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Expr wins = 1.0;
     for (std::size_t j = 0; j < operands.size(); ++j) {
-      const auto [low, high] = extreme.op() == Op::Max ? std::pair(operands[j], operands[i]) : std::pair(operands[i], operands[j]);
+      const auto [low, high] =
+          extreme.op() == Op::Max ? std::pair(operands[j], operands[i]) : std::pair(operands[i], operands[j]);
       if (j != i) wins = both(wins, j < i ? less(low, high) : less_equal(low, high));
     }
     pieces.push_back(weigh(wins, operands[i]));
@@ -90,14 +98,18 @@ bool is_piecewise(const Expr& x) {
 }
 
 std::vector<Expr> pieces_of(const Expr& x) {
-  const auto one_or_other = [](const Expr& a, const Expr& b) { return std::vector{both(a, a), both(negation(a), b)}; };
+  const auto one_or_other = [](const Expr& a, const Expr& b) {
+    return std::vector{both(a, a), both(negation(a), b)};
+  };
   const Op op = x.op();
   if (op == Op::Max || op == Op::Min) return extreme_pieces(x);
   if (op == Op::Abs) return {weigh(less(0.0, x.arg(0)), x.arg(0)), weigh(less(x.arg(0), 0.0), -x.arg(0))};
   if (op == Op::Select) return {select(x.arg(0), x.arg(1), 0.0), select(negation(x.arg(0)), x.arg(2), 0.0)};
   if (op == Op::Or) return one_or_other(x.arg(0), x.arg(1));
-  if (op == Op::Not && x.arg(0).op() == Op::And) return one_or_other(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1)));
-  if ((op == Op::Add || op == Op::Sub) && is_piecewise(x)) return {x.arg(0), op == Op::Add ? x.arg(1) : -x.arg(1)};
+  if (op == Op::Not && x.arg(0).op() == Op::And)
+    return one_or_other(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1)));
+  if ((op == Op::Add || op == Op::Sub) && is_piecewise(x))
+    return {x.arg(0), op == Op::Add ? x.arg(1) : -x.arg(1)};
   if (op != Op::Less && op != Op::LessEqual) return {};
   const Expr& low = x.arg(0);
   const Expr& high = x.arg(1);
@@ -146,9 +158,13 @@ int degree_in(const Expr& formula, VarId id) {
       total += degree(arg);
     }
     const Op op = x.op();
-    const bool keeps = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Sum || (op == Op::Div && degree(x.arg(1)) == 0) ||
+    const bool keeps = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Sum ||
+                       (op == Op::Div && degree(x.arg(1)) == 0) ||
                        (op == Op::Select && degree(x.arg(0)) == 0);
-    const int result = keeps || most == 0 ? most : op == Op::Mul || op == Op::Weigh ? total : op == Op::Square ? 2 * most : 3;
+    const int result = keeps || most == 0                 ? most
+                       : op == Op::Mul || op == Op::Weigh ? total
+                       : op == Op::Square                 ? 2 * most
+                                                          : 3;
     return known[x.hash()] = std::min(result, 3);
   };
   return degree(formula);

@@ -7,8 +7,8 @@
 namespace bayes {
 namespace {
 
-/// Along each ray: its base, a point among the mass, and three so far out, in logarithms of the distance, that
-/// only the order of a tail is left.
+/// Along each ray: its base, a point among the mass, and three so far out, in logarithms of the distance,
+/// that only the order of a tail is left.
 constexpr std::size_t kRayPoints = 5;
 constexpr double kFarStep = 32;
 
@@ -30,7 +30,8 @@ void add_vanishing_factors(const Expr& x, std::vector<Expr>& found) {
   const Op op = x.op();
   if (x.is_constant() || x.bounds().positive() || x.bounds().negative()) return;
   if (op == Op::Mul) add_vanishing_factors(x.arg(1), found);
-  if (op == Op::Mul || op == Op::Div || op == Op::Square || op == Op::Abs || op == Op::Sqrt || op == Op::Neg || op == Op::Pow) {
+  if (op == Op::Mul || op == Op::Div || op == Op::Square || op == Op::Abs || op == Op::Sqrt ||
+      op == Op::Neg || op == Op::Pow) {
     return add_vanishing_factors(x.arg(0), found);
   }
   if (x.size() == 1 && x.bounds().lower < 0 && x.bounds().upper > 0) found.push_back(x);
@@ -45,14 +46,18 @@ void DivergenceTest::Signs::add(double value) {
   negative = negative || value < 0 || std::isnan(value);
 }
 
-DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const Integrand& integrand, const Peak* peak) : chart_(chart), integrand_(integrand) {
+DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const Integrand& integrand,
+                               const Peak* peak)
+    : chart_(chart), integrand_(integrand) {
   const auto& axes = chart.axes;
   const std::size_t n = axes.size();
   std::vector<double> centre(n);
   std::vector<double> sd(n);
   for (std::size_t j = 0; j < n; ++j) {
     const Guess& guess = problem.unknowns[j].guess;
-    centre[j] = peak != nullptr ? peak->point[j] : axes[j].discrete && std::isfinite(guess.middle) ? guess.middle : axes[j].centre;
+    centre[j] = peak != nullptr                                   ? peak->point[j]
+                : axes[j].discrete && std::isfinite(guess.middle) ? guess.middle
+                                                                  : axes[j].centre;
     sd[j] = peak == nullptr ? axes[j].spread : std::sqrt(peak->covariance[j * n + j]);
   }
   std::vector<std::vector<double>> rows(n);
@@ -100,8 +105,10 @@ void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
     std::array<double, 3> levels{};
     for (std::size_t k = 0; k < levels.size(); ++k) {
       const double value = values[far + k];
-      if (std::isinf(value) && log_densities_[far + k] > -kInf && envelopes.empty()) envelopes = at_probes(log_envelope(formula));
-      levels[k] = log_densities_[far + k] + (std::isinf(value) && !envelopes.empty() ? envelopes[far + k] : std::log(std::abs(value)));
+      if (std::isinf(value) && log_densities_[far + k] > -kInf && envelopes.empty())
+        envelopes = at_probes(log_envelope(formula));
+      levels[k] = log_densities_[far + k] +
+                  (std::isinf(value) && !envelopes.empty() ? envelopes[far + k] : std::log(std::abs(value)));
     }
     const double first_rise = levels[1] - levels[0];
     const double second_rise = levels[2] - levels[1];
@@ -127,20 +134,25 @@ void DivergenceTest::test_pole(const Expr& formula, const Expr& denominator, Sig
     };
     const std::size_t low = probes_[axis * count_ + i] < probes_[axis * count_ + i + 1] ? i : i + 1;
     const std::size_t high = 2 * i + 1 - low;
-    const double zero = find_root([&](double x) { return at(x)[0]; },
-                                  {probes_[axis * count_ + low], probes_[axis * count_ + high], sides[low], sides[high]}).root();
-    const double reach = std::abs(probes_[axis * count_ + i / kRayPoints * kRayPoints + 1] - probes_[axis * count_ + i / kRayPoints * kRayPoints]);
+    const double zero =
+        find_root([&](double x) { return at(x)[0]; },
+                  {probes_[axis * count_ + low], probes_[axis * count_ + high], sides[low], sides[high]})
+            .root();
+    const double reach = std::abs(probes_[axis * count_ + i / kRayPoints * kRayPoints + 1] -
+                                  probes_[axis * count_ + i / kRayPoints * kRayPoints]);
     for (const double direction : {-1.0, 1.0}) {
       const double step = direction * 1e-11 * (std::abs(zero) + reach);
       const auto near = at(zero + step);
       const auto less_near = at(zero + 1e3 * step);
       const double order = std::log(std::abs(near[1] / less_near[1])) / std::log(1e3);
-      if (order > 0.98 && near[2] > -kInf && near[2] > less_near[2] - 1 - 1e-6 * std::abs(near[2])) signs.add(near[1]);
+      if (order > 0.98 && near[2] > -kInf && near[2] > less_near[2] - 1 - 1e-6 * std::abs(near[2]))
+        signs.add(near[1]);
     }
   }
 }
 
-/// A family marks a moment that does not exist with an infinite branch, which matters if it can be taken at all.
+/// A family marks a moment that does not exist with an infinite branch, which matters if it can be taken at
+/// all.
 void DivergenceTest::test_infinite_branches(const Expr& formula, Signs& signs) const {
   bool marked = false;
   visit(formula, [&](const Expr& node) {
@@ -156,7 +168,8 @@ void DivergenceTest::test_infinite_branches(const Expr& formula, Signs& signs) c
   const std::vector<double> values = at_probes(formula);
   const std::vector<double> without = at_probes(unmarked);
   for (std::size_t i = 0; i < count_; ++i) {
-    if (log_densities_[i] > -kInf && !std::isfinite(values[i]) && std::isfinite(without[i])) signs.add(values[i]);
+    if (log_densities_[i] > -kInf && !std::isfinite(values[i]) && std::isfinite(without[i]))
+      signs.add(values[i]);
   }
 }
 
@@ -169,7 +182,8 @@ std::optional<double> DivergenceTest::verdict(const Expr& formula) const {
   std::vector<Expr> denominators;
   visit(on_axes, [&](const Expr& node) {
     if (node.op() == Op::Div) add_vanishing_factors(node.arg(1), denominators);
-    if (node.op() == Op::Pow && node.arg(1).bounds().lower < 0) add_vanishing_factors(node.arg(0), denominators);
+    if (node.op() == Op::Pow && node.arg(1).bounds().lower < 0)
+      add_vanishing_factors(node.arg(0), denominators);
     return !is_bounded(node) && node.op() != Op::Call;
   });
   for (const Expr& denominator : denominators) test_pole(on_axes, denominator, signs);

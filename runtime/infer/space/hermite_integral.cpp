@@ -11,24 +11,29 @@ namespace {
 using Offset = std::array<double, 2>;
 
 constexpr double kStep = 0.5;
-constexpr std::array<Offset, 7> kStencil = {{{0, 0}, {kStep, 0}, {-kStep, 0}, {0, kStep}, {0, -kStep}, {kStep, kStep}, {-kStep, -kStep}}};
+constexpr std::array<Offset, 7> kStencil = {
+    {{0, 0}, {kStep, 0}, {-kStep, 0}, {0, kStep}, {0, -kStep}, {kStep, kStep}, {-kStep, -kStep}}};
 constexpr std::array<std::size_t, 10> kOrders = {3, 5, 7, 10, 14, 20, 28, 40, 56, 80};
 constexpr int kMostIterations = 60;
 
-Tape compile(const Expr& log_density, std::span<const HermiteIntegral::Effect> effects, std::span<const VarId> outer) {
+Tape compile(const Expr& log_density, std::span<const HermiteIntegral::Effect> effects,
+             std::span<const VarId> outer) {
   std::vector<VarId> inputs(outer.begin(), outer.end());
   std::unordered_map<VarId, Expr> stretched;
   Expr log_slopes = 0.0;
   for (const auto& [leaf, guess] : effects) {
     const Bounds& bounds = leaf.bounds();
-    const Stretched all = stretch_between(Expr::variables(leaf.ids(), Bounds::open(-kInf, kInf)), bounds.lower, bounds.upper);
+    const Stretched all =
+        stretch_between(Expr::variables(leaf.ids(), Bounds::open(-kInf, kInf)), bounds.lower, bounds.upper);
     log_slopes = log_slopes + all.log_slope;
     for (std::size_t g = 0; g < leaf.size(); ++g) {
       inputs.push_back(leaf.ids()[g]);
       if (all.x.op() != Op::Variable) stretched[leaf.ids()[g]] = all.x.row(g);
     }
   }
-  const auto lookup = [&](VarId id) { return stretched.contains(id) ? std::optional(stretched[id]) : std::nullopt; };
+  const auto lookup = [&](VarId id) {
+    return stretched.contains(id) ? std::optional(stretched[id]) : std::nullopt;
+  };
   const Expr total = (stretched.empty() ? log_density : substitute(log_density, lookup)) + log_slopes;
   return {{&total, 1}, inputs};
 }
@@ -38,7 +43,8 @@ Tape compile(const Expr& log_density, std::span<const HermiteIntegral::Effect> e
 /// The work for a few outer points. Cell g * count + i is group g at point i.
 class HermiteIntegral::Batch {
  public:
-  Batch(const HermiteIntegral& owner, std::span<const double* const> outer, std::size_t first, std::size_t count)
+  Batch(const HermiteIntegral& owner, std::span<const double* const> outer, std::size_t first,
+        std::size_t count)
       : owner_(owner), outer_(outer), first_(first), count_(count) {
     for (const Frame& start : owner.starts_) frames_.insert(frames_.end(), count, start);
     std::vector<Search> searches(frames_.size());
@@ -66,7 +72,8 @@ class HermiteIntegral::Batch {
     const std::size_t order = rule.nodes.size();
     for (std::size_t k = 0; k < (owner_.effects_ == 1 ? order : order * order); ++k) {
       offsets.push_back({rule.nodes[k % order], owner_.effects_ == 1 ? 0 : rule.nodes[k / order]});
-      log_weights.push_back(rule.log_weights[k % order] + (owner_.effects_ == 1 ? 0 : rule.log_weights[k / order]));
+      log_weights.push_back(rule.log_weights[k % order] +
+                            (owner_.effects_ == 1 ? 0 : rule.log_weights[k / order]));
     }
     evaluate(offsets);
     const auto each_term = [&](const auto& f) {
@@ -77,16 +84,20 @@ class HermiteIntegral::Batch {
         }
       }
     };
-    each_term([&](std::size_t cell, std::size_t k, double& term) { term += log_weights[k] - heights_[cell]; });
+    each_term(
+        [&](std::size_t cell, std::size_t k, double& term) { term += log_weights[k] - heights_[cell]; });
     apply_in_place(Op::Exp, values_);
     const auto total_of = [&](const auto& weight) {
       std::vector<double> totals(frames_.size());
-      each_term([&](std::size_t cell, std::size_t k, double term) { totals[cell] += term > 0 ? term * weight(cell, k) : 0; });
+      each_term([&](std::size_t cell, std::size_t k, double term) {
+        totals[cell] += term > 0 ? term * weight(cell, k) : 0;
+      });
       return totals;
     };
     std::vector<double> masses = total_of([](std::size_t, std::size_t) { return 1.0; });
     if (owner_.result_ == InnerResult::LogIntegral) {
-      for (std::size_t cell = 0; cell < masses.size(); ++cell) masses[cell] *= frames_[cell].factor[0] * frames_[cell].factor[2];
+      for (std::size_t cell = 0; cell < masses.size(); ++cell)
+        masses[cell] *= frames_[cell].factor[0] * frames_[cell].factor[2];
       apply_in_place(Op::Log, masses);
       for (std::size_t cell = 0; cell < masses.size(); ++cell) masses[cell] += heights_[cell];
       return masses;
@@ -94,12 +105,17 @@ class HermiteIntegral::Batch {
     const auto x = [&](std::size_t cell, std::size_t k) {
       return owner_.first_scale_.from_axis(frames_[cell].centre[0] + frames_[cell].factor[0] * offsets[k][0]);
     };
-    std::vector<double> means = total_of([&](std::size_t cell, std::size_t k) { return x(cell, k) / masses[cell]; });
+    std::vector<double> means =
+        total_of([&](std::size_t cell, std::size_t k) { return x(cell, k) / masses[cell]; });
     if (owner_.result_ == InnerResult::Mean) return means;
-    return total_of([&](std::size_t cell, std::size_t k) { return std::pow(x(cell, k) - means[cell], 2) / masses[cell]; });
+    return total_of([&](std::size_t cell, std::size_t k) {
+      return std::pow(x(cell, k) - means[cell], 2) / masses[cell];
+    });
   }
 
-  [[nodiscard]] const Frame& frame(std::size_t group, std::size_t point) const { return frames_[group * count_ + point]; }
+  [[nodiscard]] const Frame& frame(std::size_t group, std::size_t point) const {
+    return frames_[group * count_ + point];
+  }
 
  private:
   struct Search {
@@ -120,7 +136,8 @@ class HermiteIntegral::Batch {
       for (std::size_t g = 0; g < owner_.groups_; ++g) {
         for (const auto [a, b] : offsets) {
           for (const Frame& f : std::span(frames_).subspan(g * count_, count_)) {
-            *input++ = effect == 0 ? f.centre[0] + f.factor[0] * a : f.centre[1] + f.factor[1] * a + f.factor[2] * b;
+            *input++ =
+                effect == 0 ? f.centre[0] + f.factor[0] * a : f.centre[1] + f.factor[1] * a + f.factor[2] * b;
           }
         }
       }
@@ -129,12 +146,14 @@ class HermiteIntegral::Batch {
     owner_.tape_.run(inputs_.data(), lanes, lanes, values_.data());
   }
 
-  /// One step of Newton's method, in the frame's own coordinates. `at` has the stencil's values, `count` apart.
+  /// One step of Newton's method, in the frame's own coordinates. `at` has the stencil's values, `count`
+  /// apart.
   void improve(Frame& frame, Search& search, const double* at) const {
     const auto rise = [&](std::size_t k) { return at[k * count_] - at[0]; };
     if (!(at[0] >= search.height - 0.1 - 1e-12 * std::abs(search.height)) || at[0] == -kInf) {
       search.done = search.height == -kInf;
-      for (const std::size_t j : {0, 1}) frame.centre[j] = search.previous[j] + 0.25 * (frame.centre[j] - search.previous[j]);
+      for (const std::size_t j : {0, 1})
+        frame.centre[j] = search.previous[j] + 0.25 * (frame.centre[j] - search.previous[j]);
       return;
     }
     search = {frame.centre, at[0]};
@@ -153,11 +172,14 @@ class HermiteIntegral::Batch {
     const double mixed = -b / c * first;
     const double second = has_two ? 1 / std::sqrt(c) : 1;
     const double second_slope = has_two ? (rise(3) - rise(4)) / (2 * kStep) : 0;
-    const Offset step = {first * (rise(1) - rise(2)) / (2 * kStep) + mixed * second_slope, second * second_slope};
-    frame.factor = {frame.factor[0] * first, frame.factor[1] * first + frame.factor[2] * mixed, frame.factor[2] * second};
+    const Offset step = {first * (rise(1) - rise(2)) / (2 * kStep) + mixed * second_slope,
+                         second * second_slope};
+    frame.factor = {frame.factor[0] * first, frame.factor[1] * first + frame.factor[2] * mixed,
+                    frame.factor[2] * second};
     frame.centre[0] += frame.factor[0] * step[0];
     frame.centre[1] += frame.factor[1] * step[0] + frame.factor[2] * step[1];
-    search.done = std::abs(step[0]) + std::abs(step[1]) < 0.3 && std::abs(first - 1) + std::abs(mixed) + std::abs(second - 1) < 0.4;
+    search.done = std::abs(step[0]) + std::abs(step[1]) < 0.3 &&
+                  std::abs(first - 1) + std::abs(mixed) + std::abs(second - 1) < 0.4;
   }
 
   const HermiteIntegral& owner_;
@@ -170,8 +192,8 @@ class HermiteIntegral::Batch {
   std::vector<double> values_;
 };
 
-HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Effect> effects, std::span<const VarId> outer,
-                                 InnerResult result, std::size_t order)
+HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Effect> effects,
+                                 std::span<const VarId> outer, InnerResult result, std::size_t order)
     : groups_(effects[0].leaf.size()),
       effects_(effects.size()),
       outer_(outer.size()),
@@ -181,7 +203,8 @@ HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Effect
       rule_(hermite_rule(order)) {
   Frame start;
   for (std::size_t j = 0; j < effects_; ++j) {
-    const auto [centre, spread] = on_axis(effects[j].guess, {effects[j].leaf.bounds().lower, effects[j].leaf.bounds().upper});
+    const auto [centre, spread] =
+        on_axis(effects[j].guess, {effects[j].leaf.bounds().lower, effects[j].leaf.bounds().upper});
     start.centre[j] = centre;
     start.factor[2 * j] = std::min(spread, 1.0 + 1e-6 * std::abs(centre));
   }
@@ -189,7 +212,8 @@ HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Effect
 }
 
 void HermiteIntegral::evaluate(std::span<const double* const> args, std::span<double> out) const {
-  const std::size_t per_batch = std::clamp<std::size_t>(50000 / (groups_ * effects_ * effects_ * order()), 8, 32);
+  const std::size_t per_batch =
+      std::clamp<std::size_t>(50000 / (groups_ * effects_ * effects_ * order()), 8, 32);
   for (std::size_t first = 0; first < out.size(); first += per_batch) {
     const std::size_t count = std::min(per_batch, out.size() - first);
     const std::vector<double> cells = Batch(*this, args.subspan(2), first, count).integrate(rule_);
@@ -236,9 +260,11 @@ bool HermiteIntegral::tune(std::span<const double> points, double allowed_error)
     double error = 0;
     for (std::size_t i = 0; i < count; ++i) {
       double total = 0;
-      for (std::size_t g = 0; g < groups_; ++g) total += results[k - 2][g * count + i] - results[k][g * count + i];
+      for (std::size_t g = 0; g < groups_; ++g)
+        total += results[k - 2][g * count + i] - results[k][g * count + i];
       double next = 0;
-      for (std::size_t g = 0; g < groups_; ++g) next += std::abs(results[k - 1][g * count + i] - results[k][g * count + i]);
+      for (std::size_t g = 0; g < groups_; ++g)
+        next += std::abs(results[k - 1][g * count + i] - results[k][g * count + i]);
       const double own = (std::abs(total) + next) * (i == 0 ? 1.5 : 0.3);
       error = std::isnan(own) ? kInf : std::max(error, own);
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Adaptive Gauss-Hermite integrals over one or two effects in each of many groups (Liu and Pierce 1994). At each
-// outer point, Newton's method finds every group's peak and curvature, and the rule is placed there.
+// Adaptive Gauss-Hermite integrals over one or two effects in each of many groups (Liu and Pierce 1994). At
+// each outer point, Newton's method finds every group's peak and curvature, and the rule is placed there.
 
 #include "runtime/infer/space/inner_integral.h"
 #include "runtime/quadrature/dense.h"
@@ -18,8 +18,8 @@ class HermiteIntegral : public Function {
   };
 
   /// `log_density` has a row for each group.
-  HermiteIntegral(const Expr& log_density, std::span<const Effect> effects, std::span<const VarId> outer, InnerResult result,
-                  std::size_t order);
+  HermiteIntegral(const Expr& log_density, std::span<const Effect> effects, std::span<const VarId> outer,
+                  InnerResult result, std::size_t order);
 
   [[nodiscard]] Estimate at(std::span<const double> args) const override;
   void evaluate(std::span<const double* const> args, std::span<double> out) const override;
@@ -27,8 +27,8 @@ class HermiteIntegral : public Function {
   [[nodiscard]] Estimate noise() const override { return {0, noise_, static_cast<int>(effects_)}; }
   [[nodiscard]] double cost() const override;
 
-  /// Chooses the lowest order that is accurate enough at the given outer points, the peak first, and starts later
-  /// searches from the peak. False if no order is. Not thread-safe.
+  /// Chooses the lowest order that is accurate enough at the given outer points, the peak first, and starts
+  /// later searches from the peak. False if no order is. Not thread-safe.
   bool tune(std::span<const double> points, double allowed_error);
   [[nodiscard]] std::size_t order() const { return rule_.nodes.size(); }
 

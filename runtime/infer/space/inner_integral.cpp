@@ -52,8 +52,12 @@ Expr Abstraction::with(std::span<const Expr> values, const Expr& point, const Ex
   });
 }
 
-InnerIntegral::InnerIntegral(Abstraction log_formula, std::vector<Unknown> inner, InnerResult result, double tolerance)
-    : log_formula_(std::move(log_formula)), inner_(std::move(inner)), result_(result), tolerance_(tolerance) {}
+InnerIntegral::InnerIntegral(Abstraction log_formula, std::vector<Unknown> inner, InnerResult result,
+                             double tolerance)
+    : log_formula_(std::move(log_formula)),
+      inner_(std::move(inner)),
+      result_(result),
+      tolerance_(tolerance) {}
 
 const Integrand& InnerIntegral::integrand(bool has_lower, bool has_upper) const {
   const std::size_t variant = (has_lower ? 1 : 0) + (has_upper ? 2 : 0);
@@ -67,13 +71,15 @@ const Integrand& InnerIntegral::integrand(bool has_lower, bool has_upper) const 
       const bool first = &unknown == inner_.data();
       const Bounds limits = Bounds::open(bounds.lower, bounds.upper);
       const bool shifted = first && (has_lower || has_upper);
-      const auto [centre, spread] = on_axis(shifted ? Guess{} : unknown.guess, unknown.discrete() ? Scale{} : Scale{bounds.lower, bounds.upper});
+      const auto [centre, spread] = on_axis(shifted ? Guess{} : unknown.guess,
+                                            unknown.discrete() ? Scale{} : Scale{bounds.lower, bounds.upper});
       axes.push_back({unknown.id(), unknown.discrete(), unknown.discrete() ? bounds.lower : -kInf,
                       unknown.discrete() ? bounds.upper : kInf, centre, spread});
       if (unknown.discrete()) continue;
-      const Stretched stretched = stretch_between(Expr::variable(unknown.id(), Bounds::open(-kInf, kInf)),
-                                                  first && has_lower ? Expr::variable(kLowerId, limits) : Expr(bounds.lower),
-                                                  first && has_upper ? Expr::variable(kUpperId, limits) : Expr(bounds.upper));
+      const Stretched stretched =
+          stretch_between(Expr::variable(unknown.id(), Bounds::open(-kInf, kInf)),
+                          first && has_lower ? Expr::variable(kLowerId, limits) : Expr(bounds.lower),
+                          first && has_upper ? Expr::variable(kUpperId, limits) : Expr(bounds.upper));
       log_density = substitute(log_density, unknown.id(), stretched.x) + stretched.log_slope;
     }
     integrands_[variant].emplace(log_density, std::move(axes));
@@ -83,13 +89,15 @@ const Integrand& InnerIntegral::integrand(bool has_lower, bool has_upper) const 
 
 Estimate InnerIntegral::at(std::span<const double> args) const {
   const Unknown& first = inner_[0];
-  const Scale scale{std::max(args[0], first.leaf.bounds().lower), std::min(args[1], first.leaf.bounds().upper)};
+  const Scale scale{std::max(args[0], first.leaf.bounds().lower),
+                    std::min(args[1], first.leaf.bounds().upper)};
   if (std::any_of(args.begin(), args.end(), [](double x) { return std::isnan(x); })) return {kNaN};
   if (first.discrete() ? scale.upper < scale.lower : scale.upper <= scale.lower) return {-kInf};
   const Integrand& f = integrand(!first.discrete() && scale.lower > first.leaf.bounds().lower,
                                  !first.discrete() && scale.upper < first.leaf.bounds().upper);
-  const Profile profile = first.discrete() ? integrate_inner(f, args, tolerance_, std::ceil(scale.lower), std::floor(scale.upper))
-                                           : integrate_inner(f, args, tolerance_, -kInf, kInf);
+  const Profile profile =
+      first.discrete() ? integrate_inner(f, args, tolerance_, std::ceil(scale.lower), std::floor(scale.upper))
+                       : integrate_inner(f, args, tolerance_, -kInf, kInf);
   Estimate result = profile.log_integral;
   result.dimension = noise().dimension;
   if (result_ == InnerResult::LogIntegral) return result;
@@ -106,17 +114,20 @@ Estimate InnerIntegral::at(std::span<const double> args) const {
   };
   const double mean = average([](double x) { return x; });
   const double variance = average([&](double x) { return (x - mean) * (x - mean); });
-  if (result_ == InnerResult::Mean) return {mean, 4 * result.error * std::sqrt(variance) + 4 * kEpsilon * std::abs(mean), result.dimension};
+  if (result_ == InnerResult::Mean)
+    return {mean, 4 * result.error * std::sqrt(variance) + 4 * kEpsilon * std::abs(mean), result.dimension};
   return {variance, 16 * result.error * variance, result.dimension};
 }
 
 Bounds InnerIntegral::range() const {
-  if (result_ == InnerResult::Mean) return Bounds::open(inner_[0].leaf.bounds().lower, inner_[0].leaf.bounds().upper);
+  if (result_ == InnerResult::Mean)
+    return Bounds::open(inner_[0].leaf.bounds().lower, inner_[0].leaf.bounds().upper);
   return result_ == InnerResult::Variance ? Bounds::open(0, kInf) : Bounds{};
 }
 
 Estimate InnerIntegral::noise() const {
-  const auto continuous = std::count_if(inner_.begin(), inner_.end(), [](const Unknown& u) { return !u.discrete(); });
+  const auto continuous =
+      std::count_if(inner_.begin(), inner_.end(), [](const Unknown& u) { return !u.discrete(); });
   return {0, continuous > 0 ? tolerance_ : 1e-14, static_cast<int>(continuous)};
 }
 

@@ -57,13 +57,15 @@ void Problem::multiply(const Expr& log_factor) {
 }
 
 std::size_t Problem::continuous_dimension() const {
-  return std::count_if(unknowns.begin(), unknowns.end(), [](const Unknown& unknown) { return !unknown.discrete(); });
+  return std::count_if(unknowns.begin(), unknowns.end(),
+                       [](const Unknown& unknown) { return !unknown.discrete(); });
 }
 
 std::uint64_t Problem::hash() const {
   std::uint64_t key = log_density.hash();
   for (const Unknown& unknown : unknowns) {
-    key = mix(mix(mix(key, unknown.leaf.hash()), bits(unknown.leaf.bounds().lower)), bits(unknown.leaf.bounds().upper));
+    key = mix(mix(mix(key, unknown.leaf.hash()), bits(unknown.leaf.bounds().lower)),
+              bits(unknown.leaf.bounds().upper));
   }
   for (const Expr& condition : conditions) key = mix(key, condition.hash());
   return key;
@@ -81,13 +83,15 @@ Chart::Chart(const Problem& problem) {
       const double lower = std::floor(window.lower.value()) + 1;
       const double upper = std::floor(window.upper.value());
       const double centre = std::isfinite(guess.middle) ? guess.middle : 0;
-      axes.push_back({unknown.id(), true, lower, upper, centre, guess.high - guess.low > 2 ? std::min((guess.high - guess.low) / 2, 1e15) : 1});
+      axes.push_back({unknown.id(), true, lower, upper, centre,
+                      guess.high - guess.low > 2 ? std::min((guess.high - guess.low) / 2, 1e15) : 1});
       unknowns.push_back(unknown.leaf);
       scales.emplace_back();
       continue;
     }
     const auto typical = [&](const Expr& bound) {
-      return bound.is_constant() ? bound.value() : values_around(bound, std::span(problem.unknowns).first(j), 0)[0];
+      return bound.is_constant() ? bound.value()
+                                 : values_around(bound, std::span(problem.unknowns).first(j), 0)[0];
     };
     const Scale scale{typical(window.lower), typical(window.upper)};
     const auto [centre, spread] = on_axis(guess, scale);
@@ -95,7 +99,8 @@ Chart::Chart(const Problem& problem) {
                                                 on_axes(window.lower), on_axes(window.upper));
     axes.push_back({unknown.id(), false, -kInf, kInf, centre, spread});
     unknowns.push_back(stretched.x);
-    scales.push_back(window.lower.is_constant() && window.upper.is_constant() ? std::optional(scale) : std::nullopt);
+    scales.push_back(window.lower.is_constant() && window.upper.is_constant() ? std::optional(scale)
+                                                                              : std::nullopt);
     terms.push_back(stretched.log_slope);
   }
   terms.push_back(on_axes(problem.log_density));

@@ -31,8 +31,8 @@ struct Problem {
   [[nodiscard]] std::uint64_t hash() const;
 };
 
-/// The same integral over unbounded axes, each with the id of its unknown. Conditions that can be solved for an
-/// unknown become the bounds of its map, so that they leave no jump.
+/// The same integral over unbounded axes, each with the id of its unknown. Conditions that can be solved for
+/// an unknown become the bounds of its map, so that they leave no jump.
 struct Chart {
   explicit Chart(const Problem& problem);
 

@@ -45,7 +45,9 @@ std::array<double, 2> on_axis(const Guess& guess, const Scale& scale) {
   const double middle = scale.to_axis(guess.middle);
   const double high = scale.to_axis(guess.high);
   const bool unbounded = scale.lower == -kInf && scale.upper == kInf;
-  double spread = std::isfinite(high - low) ? (high - low) / 2 : std::isfinite(high - middle) ? high - middle : middle - low;
+  double spread = std::isfinite(high - low)      ? (high - low) / 2
+                  : std::isfinite(high - middle) ? high - middle
+                                                 : middle - low;
   if (!(spread > 0 && spread < kInf)) spread = 2;
   if (!std::isfinite(middle)) {
     // The guess lies outside the bounds, so the mass is pressed against one of them.

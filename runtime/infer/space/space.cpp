@@ -16,7 +16,9 @@ constexpr int kMostLatticeRefinements = 3;
 
 }  // namespace
 
-double Accuracy::tolerance(std::size_t dimension) const { return requested.value_or(default_tolerance(static_cast<int>(dimension))); }
+double Accuracy::tolerance(std::size_t dimension) const {
+  return requested.value_or(default_tolerance(static_cast<int>(dimension)));
+}
 
 Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners)
     : problem_(std::move(problem)),
@@ -48,13 +50,15 @@ void Space::measure_noise() {
 }
 
 double Space::error_at_peak(const Expr& formula) const {
-  const Expr value = substitute(formula, [&](VarId id) { return Expr(problem_.unknowns[position_of(id).value()].guess.middle); });
+  const Expr value = substitute(
+      formula, [&](VarId id) { return Expr(problem_.unknowns[position_of(id).value()].guess.middle); });
   return std::isfinite(value.value()) && std::isfinite(value.estimate().error) ? value.estimate().error : 0;
 }
 
 const DivergenceTest& Space::divergence() const {
   const std::lock_guard lock(lock_);
-  if (!divergence_) divergence_.emplace(problem_, chart_, integrand_, peaks_.empty() ? nullptr : peaks_.data());
+  if (!divergence_)
+    divergence_.emplace(problem_, chart_, integrand_, peaks_.empty() ? nullptr : peaks_.data());
   return *divergence_;
 }
 
@@ -84,7 +88,8 @@ void Space::integrate(std::span<const Tuner> tuners) {
   if (problem_.known && dimension_ <= kMostLatticeAxes) {
     peaks_ = {climb(integrand_.function(), centre)};
     noise_ = noise_of(chart_.log_density);
-    if (peaks_[0].converged && try_lattice(peaks_[0]) && agrees(lattices_[0]->nodes.log_integral, *problem_.known)) {
+    if (peaks_[0].converged && try_lattice(peaks_[0]) &&
+        agrees(lattices_[0]->nodes.log_integral, *problem_.known)) {
       rule_ = Rule::Lattice;
       log_integral_ = lattices_[0]->nodes.log_integral;
       return;
@@ -98,7 +103,8 @@ void Space::integrate(std::span<const Tuner> tuners) {
   }
   if (dimension_ > kMostLatticeAxes) {
     rule_ = Rule::Cubature;
-    log_integral_ = peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
+    log_integral_ =
+        peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
   } else if (dimension_ > 1 && peaks_.size() == 1 && peaks_[0].converged && try_lattice(peaks_[0])) {
     rule_ = Rule::Lattice;
     log_integral_ = lattices_[0]->nodes.log_integral;
@@ -109,16 +115,21 @@ void Space::integrate(std::span<const Tuner> tuners) {
 
 bool Space::try_lattice(const Peak& peak) const {
   const auto frame = frame_for(peak, !problem_.known);
-  auto found = frame ? integrate_lattice(integrand_, *frame, lattice_tolerance(), most_nodes()) : std::nullopt;
+  auto found =
+      frame ? integrate_lattice(integrand_, *frame, lattice_tolerance(), most_nodes()) : std::nullopt;
   if (found) lattices_.push_back(std::make_unique<Lattice>(std::move(*found)));
   return found.has_value();
 }
 
 void Space::integrate_adaptively() {
   double states = 1;
-  for (const Axis& axis : chart_.axes) states *= axis.discrete ? std::min(axis.upper - axis.lower + 1, axis.upper - axis.lower < 2e4 ? kInf : 12 * axis.spread + 10) : 100;
+  for (const Axis& axis : chart_.axes)
+    states *= axis.discrete ? std::min(axis.upper - axis.lower + 1,
+                                       axis.upper - axis.lower < 2e4 ? kInf : 12 * axis.spread + 10)
+                            : 100;
   if (states > kMostStates && dimension_ < chart_.axes.size() && chart_.axes.size() > 1) {
-    throw Refusal(fmt::format("this needs a sum over about {:.0e} combinations of {} discrete unknowns, and the limit is {:.0e}",
+    throw Refusal(fmt::format("this needs a sum over about {:.0e} combinations of {} discrete unknowns, and "
+                              "the limit is {:.0e}",
                               states, chart_.axes.size() - dimension_, kMostStates),
                   "Give each discrete unknown data of its own, or replace their total by one variable.");
   }
@@ -133,15 +144,17 @@ void Space::integrate_adaptively() {
   if (rule_ == Rule::Line) {
     peaks_.clear();
     for (const Summit& summit : profile_.summits) {
-      const double width = std::min((summit.left_width + summit.right_width) / 2, 2 * std::min(summit.left_width, summit.right_width) + 1);
+      const double width = std::min((summit.left_width + summit.right_width) / 2,
+                                    2 * std::min(summit.left_width, summit.right_width) + 1);
       peaks_.push_back({{summit.x}, summit.log_value, {width * width}, true});
     }
-    std::stable_sort(peaks_.begin(), peaks_.end(), [](auto& a, auto& b) { return laplace_log_mass(a) > laplace_log_mass(b); });
+    std::stable_sort(peaks_.begin(), peaks_.end(),
+                     [](auto& a, auto& b) { return laplace_log_mass(a) > laplace_log_mass(b); });
   }
 }
 
 bool Space::tune(std::span<const Tuner> tuners) const {
- if (tuners.empty() || peaks_.empty()) return false;
+  if (tuners.empty() || peaks_.empty()) return false;
   constexpr double kReach = 2.5;
   const Peak& peak = peaks_[0];
   const std::size_t n = dimension_;
@@ -158,7 +171,9 @@ bool Space::tune(std::span<const Tuner> tuners) const {
   const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_.ids()).run(points, count);
   const double share = n > kMostLatticeAxes ? 0.05 : 0.01;
   bool changed = false;
-  for (const Tuner& tuner : tuners) changed = tuner(integrand_.ids(), unknowns, share * tolerance() / static_cast<double>(tuners.size())) || changed;
+  for (const Tuner& tuner : tuners)
+    changed = tuner(integrand_.ids(), unknowns, share * tolerance() / static_cast<double>(tuners.size())) ||
+              changed;
   return changed;
 }
 
@@ -208,7 +223,8 @@ Estimate Space::log_integral() const {
 const Lattice* Space::lattice(int refinement) const {
   const std::lock_guard lock(lock_);
   if (rule_ == Rule::Line && lattices_.empty() && !lattices_exhausted_) {
-    const bool fits = peaks_.size() == 1 && try_lattice(peaks_[0]) && agrees(lattices_[0]->nodes.log_integral, log_integral_);
+    const bool fits = peaks_.size() == 1 && try_lattice(peaks_[0]) &&
+                      agrees(lattices_[0]->nodes.log_integral, log_integral_);
     if (!fits) lattices_.clear();
     lattices_exhausted_ = !fits;
   }
@@ -226,7 +242,9 @@ const Lattice* Space::lattice(int refinement) const {
 const Nodes* Space::nodes(int refinement) const {
   if (rule_ == Rule::Cubature) {
     const int level = cubature().first_level() + refinement;
-    return refinement == 0 || level <= Cubature::top_level(integrand_.cost(), dimension_) ? &cubature().nodes(level) : nullptr;
+    return refinement == 0 || level <= Cubature::top_level(integrand_.cost(), dimension_)
+               ? &cubature().nodes(level)
+               : nullptr;
   }
   const std::lock_guard lock(lock_);
   if (lattice(0) != nullptr) return lattice(refinement) != nullptr ? &lattice(refinement)->nodes : nullptr;

@@ -18,9 +18,10 @@ struct Accuracy {
   [[nodiscard]] double tolerance(std::size_t dimension) const;
 };
 
-/// Sharpens the approximations inside a density, given typical values of its unknowns: for each, one number for
-/// the peak and then one for each point around it. Returns whether the density has changed.
-using Tuner = std::function<bool(std::span<const VarId> ids, std::span<const double> points, double allowed_error)>;
+/// Sharpens the approximations inside a density, given typical values of its unknowns: for each, one number
+/// for the peak and then one for each point around it. Returns whether the density has changed.
+using Tuner =
+    std::function<bool(std::span<const VarId> ids, std::span<const double> points, double allowed_error)>;
 
 /// A Problem, integrated by the rule that suits it. Thread-safe.
 class Space {
@@ -71,7 +72,7 @@ class Space {
   void record_guesses();
   [[nodiscard]] bool agrees(const Estimate& log_integral, const Estimate& reference) const;
   [[nodiscard]] double lattice_tolerance() const;
-  
+
   [[nodiscard]] std::size_t most_nodes() const;
 
   Problem problem_;
@@ -90,7 +91,7 @@ class Space {
   mutable bool lattices_exhausted_ = false;
   mutable std::optional<Nodes> adaptive_nodes_;
   mutable std::unique_ptr<Cubature> cubature_;
- mutable std::optional<DivergenceTest> divergence_;
+  mutable std::optional<DivergenceTest> divergence_;
 };
 
 using SpacePtr = std::shared_ptr<const Space>;

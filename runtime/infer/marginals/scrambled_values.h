@@ -11,12 +11,12 @@ namespace bayes {
 
 /// One quantity's values at scrambled nodes.
 ///
-/// Counting nodes converges slowly, so the quantile function is also expanded in Hermite polynomials of the normal
-/// score. Its coefficients are smooth averages, on which quasi-random points do well. An answer takes the order
-/// whose noise and next terms are least, and falls back on counting when no order agrees with it.
-class Sample {
+/// Counting nodes converges slowly, so the quantile function is also expanded in Hermite polynomials of the
+/// normal score. Its coefficients are smooth averages, on which quasi-random points do well. An answer takes
+/// the order whose noise and next terms are least, and falls back on counting when no order agrees with it.
+class ScrambledValues {
  public:
-  Sample(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise);
+  ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise);
 
   [[nodiscard]] Estimate quantile(double p) const;
   [[nodiscard]] Tails tails(double x) const;

@@ -1,4 +1,4 @@
-#include "runtime/infer/marginals/sample.h"
+#include "runtime/infer/marginals/scrambled_values.h"
 
 #include <numeric>
 
@@ -32,11 +32,15 @@ std::array<double, N> hermite(double score) {
 
 }  // namespace
 
-Sample::Sample(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise)
-    : nodes_(std::move(nodes)), values_(std::move(values)), noise_(noise), effective_size_(effective_size(nodes_->weights)) {
+ScrambledValues::ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise)
+    : nodes_(std::move(nodes)),
+      values_(std::move(values)),
+      noise_(noise),
+      effective_size_(effective_size(nodes_->weights)) {
   for (std::size_t i = 0; i < values_.size(); ++i) {
     if (nodes_->weights[i] == 0) values_[i] = 0;
-    if (std::isnan(values_[i])) throw Refusal("this quantity is undefined for some values that the unknowns may take");
+    if (std::isnan(values_[i]))
+      throw Refusal("this quantity is undefined for some values that the unknowns may take");
   }
   bin();
   if (below_.empty()) return;
@@ -44,9 +48,11 @@ Sample::Sample(std::shared_ptr<const Nodes> nodes, std::vector<double> values, d
   choose_order();
 }
 
-double Sample::bound(const std::array<double, kScrambles>& deviations) const { return nodes_->class_error(deviations, 1); }
+double ScrambledValues::bound(const std::array<double, kScrambles>& deviations) const {
+  return nodes_->class_error(deviations, 1);
+}
 
-void Sample::bin() {
+void ScrambledValues::bin() {
   const std::vector<double>& weights = nodes_->weights;
   double centre = std::transform_reduce(values_.begin(), values_.end(), weights.begin(), 0.0);
   double squares = 0;
@@ -68,7 +74,8 @@ void Sample::bin() {
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
     for (; i < nodes_->class_ends[c]; ++i) {
       // Sharing a value between two neighbouring bins keeps the estimate continuous in it.
-      const double place = std::clamp((values_[i] - first_edge_) / bin_width_ + 0.5, 0.0, static_cast<double>(kBins));
+      const double place =
+          std::clamp((values_[i] - first_edge_) / bin_width_ + 0.5, 0.0, static_cast<double>(kBins));
       const auto b = static_cast<std::size_t>(place);
       const double upper_part = weights[i] * (place - static_cast<double>(b));
       below_deviations_[b][c] += weights[i] - upper_part;
@@ -85,7 +92,7 @@ void Sample::bin() {
 }
 
 /// Integrating by parts turns each coefficient into an integral over x of a smooth function of the cdf.
-void Sample::expand() {
+void ScrambledValues::expand() {
   coefficients_[0] = first_edge_ - bin_width_ / 2;
   for (std::size_t b = 0; b < below_.size(); ++b) {
     coefficients_[0] += bin_width_ * (1 - below_[b]);
@@ -95,7 +102,8 @@ void Sample::expand() {
     const double mass = bin_width_ * normal_density(score);
     for (std::size_t k = 1; k < kTerms; ++k) coefficients_[k] += mass * h[k - 1];
     for (std::size_t c = 0; c < kScrambles; ++c) {
-      for (std::size_t k = 0; k < kTerms; ++k) deviations_[c][k] -= bin_width_ * h[k] * below_deviations_[b][c];
+      for (std::size_t k = 0; k < kTerms; ++k)
+        deviations_[c][k] -= bin_width_ * h[k] * below_deviations_[b][c];
     }
   }
   for (std::size_t k = 1; k < kTerms; ++k) coefficients_[k] /= std::sqrt(static_cast<double>(k));
@@ -103,24 +111,33 @@ void Sample::expand() {
   coefficients_[1] -= bin_width_ * bin_width_ / (8 * coefficients_[1]);
 }
 
-Estimate Sample::series(std::size_t order, double score, bool derivative) const {
+Estimate ScrambledValues::series(std::size_t order, double score, bool derivative) const {
   Series basis = hermite<kTerms>(score);
-  for (std::size_t k = kTerms; derivative && k-- > 0;) basis[k] = k == 0 ? 0 : std::sqrt(static_cast<double>(k)) * basis[k - 1];
-  const auto total = [&](const Series& terms) { return std::inner_product(terms.begin(), terms.begin() + order + 1, basis.begin(), 0.0); };
+  for (std::size_t k = kTerms; derivative && k-- > 0;)
+    basis[k] = k == 0 ? 0 : std::sqrt(static_cast<double>(k)) * basis[k - 1];
+  const auto total = [&](const Series& terms) {
+    return std::inner_product(terms.begin(), terms.begin() + order + 1, basis.begin(), 0.0);
+  };
   std::array<double, kScrambles> deviations{};
   std::transform(deviations_.begin(), deviations_.end(), deviations.begin(), total);
   const double next = coefficients_[order + 1] * basis[order + 1];
   const double after_next = coefficients_[order + 2] * basis[order + 2];
-  // The polynomials oscillate, so the terms beyond are judged by their size, not by their value at this score.
-  const double envelope = 0.25 * std::exp(score * score / 4) * std::hypot(coefficients_[order + 1], coefficients_[order + 2]) * (derivative ? 3 : 1);
-  return {total(coefficients_), std::hypot(bound(deviations), std::abs(next) + std::abs(after_next) + envelope) + 2 * noise_ * spread_,
-          nodes_->log_integral.dimension};
+  // The polynomials oscillate, so the terms beyond are judged by their size, not by their value at this
+  // score.
+  const double envelope = 0.25 * std::exp(score * score / 4) *
+                          std::hypot(coefficients_[order + 1], coefficients_[order + 2]) *
+                          (derivative ? 3 : 1);
+  return {
+      total(coefficients_),
+      std::hypot(bound(deviations), std::abs(next) + std::abs(after_next) + envelope) + 2 * noise_ * spread_,
+      nodes_->log_integral.dimension};
 }
 
-void Sample::choose_order() {
+void ScrambledValues::choose_order() {
   constexpr std::array kChecked = {0.005, 0.025, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.975, 0.995};
   std::array<std::optional<Estimate>, kChecked.size()> counted;
-  std::transform(kChecked.begin(), kChecked.end(), counted.begin(), [&](double p) { return binned_quantile(p); });
+  std::transform(kChecked.begin(), kChecked.end(), counted.begin(),
+                 [&](double p) { return binned_quantile(p); });
   double least = kInf;
   for (std::size_t order = 2; order + 2 < kTerms; ++order) {
     const double error = series(order, -1.96).error + series(order, 1.96).error;
@@ -129,24 +146,27 @@ void Sample::choose_order() {
       const Estimate smooth = series(order, normal_score(kChecked[i]));
       agrees = counted[i] && std::abs(smooth.value - counted[i]->value) <= counted[i]->error + smooth.error;
     }
-    for (int step = -8; step <= 8 && agrees; ++step) agrees = series(order, kFurthestScore * step / 8, true).value > 0;
+    for (int step = -8; step <= 8 && agrees; ++step)
+      agrees = series(order, kFurthestScore * step / 8, true).value > 0;
     if (agrees) std::tie(order_, least) = std::pair(order, error);
   }
 }
 
-std::optional<Estimate> Sample::binned_quantile(double p) const {
+std::optional<Estimate> ScrambledValues::binned_quantile(double p) const {
   const auto place = [&](double q) {
     const std::size_t b = std::lower_bound(below_.begin(), below_.end(), q) - below_.begin();
-    return b < 2 || b >= kBins ? kNaN : static_cast<double>(b) - (below_[b] - q) / (below_[b] - below_[b - 1]);
+    return b < 2 || b >= kBins ? kNaN
+                               : static_cast<double>(b) - (below_[b] - q) / (below_[b] - below_[b - 1]);
   };
   const double middle = place(p);
   if (std::isnan(middle)) return std::nullopt;
   const double error = bound(below_deviations_[static_cast<std::size_t>(std::lround(middle))]);
   const double bins = (place(p + error) - place(p - error)) / 2 + 0.1;
-  return std::isnan(bins) ? std::nullopt : std::optional(Estimate{first_edge_ + bin_width_ * middle, bin_width_ * bins});
+  return std::isnan(bins) ? std::nullopt
+                          : std::optional(Estimate{first_edge_ + bin_width_ * middle, bin_width_ * bins});
 }
 
-Estimate Sample::counted_below(double x) const {
+Estimate ScrambledValues::counted_below(double x) const {
   std::array<double, kScrambles> below{};
   std::array<double, kScrambles> totals{};
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
@@ -158,10 +178,11 @@ Estimate Sample::counted_below(double x) const {
   const double total = std::min(std::reduce(below.begin(), below.end()), 1.0);
   for (std::size_t c = 0; c < kScrambles; ++c) below[c] -= total * totals[c];
   // Among n points, a region with probability below 7 / n may not show at all.
-  return {total, std::max(bound(below), 7 / effective_size_) + 2 * noise_ * std::min(total, 1 - total), nodes_->log_integral.dimension};
+  return {total, std::max(bound(below), 7 / effective_size_) + 2 * noise_ * std::min(total, 1 - total),
+          nodes_->log_integral.dimension};
 }
 
-Estimate Sample::counted_quantile(double p) const {
+Estimate ScrambledValues::counted_quantile(double p) const {
   std::call_once(sorted_once_, [&] {
     for (std::size_t i = 0; i < values_.size(); ++i) {
       if (nodes_->weights[i] > 0) sorted_.emplace_back(values_[i], nodes_->weights[i]);
@@ -169,38 +190,45 @@ Estimate Sample::counted_quantile(double p) const {
     std::sort(sorted_.begin(), sorted_.end());
     for (std::size_t i = 1; i < sorted_.size(); ++i) sorted_[i].second += sorted_[i - 1].second;
   });
-  const auto at = [&](double q) { return std::partition_point(sorted_.begin(), sorted_.end() - 1, [q](const auto& each) { return each.second < q; })->first; };
+  const auto at = [&](double q) {
+    return std::partition_point(sorted_.begin(), sorted_.end() - 1,
+                                [q](const auto& each) { return each.second < q; })
+        ->first;
+  };
   const double x = at(p);
   const Estimate below = counted_below(x);
   const bool is_beyond = p - below.error <= 0 || p + below.error >= 1;
   return {x, is_beyond ? kInf : std::max(at(p + below.error) - x, x - at(p - below.error)), below.dimension};
 }
 
-Estimate Sample::quantile(double p) const {
+Estimate ScrambledValues::quantile(double p) const {
   const double score = normal_score(p);
   return is_smooth() && std::abs(score) <= kFurthestScore ? series(order_, score) : counted_quantile(p);
 }
 
-std::optional<double> Sample::score_of(double x) const {
+std::optional<double> ScrambledValues::score_of(double x) const {
   if (!is_smooth()) return std::nullopt;
   const auto excess = [&](double score) {
     const Series basis = hermite<kTerms>(score);
     return std::inner_product(basis.begin(), basis.begin() + order_ + 1, coefficients_.begin(), -x);
   };
   const Bracket range{-kFurthestScore, kFurthestScore, excess(-kFurthestScore), excess(kFurthestScore)};
-  return range.f_lower < 0 && range.f_upper > 0 ? std::optional(find_root(excess, range, 1e-12).root()) : std::nullopt;
+  return range.f_lower < 0 && range.f_upper > 0 ? std::optional(find_root(excess, range, 1e-12).root())
+                                                : std::nullopt;
 }
 
-Tails Sample::tails(double x) const {
+Tails ScrambledValues::tails(double x) const {
   const auto score = score_of(x);
   if (!score) return {counted_below(x), Estimate{1} - counted_below(x)};
   const Estimate place = series(order_, *score);
   const double error = place.error * normal_density(*score) / series(order_, *score, true).value;
-  const auto below = [&](double z) { return Estimate{std::erfc(-z / std::sqrt(2.0)) / 2, error, place.dimension}; };
+  const auto below = [&](double z) {
+    return Estimate{std::erfc(-z / std::sqrt(2.0)) / 2, error, place.dimension};
+  };
   return {below(*score), below(-*score)};
 }
 
-Estimate Sample::density(double x) const {
+Estimate ScrambledValues::density(double x) const {
   if (const auto score = score_of(x)) {
     const Estimate slope = series(order_, *score, true);
     Estimate value = Estimate{normal_density(*score)} / slope;
@@ -210,7 +238,8 @@ Estimate Sample::density(double x) const {
   // A kernel estimate. Its bias is a third of its difference from one twice as wide.
   const auto smoothed = [&](double width) {
     std::vector<double> kernel(values_.size());
-    for (std::size_t i = 0; i < kernel.size(); ++i) kernel[i] = std::abs(values_[i] - x) < 6 * width ? normal_density((values_[i] - x) / width) / width : 0;
+    for (std::size_t i = 0; i < kernel.size(); ++i)
+      kernel[i] = std::abs(values_[i] - x) < 6 * width ? normal_density((values_[i] - x) / width) / width : 0;
     return nodes_->average(kernel).mean;
   };
   const double width = 0.4 * spread_ * std::pow(effective_size_, -0.2);
