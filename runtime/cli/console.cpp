@@ -23,9 +23,7 @@ constexpr std::size_t kMostRowsOnTerminal = 120;
 
 std::atomic<bool> interrupt_asked = false;
 
-void on_interrupt(int /*signal*/) {
-  if (interrupt_asked.exchange(true)) _exit(kInterrupted);
-}
+void on_interrupt(int /*signal*/) { interrupt_asked = true; }
 
 bool understands_escapes(int descriptor) {
   const char* terminal = std::getenv("TERM");
@@ -49,9 +47,10 @@ void write_message(std::string_view text) {
 
 }  // namespace
 
-void catch_interrupts() {
+void catch_interrupts(SecondInterrupt second) {
   struct sigaction action {};
   action.sa_handler = on_interrupt;
+  if (second == SecondInterrupt::Ends) action.sa_flags = SA_RESETHAND;
   sigaction(SIGINT, &action, nullptr);
 }
 

@@ -13,8 +13,9 @@
 
 namespace bayes::cli {
 
-/// From now on Ctrl-C only asks the work to stop. A second one, before forget_interrupt(), ends the program.
-void catch_interrupts();
+/// From now on Ctrl-C only asks the work to stop. Unless there is a session to lose, a second one is fatal.
+enum class SecondInterrupt { Ends, Asks };
+void catch_interrupts(SecondInterrupt second);
 bool interrupted();
 void forget_interrupt();
 

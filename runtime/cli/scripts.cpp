@@ -33,7 +33,7 @@ ExitStatus run_script(Arguments& arguments, Console& console) {
   std::optional<Script> ran;
   for_each_script(arguments, printer, [&](const Script& script, const std::string& /*path*/) {
     ran = script;
-    catch_interrupts();
+    catch_interrupts(SecondInterrupt::Ends);
     console.watch(arguments.options);
     console.restart_clock();
     if (arguments.by) {

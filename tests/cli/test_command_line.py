@@ -76,7 +76,7 @@ def test_json_is_printed_on_every_failure(arguments):
 
 
 def test_a_missed_tolerance_shows_its_error():
-    model = "m ~ Cauchy(0, 1); y ~ Logistic(m, 1); observe y = 2; report E(m)"
+    model = "m ~ Cauchy(0, 1); y ~ Logistic(m, 1); observe y = 2; report"
     run = bayes("-e", model, "--tolerance", "1e-30")
     assert run.returncode == 3
     assert "±" in run.stdout

@@ -47,7 +47,7 @@ class Repl {
     })
                    : piped_lines();
     if (edits) {
-      catch_interrupts();
+      catch_interrupts(SecondInterrupt::Asks);
       console_.print("bayes " BAYES_VERSION ". Type :help for help, and :quit or Ctrl-D to leave.\n");
     }
     for (std::string input; !done_;) {
@@ -56,8 +56,8 @@ class Repl {
       if (outcome == Outcome::Line) handle(input);
       if (outcome != Outcome::Line && edits) console_.print("\n");
       done_ = done_ || outcome == Outcome::End || console_.output_failed();
-      forget_interrupt();
     }
+    forget_interrupt();
     return on_terminal_ ? kSuccess : printer_.finish();
   }
 
@@ -102,6 +102,7 @@ class Repl {
   void handle(const std::string& input) {
     console_.start_blocks();
     console_.restart_clock();
+    forget_interrupt();
     last_input_.clear();
     const std::string text = trimmed(input);
     try {

@@ -71,6 +71,8 @@ class TerminalLines : public LineSource {
 
   Outcome read(const char* prompt, std::string& line) override {
     prompt_ = prompt;
+    // Otherwise the prompt comes first, and keys that follow it at once are taken by the terminal driver.
+    el_set(editor_.get(), EL_PREP_TERM, 1);
     int count = 0;
     errno = 0;
     const char* typed = el_gets(editor_.get(), &count);
