@@ -25,7 +25,9 @@ class LogPredictive {
     const Estimate quick =
         weight * log(marginal_->has_density() ? marginal_->density(x) : marginal_->probability(x));
     const double allowed = posterior_.tolerance().value_or(default_tolerance(quick.dimension)) / 100;
-    if (std::isfinite(quick.value) && quick.error <= allowed) return quick;
+    const Tails tails = marginal_->tails(x);
+    const bool is_far = std::min(tails.lower.value, tails.upper.value) < allowed && weight.value > 1e-3 * allowed;
+    if (std::isfinite(quick.value) && quick.error <= allowed && !is_far) return quick;
     Model extended = posterior_.model();
     extended.observations.push_back(
         std::make_shared<const Observation>(Observation{.ids = Indices::range(id_, 1), .value = x}));

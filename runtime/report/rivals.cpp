@@ -50,7 +50,13 @@ std::vector<Estimate> log_evidences(const Request& request) {
                   "observe the data once, below all the `model` blocks");
   }
   std::vector<Estimate> logs(rivals.size());
-  parallel_for(rivals.size(), [&](std::size_t i) { logs[i] = rivals[i].posterior.log_evidence(); });
+  parallel_for(rivals.size(), [&](std::size_t i) {
+    try {
+      logs[i] = rivals[i].posterior.log_evidence();
+    } catch (const Impossible&) {
+      logs[i] = {-kInf};
+    }
+  });
   return logs;
 }
 

@@ -38,9 +38,15 @@ std::vector<Estimate> expected_losses(const Request& request) {
   return expected;
 }
 
-/// An expected loss is the location of the loss, so the loss's own sd may set its tolerance.
-Number loss_cell(const Request& request, const Expr& loss, Estimate expected, Section& section) {
-  const Number as_value = section.cells.value(expected);
+/// The largest finite expected loss, which sets the scale of the whole table.
+double stakes_of(std::span<const Estimate> expected) {
+  double stakes = 1;
+  for (const Estimate& loss : expected) stakes = std::isfinite(loss.value) ? std::max(stakes, std::abs(loss.value)) : stakes;
+  return stakes;
+}
+
+/// An expected loss is the location of the loss, so the loss's own sd may also set its tolerance.
+Number loss_cell(const Request& request, const Expr& loss, Estimate expected, double stakes, Section& section) { const Number as_value = section.cells.location(expected, std::max(stakes, std::abs(expected.value)));
   if (as_value.accurate) return as_value;
   const double sd = std::sqrt(request.posterior.variance(loss).value);
   return std::isfinite(sd) ? section.cells.location(expected, sd) : as_value;
@@ -55,18 +61,19 @@ Report report_decision(const Request& request) {
   const std::vector<Estimate> expected = expected_losses(request);
   const auto best =
       static_cast<std::size_t>(std::ranges::min_element(expected, {}, &Estimate::value) - expected.begin());
-  const auto add_action = [&](std::size_t i, Section& section) {
+  const double stakes = stakes_of(expected);
+const auto add_action = [&](std::size_t i, Section& section) {
     const Estimate lead = expected[i] - expected[best];
     if (i != best && lead.value <= lead.error) {
       section.notes.push_back(fmt::format("'{}' and '{}' have the same expected loss, within its error.",
                                           actions[best].name, actions[i].name));
     }
-    section.add(actions[i].name, {loss_cell(request, losses[i], expected[i], section), i == best,
+    section.add(actions[i].name, {loss_cell(request, losses[i], expected[i], stakes, section), i == best,
                                   section.cells.absolute(request.posterior.probability(is_best(losses, i)))});
   };
   const auto add_perfect_information = [&](Section& section) {
     const Estimate least = request.posterior.expectation(least_of(losses));
-    section.add("perfect_information", {loss_cell(request, losses[best], least, section), Cell(), Cell()});
+    section.add("perfect_information", {loss_cell(request, losses[best], least, stakes, section), Cell(), Cell()});
   };
   return tabulate("Decision", {"expected_loss", "best", "probability_best"}, request.posterior.tolerance(),
                   actions.size() + 1, [&](std::size_t i, Section& section) {
