@@ -10,6 +10,7 @@
 #include "stdlib/math/minimum.h"
 #include "stdlib/math/quantile.h"
 #include "stdlib/work/budget.h"
+#include "runtime/report/sharpen.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -18,7 +19,7 @@ namespace {
 Estimate finite_or_refuse(Estimate x) {
   if (std::isfinite(x.value)) return x;
   throw Refusal("this loss has no finite expectation, so no action is best",
-                "use a loss that grows more slowly, such as `absolute` or `zero_one`, or a prior with lighter tails");
+                "use a loss that grows more slowly or is bounded, such as `zero_one`, or a prior with lighter tails");
 }
 
 struct Trial {
@@ -167,10 +168,10 @@ Estimate bayes_estimate(const Posterior& posterior, const Expr& target, const Lo
   switch (loss.kind) {
     case Loss::Kind::Squared: return finite_or_refuse(posterior.expectation(target));
     case Loss::Kind::Absolute: return posterior.marginal(target)->quantile(0.5);
-    case Loss::Kind::ZeroOne: return mode(*posterior.marginal(target));
+    case Loss::Kind::ZeroOne: return posterior_mode(posterior, target);
     case Loss::Kind::Pinball: return posterior.marginal(target)->quantile(loss.parameter);
     case Loss::Kind::Linex: return linex_estimate(posterior, target, loss.parameter);
-    default: return ActionSearch(posterior, target, loss).anywhere();
+    default: return sharply(posterior, target, [&](const Posterior& asked) { return ActionSearch(asked, target, loss).anywhere(); });
   }
 }
 

@@ -26,7 +26,8 @@ class LogPredictive {
         weight * log(marginal_->has_density() ? marginal_->density(x) : marginal_->probability(x));
     const double allowed = posterior_.tolerance().value_or(default_tolerance(quick.dimension)) / 100;
     const Tails tails = marginal_->tails(x);
-    const bool is_far = std::min(tails.lower.value, tails.upper.value) < allowed && weight.value > 1e-3 * allowed;
+    const bool is_far =
+        std::min(tails.lower.value, tails.upper.value) < allowed && weight.value > 1e-3 * allowed;
     if (std::isfinite(quick.value) && quick.error <= allowed && !is_far) return quick;
     Model extended = posterior_.model();
     extended.observations.push_back(

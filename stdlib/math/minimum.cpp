@@ -4,6 +4,7 @@
 
 #include "stdlib/math/minimum.h"
 
+#include <array>
 #include <vector>
 
 #include "stdlib/math/roots.h"
@@ -64,6 +65,28 @@ Estimate extrapolated(const Objective& f, double x, double h) {
   return best;
 }
 
+/// How far inside an end of the range a minimum could lie, from one-sided differences that run inwards by h.
+double reach_from_end(const Objective& f, double end, double h) {
+  constexpr std::array kSlope = {-49.0 / 20, 6.0, -15.0 / 2, 20.0 / 3, -15.0 / 4, 6.0 / 5, -1.0 / 6};
+  constexpr std::array kBend = {1.0, -2.0, 1.0};
+  double best = kInf;
+  double coarser = kNaN;
+  for (int level = 0; level < 6; ++level, h /= 2) {
+    Estimate slope;
+    Estimate bend;
+    for (std::size_t i = 0; i < kSlope.size(); ++i) {
+      const Estimate height = f(end + h * static_cast<double>(i));
+      slope = slope + Estimate{kSlope[i]} * height;
+      if (i < kBend.size()) bend = bend + Estimate{kBend[i]} * height;
+    }
+    const Estimate vertex = -slope / bend * Estimate{std::abs(h)};
+    const double reach = std::max(vertex.value + vertex.error + std::abs(vertex.value - coarser), 0.0);
+    if (bend.value > 2 * bend.error && reach < best) best = reach;
+    coarser = vertex.value;
+  }
+  return best;
+}
+
 }  // namespace
 
 Estimate polish_minimum(const Objective& f, double lower, double start, double upper, double scale) {
@@ -71,9 +94,15 @@ Estimate polish_minimum(const Objective& f, double lower, double start, double u
   const double finest =
       std::max({1e-12 * scale, 2 * kEpsilon * std::abs(start), std::numeric_limits<double>::min()});
   const Extremum found = find_minimum([&](double x) { return f(x).value; }, lower, upper, finest);
-  const double x = found.value < at_start.value ? found.x : start;
+  const double x = found.value < at_start.value - (start == lower || start == upper ? at_start.error : 0)
+                       ? found.x
+                       : start;
   const Estimate compared{x, doubt_around(f, x, lower, upper, finest), at_start.dimension};
   if (compared.error < 1e-10 * scale) return compared;
+  if (x == lower || x == upper) {
+    const double reach = reach_from_end(f, x, (x == lower ? 1 : -1) * std::min(scale, upper - lower) / 6);
+    return {x, std::min(compared.error, reach), compared.dimension};
+  }
   const Estimate smooth = extrapolated(f, x, std::min(0.25 * scale, 0.5 * std::min(x - lower, upper - x)));
   return smooth.error < compared.error && std::abs(smooth.value - x) <= compared.error ? smooth : compared;
 }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "runtime/report/common_part.h"
 #include "runtime/report/registry.h"
 #include "runtime/report/table.h"
 #include "stdlib/work/budget.h"
@@ -41,12 +42,15 @@ std::vector<Estimate> expected_losses(const Request& request) {
 /// The largest finite expected loss, which sets the scale of the whole table.
 double stakes_of(std::span<const Estimate> expected) {
   double stakes = 1;
-  for (const Estimate& loss : expected) stakes = std::isfinite(loss.value) ? std::max(stakes, std::abs(loss.value)) : stakes;
+  for (const Estimate& loss : expected)
+    stakes = std::isfinite(loss.value) ? std::max(stakes, std::abs(loss.value)) : stakes;
   return stakes;
 }
 
 /// An expected loss is the location of the loss, so the loss's own sd may also set its tolerance.
-Number loss_cell(const Request& request, const Expr& loss, Estimate expected, double stakes, Section& section) { const Number as_value = section.cells.location(expected, std::max(stakes, std::abs(expected.value)));
+Number loss_cell(const Request& request, const Expr& loss, Estimate expected, double stakes,
+                 Section& section) {
+  const Number as_value = section.cells.location(expected, std::max(stakes, std::abs(expected.value)));
   if (as_value.accurate) return as_value;
   const double sd = std::sqrt(request.posterior.variance(loss).value);
   return std::isfinite(sd) ? section.cells.location(expected, sd) : as_value;
@@ -62,18 +66,22 @@ Report report_decision(const Request& request) {
   const auto best =
       static_cast<std::size_t>(std::ranges::min_element(expected, {}, &Estimate::value) - expected.begin());
   const double stakes = stakes_of(expected);
-const auto add_action = [&](std::size_t i, Section& section) {
+  const CommonPart split = split_common_part(losses);
+  const auto add_action = [&](std::size_t i, Section& section) {
     const Estimate lead = expected[i] - expected[best];
     if (i != best && lead.value <= lead.error) {
       section.notes.push_back(fmt::format("'{}' and '{}' have the same expected loss, within its error.",
                                           actions[best].name, actions[i].name));
     }
-    section.add(actions[i].name, {loss_cell(request, losses[i], expected[i], stakes, section), i == best,
-                                  section.cells.absolute(request.posterior.probability(is_best(losses, i)))});
+    section.add(actions[i].name,
+                {loss_cell(request, losses[i], expected[i], stakes, section), i == best,
+                 section.cells.absolute(request.posterior.probability(is_best(split.remainders, i)))});
   };
   const auto add_perfect_information = [&](Section& section) {
-    const Estimate least = request.posterior.expectation(least_of(losses));
-    section.add("perfect_information", {loss_cell(request, losses[best], least, stakes, section), Cell(), Cell()});
+    const Estimate least = request.posterior.expectation(split.common) +
+                           request.posterior.expectation(least_of(split.remainders));
+    section.add("perfect_information",
+                {loss_cell(request, losses[best], least, stakes, section), Cell(), Cell()});
   };
   return tabulate("Decision", {"expected_loss", "best", "probability_best"}, request.posterior.tolerance(),
                   actions.size() + 1, [&](std::size_t i, Section& section) {

@@ -119,6 +119,7 @@ TEST_CASE("modes: smooth, on a kink, at an edge and flat") {
   check(mode(Noisy(closed("Gamma", {8.0, 5.0}))), 1.4, 5e-7);
   check(mode(Noisy(closed("Laplace", {0.9, 1.0}))), 0.9, 1e-7);
   check(mode(Noisy(closed("Exponential", {1.0}))), 0, 1e-7);
+  check(mode(Noisy(closed("HalfNormal", {1.0}))), 0, 5e-6);
   check(mode(*closed("Uniform", {2.0, 3.0})), 2, 0);
   check(mode(*closed("Mixture", {0.9, 0.1}, {make("Normal", {0.0, 1.0}), make("Normal", {30.0, 0.01})})), 30);
 }
