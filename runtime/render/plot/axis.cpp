@@ -7,6 +7,7 @@
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <optional>
 
 #include "runtime/render/characters.h"
 
@@ -64,6 +65,20 @@ bool has_whole_bars(const Figure& figure) {
   });
 }
 
+/// A density or a bar stands on zero, but a curve such as coverage that stays far above it is shown close up.
+std::optional<Range> close_up(const Figure& figure) {
+  if (figure.y_label == "density") return std::nullopt;
+  Extent extent;
+  for (const Figure::Series& series : figure.series) {
+    if (series.shape == Shape::Bars || !series.shaded.empty()) return std::nullopt;
+    for (const double y : series.y) extent.include(y);
+  }
+  const Range range = extent.range(0.08);
+  return range.lower > range.upper / 2 && range.upper - range.lower > 1e-6 * range.upper
+             ? std::optional(range)
+             : std::nullopt;
+}
+
 std::vector<Tick> category_ticks(const std::vector<std::string>& categories, int columns) {
   constexpr int kNarrowest = 5;
   const int count = static_cast<int>(categories.size());
@@ -100,6 +115,7 @@ Range y_range(const Figure& figure) {
     for (const double y : figure.grid->y) extent.include(y);
     return extent.range();
   }
+  if (const std::optional<Range> close = close_up(figure)) return *close;
   // A prior may have a pole, so a reference may raise the top only so far.
   constexpr double kReferenceReach = 1.6;
   double top = 0;

@@ -79,7 +79,7 @@ class SvgPlot {
 
   /// Writes the label of a legend entry, and returns where its swatch starts.
   Point legend(std::string_view label) {
-    const std::string shown = shortened(label, kLongestLabel);
+    const std::string shown = shortened(label, 2 * kLongestLabel);
     const double width = kSwatch + 24 + width_of(shown) * kCharacterWidth;
     if (legend_x_ + width > kWidth && legend_x_ > left_) {
       legend_x_ = left_;
