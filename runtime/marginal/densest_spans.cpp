@@ -144,7 +144,9 @@ class SpanFinder {
       slack += edge.give * edge.height_error;
     }
     const auto end = [&](double x, const Edge& edge) {
-      const double moved = edge.give == 0 ? 0 : edge.give * (slack / give + edge.height_error);
+      // The height adjusts to keep the mass, which undoes this edge's own share of its error.
+      const double moved =
+          edge.give == 0 ? 0 : edge.give * (slack / give + edge.height_error * (1 - 2 * edge.give / give));
       return Estimate{x, moved + kEpsilon * std::abs(x), missing.dimension};
     };
     std::vector<CredibleInterval> pieces;

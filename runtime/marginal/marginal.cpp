@@ -83,10 +83,11 @@ std::optional<std::vector<Atom>> list_atoms(const Marginal& marginal, double tai
   }
   if (!(range.upper - range.lower < limit && std::max(-range.lower, range.upper) < 0x1p53))
     return std::nullopt;
-  for (double k = range.lower; k <= range.upper; ++k) {
-    checkpoint();
-    atoms.push_back({k, marginal.probability(k)});
-  }
+  atoms.resize(static_cast<std::size_t>(range.upper - range.lower + 1));
+  parallel_for(atoms.size(), [&](std::size_t i) {
+    const double k = range.lower + static_cast<double>(i);
+    atoms[i] = {k, marginal.probability(k)};
+  });
   return atoms;
 }
 

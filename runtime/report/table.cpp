@@ -15,8 +15,9 @@ Number Cells::location(Estimate x, double spread) {
                   "it may lie too far in a tail for this posterior; try a smaller --tolerance");
   }
   const double allowed = tolerance_.value_or(default_tolerance(x.dimension)) * spread;
-  // No tolerance can ask for more than a double holds. Adding 0 turns -0 into 0.
-  return {x.value + 0, x.error, x.error <= allowed + 16 * kEpsilon * std::abs(x.value)};
+  // No tolerance asks for more than rounding leaves.
+  const double rounding = (x.dimension == 0 ? 1e-12 : 16 * kEpsilon) * std::abs(x.value);
+  return {x.value == 0 ? 0 : x.value, x.error, x.error <= allowed + rounding};
 }
 
 Number Cells::absolute(Estimate x) { return location(x, 1); }
