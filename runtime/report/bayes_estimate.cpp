@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "runtime/marginal/intervals.h"
-#include "runtime/report/sharpen.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/minimum.h"
 #include "stdlib/math/quantile.h"
@@ -193,12 +192,11 @@ Estimate bayes_estimate(const Posterior& posterior, const Expr& target, const Lo
   switch (loss.kind) {
     case Loss::Kind::Squared: return finite_or_refuse(posterior.expectation(target));
     case Loss::Kind::Absolute: return posterior.marginal(target)->quantile(0.5);
-    case Loss::Kind::ZeroOne: return posterior_mode(posterior, target);
+    case Loss::Kind::ZeroOne: return mode(*posterior.marginal(target));
     case Loss::Kind::Pinball: return posterior.marginal(target)->quantile(loss.parameter);
     case Loss::Kind::Linex: return linex_estimate(posterior, target, loss.parameter);
     default:
-      return sharply(posterior, target,
-                     [&](const Posterior& asked) { return ActionSearch(asked, target, loss).anywhere(); });
+      return ActionSearch(posterior, target, loss).anywhere();
   }
 }
 

@@ -4,25 +4,30 @@
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
+namespace {
 
-Estimate sharply(const Posterior& posterior, const Expr& target,
-                 const std::function<Estimate(const Posterior&)>& ask) {
-  const Estimate first = ask(posterior);
-  if (first.dimension == 0 || first.dimension > 3) return first;
-  // A normal's sd is three quarters of its interquartile range; some shapes' are less.
-  const double spread = 0.5 * quartile_spread(*posterior.marginal(target));
-  const double tolerance = posterior.tolerance().value_or(default_tolerance(first.dimension));
-  if (first.error <= tolerance * spread) return first;
+double tolerance_of(const Posterior& posterior, int dimension) {
+  return posterior.tolerance().value_or(default_tolerance(dimension));
+}
+
+}  // namespace
+
+Posterior sharper(const Posterior& posterior, int dimension) {
+  return Posterior(posterior.model(), tolerance_of(posterior, dimension) / (dimension <= 3 ? 200 : 4));
+}
+
+Estimate posterior_mode(const Posterior& posterior, const Expr& target) {
+  const MarginalPtr marginal = posterior.marginal(target);
+  const Estimate first = mode(*marginal);
+  if (first.dimension == 0 ||
+      first.error <= tolerance_of(posterior, first.dimension) * 0.5 * quartile_spread(*marginal))
+    return first;
   try {
-    const Estimate second = ask(Posterior(posterior.model(), tolerance / 200));
+    const Estimate second = mode(*sharper(posterior, first.dimension).marginal(target));
     return second.error < first.error ? second : first;
   } catch (const Refusal&) {
     return first;
   }
-}
-
-Estimate posterior_mode(const Posterior& posterior, const Expr& target) {
-  return sharply(posterior, target, [&](const Posterior& asked) { return mode(*asked.marginal(target)); });
 }
 
 }  // namespace bayes

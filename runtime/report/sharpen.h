@@ -1,15 +1,15 @@
 #pragma once
 
-// Locating a mode or a minimum magnifies the posterior's error, so it may need a finer one.
+// A mode, a minimum or a slope magnifies the posterior's error, so it may need a finer posterior.
 
 #include "runtime/infer/posterior.h"
 
 namespace bayes {
 
-/// An answer on the scale of `target`, from this posterior or, if that is not enough, a sharper one.
-Estimate sharply(const Posterior& posterior, const Expr& target,
-                 const std::function<Estimate(const Posterior&)>& ask);
+/// The same posterior at a tighter tolerance, as tight as is cheap for answers of that many dimensions.
+Posterior sharper(const Posterior& posterior, int dimension);
 
+/// From a sharper posterior, if this one's misses the tolerance.
 Estimate posterior_mode(const Posterior& posterior, const Expr& target);
 
 }  // namespace bayes

@@ -2,10 +2,24 @@
 
 #include <fmt/core.h>
 
+#include "runtime/report/sharpen.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
+namespace {
+
+std::size_t count_misses(const Section& section) {
+  std::size_t misses = 0;
+  for (const Row& row : section.rows) {
+    misses += std::ranges::count_if(row.cells, [](const Cell& cell) {
+      return std::holds_alternative<Number>(cell) && !std::get<Number>(cell).accurate;
+    });
+  }
+  return misses;
+}
+
+}  // namespace
 
 Number Cells::location(Estimate x, double spread) {
   note(x);
@@ -55,6 +69,26 @@ Report tabulate_targets(std::string title, std::vector<std::string> columns, con
   }
   return tabulate(std::move(title), std::move(columns), request.posterior.tolerance(), request.targets.size(),
                   [&](std::size_t i, Section& section) { fill(request.targets[i], section); });
+}
+
+Report tabulate_sharply(std::string title, std::vector<std::string> columns, const Request& request,
+                        const std::function<void(const Posterior&, const Target&, Section&)>& fill) {
+  // Neither does any work until it is asked.
+  const Posterior few_dimensions = sharper(request.posterior, 1);
+  const Posterior many_dimensions = sharper(request.posterior, 4);
+  return tabulate_targets(std::move(title), std::move(columns), request,
+                          [&](const Target& target, Section& section) {
+                            Section again = section;
+                            fill(request.posterior, target, section);
+                            const int dimension = section.cells.dimension();
+                            if (dimension == 0 || count_misses(section) == 0) return;
+                            try {
+                              fill(dimension <= 3 ? few_dimensions : many_dimensions, target, again);
+                              if (count_misses(again) <= count_misses(section)) section = std::move(again);
+                            } catch (const Refusal&) {
+                              // The first answer stands, with the error that it reached.
+                            }
+                          });
 }
 
 Report tabulate_models(std::string title, std::vector<std::string> columns, const Request& request,

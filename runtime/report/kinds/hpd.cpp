@@ -8,10 +8,10 @@ namespace bayes {
 namespace {
 
 Report report_hpd(const Request& request) {
-  return tabulate_targets(
+  return tabulate_sharply(
       percent(request.level) + " highest-density set", {"lower", "upper", "mass"}, request,
-      [&](const Target& target, Section& section) {
-        Portrait portrait(request.posterior, target);
+      [&](const Posterior& posterior, const Target& target, Section& section) {
+        Portrait portrait(posterior, target);
         const Marginal& marginal = *portrait.marginal();
         const DensestSet set = is_text(target) ? likeliest_atoms(list_atoms(marginal), request.level, false)
                                                : highest_density(marginal, request.level);

@@ -19,10 +19,10 @@ Report report_normal(const Request& request) {
         "{} is not a function of the parameters in the likelihood, so it has no maximum likelihood estimate",
         request.targets.front().name));
   }
-  return tabulate_targets(
+  return tabulate_sharply(
       "Normal approximation", {"mle", "se", "mean", "sd", "distance"}, request,
-      [&](const Target& target, Section& section) {
-        Portrait portrait(request.posterior, target);
+      [&](const Posterior& posterior, const Target& target, Section& section) {
+        Portrait portrait(posterior, target);
         const std::vector<Cell> moments = portrait.moments(section);
         if (!peak.determines(target.value)) {
           section.notes.push_back(fmt::format(

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "runtime/report/portrait.h"
+#include "runtime/report/power_slope.h"
 #include "runtime/report/registry.h"
 #include "stdlib/work/refusal.h"
 
@@ -34,12 +35,14 @@ std::vector<Expr> top_level_log_priors(const Model& model) {
 }
 
 Report report_sensitivity(const Request& request) {
-  const Posterior& posterior = request.posterior;
-  const std::vector<Expr> log_priors = top_level_log_priors(posterior.model());
-  const Expr log_likelihood = posterior.log_likelihood();
-  return tabulate_targets(
+  const Model& model = request.posterior.model();
+  const std::vector<Expr> log_priors = top_level_log_priors(model);
+  const std::vector<Expr> log_likelihood = {request.posterior.log_likelihood()};
+  const PowerSlope by_prior(request.posterior, &Model::prior_power);
+  const PowerSlope by_likelihood(request.posterior, &Model::likelihood_power);
+  return tabulate_sharply(
       "Sensitivity of the mean, in posterior sds", {"prior", "likelihood"}, request,
-      [&](const Target& target, Section& section) {
+      [&](const Posterior& posterior, const Target& target, Section& section) {
         if (is_text(target))
           return section.add(target.name, Portrait(posterior, target).no_numbers(2, section));
         const Estimate sd = sqrt(posterior.variance(target.value));
@@ -48,11 +51,18 @@ Report report_sensitivity(const Request& request) {
               fmt::format("{} has no finite, positive sd to measure its sensitivity in", target.name),
               "name other targets after `of`, such as a bounded function of it");
         }
-        Estimate to_prior;
-        for (const Expr& term : log_priors) to_prior = to_prior + posterior.covariance(target.value, term);
-        section.add(target.name,
-                    {section.cells.value(to_prior / sd),
-                     section.cells.value(posterior.covariance(target.value, log_likelihood) / sd)});
+        const auto cell = [&](const std::vector<Expr>& log_terms, const PowerSlope& by_power) {
+          if (sd.dimension <= 3 &&
+              std::ranges::any_of(log_terms, [&](const Expr& term) { return is_wide(model, term); })) {
+            const auto mean = [&](const Posterior& powered) { return powered.expectation(target.value); };
+            if (const std::optional<Estimate> slope = by_power.of(mean))
+              return section.cells.value(*slope / sd);
+          }
+          Estimate slope;
+          for (const Expr& term : log_terms) slope = slope + posterior.covariance(target.value, term);
+          return section.cells.value(slope / sd);
+        };
+        section.add(target.name, {cell(log_priors, by_prior), cell(log_likelihood, by_likelihood)});
       });
 }
 

@@ -1,9 +1,19 @@
+#include "runtime/report/power_slope.h"
 #include "runtime/report/registry.h"
 #include "runtime/report/rivals.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
 namespace {
+
+Estimate mean_log_likelihood(const Posterior& tempered, const Expr& log_likelihood) {
+  if (is_wide(tempered.model(), log_likelihood) && tempered.log_evidence().dimension <= 3) {
+    if (const auto slope = PowerSlope(tempered, &Model::likelihood_power).of(&Posterior::log_evidence)) {
+      return *slope / Estimate{tempered.model().likelihood_power};
+    }
+  }
+  return tempered.expectation(log_likelihood);
+}
 
 Report report_wbic(const Request& request) {
   return tabulate_models("WBIC", {"n", "wbic"}, request, [](const Rival& model, Section& section) {
@@ -16,7 +26,7 @@ Report report_wbic(const Request& request) {
     }
     tempered.likelihood_power = 1 / std::log(n);
     const Estimate wbic =
-        -model.posterior.of(std::move(tempered)).expectation(model.posterior.log_likelihood());
+        -mean_log_likelihood(model.posterior.of(std::move(tempered)), model.posterior.log_likelihood());
     section.add(model.name, {Number{n}, section.cells.value(wbic)});
   });
 }
