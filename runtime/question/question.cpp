@@ -1,6 +1,6 @@
 #include "runtime/question/question.h"
 
-#include "runtime/marginal/intervals.h"
+#include "runtime/report/sharpen.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -44,7 +44,7 @@ Estimate ask(const Posterior& posterior, const Question& question, double point)
     case Kind::Variance: return posterior.variance(q);
     case Kind::Sd: return sqrt(posterior.variance(q));
     case Kind::Median: return posterior.marginal(q)->quantile(0.5);
-    case Kind::Mode: return mode(*posterior.marginal(q));
+    case Kind::Mode: return posterior_mode(posterior, q);
     case Kind::Covariance: return posterior.covariance(q, question.other);
     case Kind::Correlation: {
       const Estimate scale = sqrt(posterior.variance(q)) * sqrt(posterior.variance(question.other));

@@ -17,7 +17,7 @@
 namespace bayes {
 namespace {
 
-constexpr std::size_t kMostIntegratedStatistics = 2;
+constexpr double kCloseEnough = 1e-9;
 
 /// The elements of a vector distribution are kept or dropped together.
 std::vector<VarId> used_data(const Model& model, const std::vector<VarId>& data,
@@ -78,22 +78,6 @@ Expr given_data(const Experiment& experiment, const Expr& quantity) {
   return answer_given(experiment.generator, {Question::Kind::Mean, quantity}, experiment.data);
 }
 
-std::optional<std::vector<Estimate>> integrate_over_data(const Experiment& experiment) {
-  std::vector<Estimate> averages;
-  try {
-    for (const Expr& quantity : experiment.quantities) {
-      const bool analysed = has_statistic(quantity);
-      if (analysed && experiment.data.size() > kMostIntegratedStatistics) return std::nullopt;
-      averages.push_back(
-          answer(experiment.generator,
-                 {Question::Kind::Mean, analysed ? given_data(experiment, quantity) : quantity}));
-    }
-  } catch (const Refusal&) {
-    return std::nullopt;
-  }
-  return averages;
-}
-
 std::optional<std::vector<Estimate>> sum_if_discrete(const Experiment& experiment) {
   const Model& model = experiment.generator.model();
   if (std::ranges::all_of(experiment.data,
@@ -132,10 +116,39 @@ std::optional<Expr> with_values_seen(const Model& model, const Expr& x) {
   return substitute(x, values);
 }
 
+/// Nothing if that is beyond reach.
+std::optional<Estimate> integrate(const Experiment& experiment, const Expr& quantity) {
+  try {
+    if (!has_statistic(quantity)) return answer(experiment.generator, {Question::Kind::Mean, quantity});
+    const Expr of_data = given_data(experiment, quantity);
+    if (experiment.data.size() > 1) return integrate_scores(experiment, of_data);
+    return answer(experiment.generator, {Question::Kind::Mean, of_data});
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
+}
+
 std::vector<Estimate> average(const Experiment& experiment) {
-  if (auto sums = sum_if_discrete(experiment)) return *sums;
-  if (auto integrals = integrate_over_data(experiment)) return *integrals;
-  return sample_data(experiment);
+  if (auto sums = sum_if_discrete(experiment)) {
+    // A sum may have cut a long tail short, where a closed form has none to cut.
+    for (std::size_t q = 0; q < sums->size(); ++q) {
+      Estimate& sum = (*sums)[q];
+      if (has_statistic(experiment.quantities[q]) ||
+          sum.error <= kCloseEnough * std::max(1.0, std::abs(sum.value)))
+        continue;
+      if (const auto other = integrate(experiment, experiment.quantities[q]);
+          other && other->error < sum.error)
+        sum = *other;
+    }
+    return *sums;
+  }
+  std::vector<Estimate> integrals;
+  for (const Expr& quantity : experiment.quantities) {
+    const auto integral = integrate(experiment, quantity);
+    if (!integral) return sample_data(experiment);
+    integrals.push_back(*integral);
+  }
+  return integrals;
 }
 
 }  // namespace

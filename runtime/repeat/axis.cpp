@@ -1,5 +1,7 @@
 #include "runtime/repeat/axis.h"
 
+#include <array>
+
 #include "runtime/question/graph.h"
 #include "stdlib/math/roots.h"
 
@@ -72,6 +74,32 @@ std::optional<DataAxis> axis_of(const Posterior& generator, VarId id) {
     for (const double x : axis.values) axis.masses.push_back(marginal->probability(x));
   }
   return axis;
+}
+
+double count_sets(std::span<const DataAxis> axes) {
+  double count = 1;
+  for (const DataAxis& axis : axes) count *= static_cast<double>(axis.values.size());
+  return count;
+}
+
+Estimate locate(std::span<const DataAxis> axes, std::size_t number, std::vector<double>& values) {
+  Estimate mass{1};
+  for (const DataAxis& axis : axes) {
+    values.push_back(axis.values[number % axis.values.size()]);
+    mass = mass * axis.masses[number % axis.values.size()];
+    number /= axis.values.size();
+  }
+  return mass;
+}
+
+bool are_independent(const Model& model, const std::vector<VarId>& data) {
+  if (!model.observations.empty() || !model.events.empty()) {
+    return std::ranges::all_of(
+        data, [&](VarId id) { return connected(model, data, std::array{leaf_of(model, id)}).size() == 1; });
+  }
+  std::size_t separate = 0;
+  for (const VarId id : data) separate += with_ancestors(model, {id}).size();
+  return data.size() < 2 || (model.assumptions.empty() && separate == with_ancestors(model, data).size());
 }
 
 }  // namespace bayes

@@ -18,4 +18,25 @@ struct DataAxis {
 /// Nothing if the variable has too many likely values.
 std::optional<DataAxis> axis_of(const Posterior& generator, VarId id);
 
+using Axes = std::vector<DataAxis>;
+
+/// The most data sets, or lines of them, that a sum may analyse.
+inline constexpr double kMostAnalyses = 1e6;
+
+double count_sets(std::span<const DataAxis> axes);
+/// The values of one data set, appended to `values`, and the product of their marginal probabilities.
+Estimate locate(std::span<const DataAxis> axes, std::size_t number, std::vector<double>& values);
+bool are_independent(const Model& model, const std::vector<VarId>& data);
+
+/// A running total, with the largest size of what was averaged.
+struct Total {
+  Estimate sum;
+  double largest = 0;
+
+  void add(const Total& other) {
+    sum = sum + other.sum;
+    largest = std::max(largest, other.largest);
+  }
+};
+
 }  // namespace bayes

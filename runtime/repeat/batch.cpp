@@ -29,7 +29,7 @@ Estimate decide(Op op, Estimate a, Estimate b, Estimate c) {
       break;
     default:
       if (error == 0 || !(std::abs(a.value - b.value) <= error)) break;
-      if (error <= kRounding * std::max(1.0, std::abs(a.value))) {
+      if (std::abs(a.value - b.value) <= kRounding * std::abs(a.value) || error <= kRounding) {
         result.value = op == Op::Less ? 0 : 1;
       } else {
         result.error = 1;

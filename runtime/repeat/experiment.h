@@ -20,6 +20,9 @@ Experiment with_sufficient_statistics(Experiment experiment);
 /// Sums over discrete data, of which alone the quantities are functions. Nothing if there are too many sets.
 std::optional<std::vector<Estimate>> sum_over_data(const Experiment& experiment);
 
+/// Integrates a function of two or three independent continuous data. Nothing if it does not converge.
+std::optional<Estimate> integrate_scores(const Experiment& experiment, const Expr& quantity);
+
 /// Averages over seeded quasi-random draws of every variable that the quantities use. Nothing is observed.
 std::vector<Estimate> sample_data(const Experiment& experiment);
 

@@ -1,12 +1,12 @@
 // The last resort: data sets from a Sobol sequence, pushed through each variable's quantile function.
-// Independent digital shifts with fixed seeds give the error, as a 99.9% Student-t bound.
+// Independent scrambles with fixed seeds give the error, as a 99.9% Student-t bound.
 
-#include <boost/random/sobol.hpp>
+#include <fmt/core.h>
 
+#include "runtime/quadrature/sobol.h"
 #include "runtime/question/graph.h"
 #include "runtime/repeat/batch.h"
 #include "runtime/repeat/experiment.h"
-#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
@@ -14,16 +14,14 @@
 namespace bayes {
 namespace {
 
-constexpr std::size_t kShifts = 16;
-constexpr double kStudentBound = 4.073;
 constexpr std::size_t kBlock = 64;
 constexpr std::size_t kMostBlocks = 64;
-constexpr std::size_t kSobolDimensions = 1000;
-constexpr std::size_t kMostVariables = 20'000;
+/// About as many dimensions as the sequence has.
+constexpr std::size_t kMostVariables = 3600;
 /// With 99.9% confidence, something that n draws never showed has a probability below this over n.
 constexpr double kUnseen = 7;
 
-/// One shift's totals for one quantity.
+/// One scramble's totals for one quantity.
 struct Tally {
   double weight = 0;
   double sum = 0;
@@ -32,22 +30,31 @@ struct Tally {
   double most = -kInf;
 };
 
+std::vector<VarId> drawn_ids(const Experiment& experiment) {
+  const Model& model = experiment.generator.model();
+  std::vector<VarId> ids;
+  for (const auto* formulas : {&experiment.quantities, &model.assumptions}) {
+    for (const Expr& x : *formulas) std::ranges::copy(variables_of(x), std::back_inserter(ids));
+  }
+  ids = with_ancestors(model, ids);
+  if (ids.size() > kMostVariables) {
+    throw Refusal(fmt::format("each data set has {} separate values to generate, over the limit of {}",
+                              ids.size(), kMostVariables),
+                  "generate totals or means instead of single observations");
+  }
+  return ids;
+}
+
 class Sampler {
  public:
   explicit Sampler(const Experiment& experiment)
-      : experiment_(experiment), model_(experiment.generator.model()) {
-    for (const auto* formulas : {&experiment.quantities, &model_.assumptions}) {
-      for (const Expr& x : *formulas) std::ranges::copy(variables_of(x), std::back_inserter(ids_));
-    }
-    ids_ = with_ancestors(model_, ids_);
-    if (ids_.size() > kMostVariables) {
-      throw Refusal("each data set has too many separate values to generate",
-                    "generate totals or means instead of single observations");
-    }
-  }
+      : experiment_(experiment),
+        model_(experiment.generator.model()),
+        ids_(drawn_ids(experiment)),
+        sobol_(std::max<std::size_t>(ids_.size(), 1)) {}
 
-  void add_block(std::size_t shift, std::size_t block, std::vector<Tally>& tallies) const {
-    Batch batch = draw(uniforms(shift, block));
+  void add_block(std::size_t scramble, std::size_t block, std::vector<Tally>& tallies) const {
+    Batch batch = draw(uniforms(scramble, block));
     Expr allowed = 1.0;
     for (const Expr& assumption : model_.assumptions) allowed = both(allowed, batch.evaluate(assumption));
     for (std::size_t q = 0; q < tallies.size(); ++q) {
@@ -65,22 +72,11 @@ class Sampler {
   [[nodiscard]] int dimension() const { return std::max(static_cast<int>(ids_.size()), 4); }
 
  private:
-  /// A column for each variable. Beyond the sequence's dimensions the numbers are pseudo-random.
-  [[nodiscard]] std::vector<std::vector<double>> uniforms(std::size_t shift, std::size_t block) const {
-    const std::size_t dimensions = std::clamp<std::size_t>(ids_.size(), 1, kSobolDimensions);
-    boost::random::sobol sequence(dimensions);
-    // The generator skips the origin, which the first block puts back.
-    if (block > 0) sequence.seed(block * kBlock - 1);
+  /// A column for each variable.
+  [[nodiscard]] std::vector<std::vector<double>> uniforms(std::size_t scramble, std::size_t block) const {
     std::vector<std::vector<double>> columns(ids_.size(), std::vector<double>(kBlock));
-    for (std::size_t i = 0; i < kBlock; ++i) {
-      const std::size_t point = block * kBlock + i;
-      for (std::size_t j = 0; j < ids_.size(); ++j) {
-        const std::uint64_t digits = j >= dimensions ? mix(mix(shift, j), point)
-                                     : point == 0    ? 0
-                                                     : sequence();
-        columns[j][i] = (static_cast<double>((digits ^ mix(shift + 1, j)) >> 12U) + 0.5) * 0x1p-52;
-      }
-    }
+    for (std::size_t j = 0; j < ids_.size(); ++j)
+      sobol_.fill(j, scramble, block * kBlock, kBlock, columns[j].data());
     return columns;
   }
 
@@ -131,6 +127,7 @@ class Sampler {
   const Experiment& experiment_;
   const Model& model_;
   std::vector<VarId> ids_;
+  Sobol sobol_;
 };
 
 struct Pooled {
@@ -139,9 +136,9 @@ struct Pooled {
   bool heavy_tailed = false;
 };
 
-Pooled pool(const std::vector<std::vector<Tally>>& shifts, std::size_t q, const Bounds& bounds) {
+Pooled pool(const std::vector<std::vector<Tally>>& scrambles, std::size_t q, const Bounds& bounds) {
   Tally all;
-  for (const auto& tallies : shifts) {
+  for (const auto& tallies : scrambles) {
     const Tally& own = tallies[q];
     all = {all.weight + own.weight, all.sum + own.sum, all.error + own.error, std::min(all.least, own.least),
            std::max(all.most, own.most)};
@@ -150,8 +147,8 @@ Pooled pool(const std::vector<std::vector<Tally>>& shifts, std::size_t q, const 
   const double mean = all.sum / all.weight;
   if (!std::isfinite(mean)) return {{mean}};
   double squares = 0;
-  for (const auto& tallies : shifts) squares += std::pow(tallies[q].sum - mean * tallies[q].weight, 2);
-  const double sampling = kStudentBound * std::sqrt(squares * kShifts / (kShifts - 1)) / all.weight;
+  for (const auto& tallies : scrambles) squares += std::pow(tallies[q].sum - mean * tallies[q].weight, 2);
+  const double sampling = kScrambleBound * std::sqrt(squares * kScrambles / (kScrambles - 1)) / all.weight;
   const double reach = std::max(all.most - mean, mean - all.least);
   const bool bounded = std::isfinite(bounds.upper - bounds.lower);
   const double unseen = kUnseen * (bounds.boolean() ? 1 : reach) / all.weight;
@@ -164,15 +161,16 @@ Pooled pool(const std::vector<std::vector<Tally>>& shifts, std::size_t q, const 
 std::vector<Estimate> sample_data(const Experiment& experiment) {
   const Sampler sampler(experiment);
   const double tolerance = experiment.generator.tolerance().value_or(default_tolerance(sampler.dimension()));
-  std::vector shifts(kShifts, std::vector<Tally>(experiment.quantities.size()));
+  std::vector scrambles(kScrambles, std::vector<Tally>(experiment.quantities.size()));
   for (std::size_t done = 0, blocks = 1;; done = blocks, blocks *= 2) {
-    parallel_for(kShifts, [&](std::size_t shift) {
-      for (std::size_t block = done; block < blocks; ++block) sampler.add_block(shift, block, shifts[shift]);
+    parallel_for(kScrambles, [&](std::size_t scramble) {
+      for (std::size_t block = done; block < blocks; ++block)
+        sampler.add_block(scramble, block, scrambles[scramble]);
     });
     std::vector<Estimate> means;
     bool finished = true;
     for (std::size_t q = 0; q < experiment.quantities.size(); ++q) {
-      const auto [mean, heavy_tailed] = pool(shifts, q, experiment.quantities[q].bounds());
+      const auto [mean, heavy_tailed] = pool(scrambles, q, experiment.quantities[q].bounds());
       if (heavy_tailed && blocks == kMostBlocks) {
         throw Refusal("a few generated data sets dominate this average, so it may not exist",
                       "fix the true values with `at`, or average something bounded");
