@@ -122,6 +122,8 @@ std::string_view trim_cell(std::string_view text) {
 }
 
 std::optional<NumberCell> read_number_cell(std::string_view text) {
+  if (text.size() == 1 && is_digit(text[0]))
+    return NumberCell{static_cast<double>(text[0] - '0'), Notation::Whole};
   if (auto cell = read_with_point(text)) return cell;
   if (text.size() > kLongestNumber) return std::nullopt;
   const std::string ascii = respelled(text);

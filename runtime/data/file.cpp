@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <iconv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <uchardet/uchardet.h>
 #include <unistd.h>
@@ -16,7 +17,6 @@
 #include <memory>
 #include <system_error>
 
-#include "runtime/data/reserve.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -101,7 +101,7 @@ std::string read_file(const std::string& path, const std::string& source, std::s
     if (size > limit)
       throw Refusal(fmt::format("{} is larger than the limit of {} MB", source, limit >> 20U));
     require_memory(size);
-    reserve_to_fill(bytes, size + 1);
+    bytes.reserve(size + 1);
   };
   constexpr std::size_t kStep = std::size_t{1} << 20U;
   std::string bytes;
@@ -118,6 +118,21 @@ std::string read_file(const std::string& path, const std::string& source, std::s
       return bytes;
     }
   }
+}
+
+FileBytes::FileBytes(const std::string& path, const std::string& source, std::size_t limit) {
+  constexpr std::size_t kLarge = std::size_t{16} << 20U;
+  struct stat status {};
+  const std::size_t size = stat(path.c_str(), &status) == 0 ? status.st_size : 0;
+  if (size >= kLarge && size <= limit) {
+    const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, OpenFile(path).descriptor(), 0);
+    if (start != MAP_FAILED) mapped_ = {static_cast<const char*>(start), size};
+  }
+  if (mapped_.empty()) copied_ = read_file(path, source, limit);
+}
+
+FileBytes::~FileBytes() {
+  if (!mapped_.empty()) munmap(const_cast<char*>(mapped_.data()), mapped_.size());
 }
 
 std::optional<std::string> recode_as_utf8(std::string_view bytes, const std::string& source) {

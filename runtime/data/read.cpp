@@ -210,7 +210,7 @@ DataTable parse_table(std::string_view bytes, const std::string& source) {
 }
 
 DataTable read_table(const std::string& path, const std::string& source) {
-  return parse_table(read_file(path, source, kMostTableBytes), source);
+  return parse_table(FileBytes(path, source, kMostTableBytes).view(), source);
 }
 
 }  // namespace bayes

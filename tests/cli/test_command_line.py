@@ -8,6 +8,7 @@ import xml.etree.ElementTree as xml
 from html.parser import HTMLParser
 
 import pytest
+
 from support import COIN, PROGRAM, SLOW, bayes, bayes_json
 
 RATES = "data d; p ~ Beta(1, 1); x ~ Bin(d.n, p); observe x = d.k; report E(p)"
@@ -135,6 +136,11 @@ def test_labels_stay_text_in_html_and_svg():
     assert {"table", "svg", "pre"} <= tags and not {"script", "site"} & tags
     assert "Rates by <site>." in texts and f"p[{LABELS[1]}]" in texts
     assert f"p[{LABELS[3]}]" in xml.parse("p.svg").getroot().itertext()
+
+
+def test_a_table_large_enough_to_be_mapped(tmp_path):
+    (tmp_path / "t.csv").write_text("note,x\n" + f"{'n' * 1000},2\n" * 20_000)
+    assert bayes_json("-e", 'data d = "t.csv"; report sum(d.x)')["reports"][0]["rows"][0]["value"] == 40_000
 
 
 def test_check_reports_every_file_and_prints_no_results(tmp_path):

@@ -2,6 +2,7 @@ import random
 import re
 
 import pytest
+
 from support import ROOT, bayes, bayes_json
 
 SCRIPTS = sorted(

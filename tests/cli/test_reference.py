@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+
 from support import ROOT, bayes
 
 FLAGS = set(re.findall(r"--[a-z]+", bayes("--help").stdout))

@@ -9,6 +9,7 @@ import struct
 import termios
 
 import pytest
+
 from support import COIN, PROGRAM, SLOW, bayes
 
 PROMPT = "bayes> "

@@ -13,9 +13,9 @@ import numpy
 import pandas
 import pytest
 from scipy import stats
-from support import COIN, COIN_LINES, ROOT, SLOW, code_blocks
 
 import bayes
+from support import COIN, COIN_LINES, ROOT, SLOW, code_blocks
 
 HEADS = "input k; theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = k; report"
 GROUPS = "data d where d.keep; p[d.arm] ~ Beta(1, 1); y ~ Bernoulli(p[d.arm]); observe y = d.y; report"
