@@ -96,15 +96,15 @@ BoundArguments::BoundArguments(const CatalogueEntry& entry, std::string_view spe
     }
     const auto slot = std::ranges::find_if(
         slots, [&](const auto& s) { return std::ranges::count(s.names, argument.name) > 0; });
-    if (slot == slots.end()) refuse(fmt::format("{} has no parameter '{}'", spelling, argument.name));
-    if (has(argument.name)) refuse(fmt::format("{} got '{}' twice", spelling, argument.name));
+    if (slot == slots.end()) refuse(fmt::format("{} has no parameter `{}`", spelling, argument.name));
+    if (has(argument.name)) refuse(fmt::format("{} got `{}` twice", spelling, argument.name));
     if (!is_free(*slot))
-      refuse(fmt::format("{} takes '{}' or '{}', not both", spelling, *filled_by(*slot), argument.name));
+      refuse(fmt::format("{} takes `{}` or `{}`, not both", spelling, *filled_by(*slot), argument.name));
     bound_.emplace_back(argument.name, &argument);
   }
   for (const ParameterSlot& slot : slots) {
     if (!slot.optional && filled_by(slot) == slot.names.end()) {
-      refuse(fmt::format("{} needs its '{}'", spelling, slot.names.front()));
+      refuse(fmt::format("{} needs its `{}`", spelling, slot.names.front()));
     }
   }
 }
@@ -118,7 +118,7 @@ Expr BoundArguments::number(std::string_view name) const {
   const Argument& argument = *find(name);
   if (argument.distribution || argument.family != nullptr) {
     throw Refusal(
-        fmt::format("the '{}' of {} must be a number, not a distribution", name, spelling_),
+        fmt::format("the `{}` of {} must be a number, not a distribution", name, spelling_),
         fmt::format("declare a variable with that distribution, as in `{} ~ ...`, and pass the variable",
                     name));
   }
@@ -130,7 +130,7 @@ Expr BoundArguments::number(std::string_view name, Domain domain) const {
   const Requirement needed = require(name, domain, number(name));
   for (std::size_t row = 0; needed.value.is_constant() && row < needed.holds.size(); ++row) {
     if (needed.holds.value(row) != 1) {
-      throw Refusal(fmt::format("the '{}' of {} {}, but it is {}", name, spelling_, needed.wording,
+      throw Refusal(fmt::format("the `{}` of {} {}, but it is {}", name, spelling_, needed.wording,
                                 show(needed.value.row(row))));
     }
   }
@@ -140,7 +140,7 @@ Expr BoundArguments::number(std::string_view name, Domain domain) const {
 std::vector<Expr> BoundArguments::elements(std::string_view name) const {
   if (!find(name)->elements.empty()) return find(name)->elements;
   const Expr vector = number(name);
-  if (vector.size() == 0) refuse(fmt::format("the '{}' of {} must not be empty", name, spelling_));
+  if (vector.size() == 0) refuse(fmt::format("the `{}` of {} must not be empty", name, spelling_));
   std::vector<Expr> result;
   for (std::size_t i = 0; i < vector.size(); ++i) result.push_back(vector.row(i));
   return result;
@@ -150,7 +150,7 @@ std::vector<double> BoundArguments::constants(std::string_view name) const {
   std::vector<double> values;
   for (const Expr& element : elements(name)) {
     if (!element.is_constant() || element.size() != 1 || !std::isfinite(element.value())) {
-      refuse(fmt::format("the '{}' of {} must be known, finite numbers", name, spelling_));
+      refuse(fmt::format("the `{}` of {} must be known, finite numbers", name, spelling_));
     }
     values.push_back(element.value());
   }

@@ -28,7 +28,7 @@ std::vector<Estimate> expected_losses(const Request& request) {
     const Target& action = request.targets[i];
     expected[i] = request.posterior.expectation(action.value);
     if (!(expected[i].value > -kInf)) {
-      throw Refusal(fmt::format("the loss of '{}' has no finite expectation", action.name),
+      throw Refusal(fmt::format("the loss of `{}` has no finite expectation", action.name),
                     "bound the loss, or use a prior with lighter tails");
     }
   });
@@ -70,7 +70,7 @@ Report report_decision(const Request& request) {
   const auto add_action = [&](std::size_t i, Section& section) {
     const Estimate lead = expected[i] - expected[best];
     if (i != best && lead.value <= lead.error) {
-      section.notes.push_back(fmt::format("'{}' and '{}' have the same expected loss, within its error.",
+      section.notes.push_back(fmt::format("`{}` and `{}` have the same expected loss, within its error.",
                                           actions[best].name, actions[i].name));
     }
     section.add(actions[i].name,

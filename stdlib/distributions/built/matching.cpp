@@ -104,7 +104,7 @@ Distribution matching_from(const BoundArguments& given) {
         fmt::format("Matching needs {0} of probs and {0} of quantiles to fix a {1}", count, family.name()));
   }
   if (!std::ranges::all_of(probs, [](double p) { return p > 0 && p < 1; })) {
-    given.refuse("the 'probs' of Matching must be above 0 and below 1");
+    given.refuse("the `probs` of Matching must be above 0 and below 1");
   }
   if (count == 2 && !((probs[1] - probs[0]) * (quantiles[1] - quantiles[0]) > 0)) {
     given.refuse("Matching needs the larger quantile to go with the larger probability");

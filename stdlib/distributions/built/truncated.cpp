@@ -80,7 +80,7 @@ constexpr Truncated kTruncatedFamily;
 
 Distribution truncated_from(const BoundArguments& given) {
   if (!given.has("lower") && !given.has("upper"))
-    given.refuse("Truncated needs a 'lower' or an 'upper' bound");
+    given.refuse("Truncated needs a `lower` or an `upper` bound");
   return {
       &kTruncatedFamily,
       {given.has("lower") ? given.number("lower") : -kInf, given.has("upper") ? given.number("upper") : kInf},

@@ -36,7 +36,7 @@ constexpr Dirichlet kDirichletFamily;
 Distribution dirichlet_from(const BoundArguments& given) {
   std::vector<Expr> alpha = given.elements("alpha");
   if (alpha.size() < 2)
-    given.refuse("the 'alpha' of Dirichlet must be a vector with an element for each share");
+    given.refuse("the `alpha` of Dirichlet must be a vector with an element for each share");
   return {&kDirichletFamily, std::move(alpha)};
 }
 

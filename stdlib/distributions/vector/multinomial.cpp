@@ -46,8 +46,8 @@ constexpr Multinomial kMultinomialFamily;
 Distribution multinomial_from(const BoundArguments& given) {
   std::vector<Expr> args = given.elements("probs");
   if (args.size() < 2)
-    given.refuse("the 'probs' of Multinomial must be a vector with an element for each outcome");
-  if (given.number("n").size() != 1) given.refuse("the 'n' of Multinomial must be one number");
+    given.refuse("the `probs` of Multinomial must be a vector with an element for each outcome");
+  if (given.number("n").size() != 1) given.refuse("the `n` of Multinomial must be one number");
   args.insert(args.begin(), given.number("n"));
   return {&kMultinomialFamily, std::move(args)};
 }

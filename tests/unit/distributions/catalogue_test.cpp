@@ -34,12 +34,12 @@ TEST_CASE("arguments go by position or by any of their names") {
 }
 
 TEST_CASE("arguments that do not fit are named") {
-  CHECK(complaint("Beta", {{"", 1.0}}) == "Beta needs its 'b'");
+  CHECK(complaint("Beta", {{"", 1.0}}) == "Beta needs its `b`");
   CHECK(complaint("Poisson", {{"", 1.0}, {"", 2.0}}) == "Poisson takes 1 argument, not 2");
-  CHECK(complaint("Beta", {{"alpha", 1.0}}) == "Beta has no parameter 'alpha'");
-  CHECK(complaint("Normal", {{"", 0.0}, {"", 1.0}, {"var", 1.0}}) == "Normal takes 'sd' or 'var', not both");
+  CHECK(complaint("Beta", {{"alpha", 1.0}}) == "Beta has no parameter `alpha`");
+  CHECK(complaint("Normal", {{"", 0.0}, {"", 1.0}, {"var", 1.0}}) == "Normal takes `sd` or `var`, not both");
   CHECK(complaint("Normal", {{"", 0.0}, {"var", -1.0}}) ==
-        "the 'var' of Normal must be positive, but it is -1");
+        "the `var` of Normal must be positive, but it is -1");
   CHECK(complaint("Bin", {{"", 2.5}, {"", 0.5}}) == "n must be a whole number, 0 or more");
   CHECK(complaint("Uniform", {{"", 0.0}, {"", kInf}}) == "upper must be a finite number");
   CHECK(complaint("Beta", {list({1, 2}), list({1, 2, 3})}) ==
