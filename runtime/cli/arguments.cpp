@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <getopt.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -116,13 +117,26 @@ void read_flags(int count, char** words, Arguments& arguments) {
   arguments.operands.insert(arguments.operands.end(), words + optind, words + count);
 }
 
+void refuse_misspelt_command(const std::string& word) {
+  std::vector<std::string> known(kSubcommands.size());
+  std::ranges::transform(kSubcommands, known.begin(), &Subcommand::name);
+  const std::string nearest = nearest_name(word, known);
+  if (!nearest.empty())
+    throw UsageError(fmt::format("there is no command `{}`; did you mean `{}`?", word, nearest));
+}
+
 void choose_command(Arguments& arguments) {
   std::vector<std::string>& operands = arguments.operands;
   if (operands.empty() && !arguments.source) {
+    const bool needs_whole_script = arguments.format != Format::Text || arguments.by;
+    if (needs_whole_script && isatty(STDIN_FILENO) == 0) return operands.push_back("-");
     arguments.command = Command::Repl;
   } else if (!operands.empty()) {
     const auto* named = std::ranges::find(kSubcommands, operands.front(), &Subcommand::name);
-    if (named == kSubcommands.end()) return;
+    if (named == kSubcommands.end()) {
+      if (operands.size() > 1) refuse_misspelt_command(operands.front());
+      return;
+    }
     arguments.command = named->command;
     operands.erase(operands.begin());
   }

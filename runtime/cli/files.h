@@ -8,7 +8,7 @@
 namespace bayes::cli {
 
 /// Reading stops here, above the limit on a script's size, which is then reported as it is for a file.
-inline constexpr std::size_t kEndlessInput = std::size_t{64} << 20U;
+inline constexpr std::size_t kEndlessInput = std::size_t{16} << 20U;
 
 /// The script in a file, or on standard input for "-". Throws Error.
 Script load_script(const std::string& path);

@@ -113,7 +113,8 @@ void ColumnReader::settle_decimal_mark(const DecimalHints& hints) {
     if (!saw(doubtful) || is_decimal || state_ != State::Numbers) return;
     if (!groups) {
       return give_up(first(doubtful), "where the mark may be decimal or may separate thousands",
-                     "save the column without thousands separators, and with other than three decimals");
+                     "write 1234 for a whole number, or show that the mark is decimal with a fourth digit, "
+                     "as in 1.2340");
     }
     for (std::size_t i = 0; i < numbers_.size(); ++i) {
       if (notations_[i] == doubtful) numbers_[i] = std::round(numbers_[i] * 1000);

@@ -39,6 +39,10 @@ def test_a_file_standard_input_and_a_shebang_agree(tmp_path):
     assert direct.stdout == bayes(script).stdout == bayes("-", input=COIN).stdout == bayes("-e", COIN).stdout
 
 
+def test_a_piped_script_may_ask_for_a_format():
+    assert bayes_json(input=COIN) == bayes_json("-e", COIN)
+
+
 def test_set_replaces_an_input():
     rows = bayes_json("-e", "input n = 1; report sum(n)", "--set", "n=[2, 3]")["reports"][0]["rows"]
     assert rows[0]["value"] == 5
@@ -55,6 +59,7 @@ def test_set_replaces_an_input():
         (["-e", COIN, "--set", "n"], "NAME=EXPR"),
         (["a.bayes", "b.bayes"], "one script"),
         (["check"], "name the files"),
+        (["chek", "a.bayes"], "`check`"),
         (["help", "Betta"], "Beta"),
     ],
 )

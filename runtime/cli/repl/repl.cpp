@@ -91,7 +91,12 @@ class Repl {
       if (last_input_changed_model_) step_back();
       input = last_input_ + '\n' + input;
     }
-    for (std::string line; is_incomplete(input) || continues_above(lines_->peek()); input += '\n' + line) {
+    // Parsing a long list again at each of its lines would take quadratic time.
+    const auto in_a_list = [](const std::string& line) {
+      return trimmed(line).ends_with(',') && line.find('#') == std::string::npos;
+    };
+    for (std::string line; in_a_list(line) || is_incomplete(input) || continues_above(lines_->peek());
+         input += '\n' + line) {
       outcome = lines_->read("  ...> ", line);
       if (outcome == Outcome::Interrupt) return outcome;
       if (outcome == Outcome::End || input.size() > kEndlessInput) break;
@@ -100,7 +105,7 @@ class Repl {
   }
 
   void handle(const std::string& input) {
-    console_.start_blocks();
+    if (on_terminal_) console_.start_blocks();
     console_.restart_clock();
     forget_interrupt();
     last_input_.clear();
@@ -207,7 +212,7 @@ class Repl {
 
   void quit(const std::string& /*none*/) { done_ = true; }
 
-  static constexpr std::size_t kMostUndos = 200;
+  static constexpr std::size_t kMostUndos = 50;
 
   const Inputs& inputs_;
   Console& console_;
