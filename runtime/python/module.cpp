@@ -15,25 +15,33 @@ namespace py = pybind11;
 namespace bayes::python {
 namespace {
 
-/// Python handles signals only on its main thread, with the GIL. This looks for them now and then.
-class SignalWatch {
+/// Stops the work when a signal's handler or a callback raises, and keeps the exception until it has stopped.
+/// Python handles signals only on its main thread, with the GIL, so that thread looks for them now and then.
+class ExceptionWatch {
  public:
-  explicit SignalWatch(unsigned long main_thread) : main_thread_(main_thread) {}
+  explicit ExceptionWatch(unsigned long main_thread) : main_thread_(main_thread) {}
 
   /// From any thread, without the GIL.
   bool raised() {
     if (!raised_ && on_main_thread() && Clock::now() > next_look_) {
       const py::gil_scoped_acquire gil;
       next_look_ = Clock::now() + kInterval;
-      if (PyErr_CheckSignals() != 0) {
-        exception_ = std::make_exception_ptr(py::error_already_set());
-        raised_ = true;
-      }
+      if (PyErr_CheckSignals() != 0) keep(std::make_exception_ptr(py::error_already_set()));
     }
     return raised_;
   }
 
-  /// Does the work without the GIL, and then raises whatever a signal's handler raised.
+  template <typename Callback>
+  void call(const Callback& callback) {
+    try {
+      callback();
+    } catch (const std::exception&) {
+      const py::gil_scoped_acquire gil;
+      keep(std::current_exception());
+    }
+  }
+
+  /// Does the work without the GIL, and then raises what was kept.
   template <typename Work>
   auto without_gil(const Work& work) {
     try {
@@ -54,9 +62,12 @@ class SignalWatch {
   static constexpr std::chrono::milliseconds kInterval{20};
 
   [[nodiscard]] bool on_main_thread() const { return PyThread_get_thread_ident() == main_thread_; }
+  /// These two run with the GIL, which guards the exception.
+  void keep(const std::exception_ptr& exception) {
+    if (!raised_.exchange(true)) exception_ = exception;
+  }
   void rethrow() {
-    if (on_main_thread() && raised_.exchange(false))
-      std::rethrow_exception(std::exchange(exception_, nullptr));
+    if (raised_.exchange(false)) std::rethrow_exception(std::exchange(exception_, nullptr));
   }
 
   unsigned long main_thread_;
@@ -69,14 +80,21 @@ class SignalWatch {
 template <typename Part>
 struct Watched {
   Part part;
-  std::shared_ptr<SignalWatch> watch;
+  std::shared_ptr<ExceptionWatch> watch;
 };
 
 Watched<Options> watched(Options options, unsigned long main_thread) {
-  auto watch = std::make_shared<SignalWatch>(main_thread);
+  auto watch = std::make_shared<ExceptionWatch>(main_thread);
   options.cancelled = [watch, asked = std::move(options.cancelled)] {
-    return watch->raised() || (asked && asked());
+    bool stop = false;
+    if (asked) watch->call([&] { stop = asked(); });
+    return stop || watch->raised();
   };
+  if (options.progress) {
+    options.progress = [watch, tell = std::move(options.progress)](int line, double share) {
+      watch->call([&] { tell(line, share); });
+    };
+  }
   return {std::move(options), watch};
 }
 

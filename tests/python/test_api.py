@@ -134,6 +134,18 @@ def test_ctrl_c_arrives_from_another_thread_while_the_gil_is_released():
     assert session.run("report E(theta)")[0][0].value == pytest.approx(1 / 4)
 
 
+def test_a_callback_may_cancel_or_raise():
+    with pytest.raises(bayes.Error):
+        bayes.run(SLOW, bayes.Options(cancelled=lambda: True))
+    with pytest.raises(ZeroDivisionError):
+        bayes.run(SLOW, bayes.Options(cancelled=lambda: 1 / 0, threads=2))
+
+
+@pytest.mark.parametrize("value", [None, math.nan, pandas.NA, numpy.ma.masked])
+def test_a_missing_scalar(value):
+    assert bayes.run("input v; report missing(v)", v=value)[0][0].value
+
+
 def test_a_time_budget():
     with pytest.raises(bayes.Error) as raised:
         bayes.run(SLOW, bayes.Options(seconds=0.05))

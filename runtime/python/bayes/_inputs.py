@@ -12,6 +12,7 @@ from typing import Any
 from . import _core
 
 _LARGEST_EXACT_INTEGER = 2**53
+_MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ def convert(inputs: Mapping[str, object]) -> dict[str, object]:
 
 
 def _input(name: str, value: Any) -> object:
-    if getattr(value, "ndim", None) == 0:
-        value = value.item()
-    if isinstance(value, bool | str):
+    if isinstance(value, (bool, str)):
         return value
-    if isinstance(value, int | float | Real | Decimal):
+    if isinstance(value, (int, float, Real, Decimal)):
         return float(value)
-    if value is None:
+    if type(value).__name__ in _MISSING_TYPES:
         return math.nan
+    if getattr(value, "ndim", None) == 0:
+        return _input(name, value.item())
     if isinstance(value, Formula):
         return _core.Formula(value.source)
     if isinstance(value, os.PathLike):
@@ -80,8 +81,7 @@ def _plain(cell: Any) -> Any:
 
 
 def _is_missing(cell: Any) -> bool:
-    missing_types = ("NoneType", "NAType", "NaTType", "MaskedConstant")
-    return type(cell).__name__ in missing_types or (not isinstance(cell, Iterable) and bool(cell != cell))
+    return type(cell).__name__ in _MISSING_TYPES or (not isinstance(cell, Iterable) and bool(cell != cell))
 
 
 def _is_exact_number(cell: object) -> bool:

@@ -29,6 +29,12 @@ class Options:
     progress: Callable[[int, float], object] | None = None
     cancelled: Callable[[], bool] | None = None
 
+    def __post_init__(self) -> None:
+        if self.tolerance is not None and not self.tolerance > 0:
+            raise ValueError(f"tolerance should be positive, not {self.tolerance}")
+        if self.threads < 0:
+            raise ValueError(f"threads should be 0, for every core, or more, not {self.threads}")
+
 
 _SETTINGS = [setting.name for setting in fields(Options) if setting.name != "functions"]
 _DEFAULTS = _core.Options()

@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 from . import _core
@@ -41,6 +40,8 @@ class Report:
 
     def __init__(self, core: _core.Report) -> None:
         self._core = core
+        self._rows: list[Row] = []
+        self._by_name: dict[str, Row] = {}
 
     @property
     def kind(self) -> str:
@@ -63,20 +64,23 @@ class Report:
     def notes(self) -> list[str]:
         return self._core.notes
 
-    @cached_property
+    @property
     def rows(self) -> list[Row]:
-        columns = self.columns
-        return [Row(columns, row) for row in self._core.rows]
+        if not self._rows:
+            columns = self._core.columns
+            self._rows = [Row(columns, row) for row in self._core.rows]
+        return self._rows
 
-    @cached_property
-    def _by_name(self) -> dict[str, Row]:
-        return {row.name: row for row in reversed(self.rows)}
+    def _named(self) -> dict[str, Row]:
+        if not self._by_name:
+            self._by_name = {row.name: row for row in reversed(self.rows)}
+        return self._by_name
 
     def __getitem__(self, key: str | int) -> Row:
-        return self._by_name[key] if isinstance(key, str) else self.rows[key]
+        return self._named()[key] if isinstance(key, str) else self.rows[key]
 
     def __contains__(self, name: str) -> bool:
-        return name in self._by_name
+        return name in self._named()
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
