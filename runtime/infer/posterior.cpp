@@ -3,6 +3,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/whole_model.h"
+#include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -37,6 +38,44 @@ Estimate log_mass_of(Engine& engine) {
   Estimate total;
   for (const Estimate& mass : masses) total = total + mass;
   return total;
+}
+
+/// The event that a formula takes a logarithm, root or power of a negative number, on a branch that is taken.
+Expr undefined_when(const Expr& formula) {
+  std::unordered_map<std::uint64_t, Expr> known;
+  const std::function<Expr(const Expr&)> event = [&](const Expr& x) -> Expr {
+    if (x.args().empty() || x.size() > 1 || x.op() == Op::Sum) return 0.0;
+    if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
+    const Op op = x.op();
+    Expr fails = event(x.arg(0));
+    if (op == Op::Select || op == Op::Weigh) {
+      const Expr taken = x.arg(0).bounds().boolean() ? x.arg(0) : negation(equal(x.arg(0), 0.0));
+      fails = either(fails, either(both(taken, event(x.arg(1))),
+                                   op == Op::Select ? both(negation(taken), event(x.arg(2))) : 0.0));
+    } else {
+      for (const Expr& arg : x.args().subspan(1))
+        fails = either(fails, op == Op::And ? both(x.arg(0), event(arg)) : event(arg));
+    }
+    const double least = op == Op::Log1p ? -1
+                         : op == Op::Log || op == Op::Sqrt || (op == Op::Pow && !x.arg(1).bounds().integer)
+                             ? 0
+                             : -kInf;
+    if (x.arg(0).bounds().lower < least && tight_bounds(x.arg(0)).lower < least)
+      fails = either(fails, less(x.arg(0), least));
+    return known.emplace(x.hash(), fails).first->second;
+  };
+  return event(formula);
+}
+
+bool may_be_undefined(Engine& engine, const Expr& q) {
+  const Expr event = q.depth() == 0 ? 0.0 : undefined_when(q);
+  return !event.is(0) && expectation(engine, event).value > 1e-12;
+}
+
+void require_defined(Engine& engine, const Expr& q) {
+  if (!may_be_undefined(engine, q)) return;
+  throw Refusal("this takes the logarithm or the root of a quantity that may be negative",
+                "Guard it with `if`, or keep the quantity positive with Truncated.");
 }
 
 /// Cases in which the quantity is a constant are merged, since there may be thousands.
@@ -90,16 +129,20 @@ Estimate Posterior::log_evidence() const {
 }
 
 Estimate Posterior::expectation(const Expr& q) const {
-  return q.is_constant() ? q.estimate() : bayes::expectation(state_->engine(), q);
+  if (q.is_constant()) return q.estimate();
+  return may_be_undefined(state_->engine(), q) ? Estimate{kNaN} : bayes::expectation(state_->engine(), q);
 }
 
 Estimate Posterior::variance(const Expr& q) const { return covariance(q, q); }
 
 Estimate Posterior::covariance(const Expr& q, const Expr& r) const {
-  return bayes::covariance(state_->engine(), q, r);
+  Engine& engine = state_->engine();
+  return may_be_undefined(engine, q) || may_be_undefined(engine, r) ? Estimate{kNaN}
+                                                                    : bayes::covariance(engine, q, r);
 }
 
 Estimate Posterior::probability(const Expr& event) const {
+  if (!event.is_constant()) require_defined(state_->engine(), event);
   Estimate result = expectation(event.bounds().boolean() ? event : negation(equal(event, 0.0)));
   result.value = std::clamp(result.value, 0.0, 1.0);
   return result;
@@ -107,6 +150,7 @@ Estimate Posterior::probability(const Expr& event) const {
 
 MarginalPtr Posterior::marginal(const Expr& q) const {
   Engine& engine = state_->engine();
+  require_defined(engine, q);
   const std::vector<Scene> scenes = engine.scenes({q});
   return scenes.size() == 1 ? marginal_in(engine, scenes[0]) : mix_cases(engine, scenes);
 }

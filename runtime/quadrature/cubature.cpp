@@ -72,10 +72,10 @@ void Cubature::adapt() {
     // A small pilot misses the rare large weights, so a later and larger one is believed over it.
     if (efficiency > 0.7 * best) kept = {proposals_, shares_};
     best = efficiency > 0.7 * best ? efficiency : best;
-    if (efficiency == 0 || efficiency > 0.98) break;
+    if (efficiency == 0 || efficiency > (pilot == 0 ? 0.98 : 0.93)) break;
     refit(batch, tempered(batch.log_weights,
                           std::min(8.0 * static_cast<double>(n) + 30, static_cast<double>(count) / 4)));
-    if (efficiency > 0.6) {
+    if (efficiency > (pilot == 0 ? 0.85 : pilot == 1 ? 0.8 : 0.6)) {
       kept = {proposals_, shares_};
       break;
     }
@@ -107,7 +107,10 @@ void Cubature::refit(const Batch& batch, std::span<const double> weights) {
     shares_[p] = 0.95 * share + 0.05 / static_cast<double>(proposals_.size());
     for (double& weight : own[p]) weight /= share;
     if (!(effective_size(own[p]) > 20)) continue;
-    if (auto better = proposals_[p].refitted(batch.points, own[p])) proposals_[p] = std::move(*better);
+    const bool fits_poorly = effective_size(weights) < 0.85 * static_cast<double>(count);
+    if (auto better = proposals_[p].refitted(batch.points, own[p], fits_poorly))
+      proposals_[p] = std::move(*better);
+    if (proposals_.size() == 1) proposals_[p].cover_tails(f_.function());
   }
 }
 

@@ -23,6 +23,10 @@ class Cubature {
   /// The lowest level with enough effective points for the scrambles' spread to mean something.
   [[nodiscard]] int first_level() const { return first_level_; }
   [[nodiscard]] const Nodes& nodes(int level) const;
+  /// The distribution that the nodes have without their weights. Null if it is a mixture.
+  [[nodiscard]] const Proposal* proposal() const {
+    return proposals_.size() == 1 ? proposals_.data() : nullptr;
+  }
 
  private:
   struct Batch {

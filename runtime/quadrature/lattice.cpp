@@ -13,8 +13,10 @@ namespace {
 
 /// The stretch is nearly linear within this many standard deviations.
 constexpr double kLinearReach = 5;
-/// In conditional standard deviations: what a Gaussian needs for a tolerance of 1e-8.
-constexpr double kGaussianStep = 0.66;
+/// In conditional standard deviations. A Gaussian needs one pass after this.
+constexpr double kGaussianStep = 0.88;
+/// Each pass shrinks every step by at least this much, so that the two have unrelated errors.
+constexpr double kLeastShrink = 0.85;
 constexpr int kMostIndex = 20000;
 
 /// Unused axes come first and stay at 0, so that rows always run along the last entry.
@@ -266,9 +268,46 @@ void sort_by_parity(std::vector<Index>& indices, std::size_t n, Nodes& nodes) {
   nodes.doubts = std::move(doubts);
 }
 
-/// One pass at fixed steps. Reports each axis's error.
+/// A line's odd and even nodes understate the error of a sharp feature far out in a tail. The change since
+/// the coarser pass does not, and a share of it, which is returned, is laid on the nodes, mostly on the outer
+/// ones.
+double doubt_changes(std::span<const Index> indices, const Frame& frame, const Pass& before, Pass& pass,
+                     Nodes& nodes) {
+  const std::size_t n = frame.steps.size();
+  const auto total = [](const std::vector<double>& errors) {
+    return std::reduce(errors.begin(), errors.end()) + 1e-300;
+  };
+  const double share =
+      before.errors.empty()
+          ? 0
+          : std::clamp(2 * std::sqrt(total(pass.line_errors) / total(before.line_errors)), 0.2, 1.0);
+  const double overall = share * std::abs(pass.log_integral - before.log_integral) / static_cast<double>(n);
+  for (std::size_t j = 0; j < n; ++j) {
+    const auto place = [&](std::size_t i) { return frame.steps[j] * indices[i][kMostLatticeAxes - n + j]; };
+    auto& [mean, square] = pass.moments.emplace_back();
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      mean += nodes.weights[i] * place(i);
+      square += nodes.weights[i] * place(i) * place(i);
+    }
+    pass.errors.push_back(pass.line_errors[j]);
+    if (before.errors.empty()) continue;
+    const double variance = square - mean * mean;
+    const double mean_change = mean - before.moments[j][0];
+    const double change =
+        share * std::max(std::abs(mean_change) / std::sqrt(variance),
+                         std::abs(square - before.moments[j][1] - 2 * mean * mean_change) / (2 * variance));
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      const double outerness = std::min(std::pow(place(i) - mean, 2) / variance, 16.0);
+      nodes.doubts[i] += nodes.weights[i] * (overall + change * outerness * outerness / 3);
+    }
+    pass.errors[j] += overall + change;
+  }
+  return share;
+}
+
+/// One pass at fixed steps.
 std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double tolerance, std::size_t most_nodes,
-                            std::vector<double>& axis_errors) {
+                            const Pass& before) {
   const std::size_t n = f.dimension();
   Flood flood(f, frame);
   // Nodes are cheap in few dimensions, and moments need the tails.
@@ -282,7 +321,8 @@ std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double toler
                 box.extent[0] * box.extent[2]}) > 1'000'000)
     return std::nullopt;
 
-  Lattice lattice{frame, {}, {}};
+  Lattice lattice{frame, {}, {}, {}};
+  Pass& pass = lattice.pass;
   Nodes& nodes = lattice.nodes;
   nodes.kind = Nodes::Kind::Lattice;
   double log_integral = nodes.normalise(std::move(log_values));
@@ -292,11 +332,14 @@ std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double toler
     rounding += kEpsilon * std::abs(frame.centre[j]) / frame.factor[j * n + j];
   }
   for (const double weight : nodes.weights) nodes.doubts.push_back(weight * rounding);
-  axis_errors.clear();
+
   for (std::size_t axis = kMostLatticeAxes - n; axis < kMostLatticeAxes; ++axis) {
-    axis_errors.push_back(
+    pass.line_errors.push_back(
         std::max(doubt_lines(indices, box, axis, nodes.weights, nodes.doubts) - rounding, 0.0));
   }
+  pass.log_integral = log_integral;
+  lattice.unsettled = doubt_changes(indices, frame, before, pass, nodes);
+  for (double& error : pass.errors) error = std::max(error - 4 * rounding, 0.0);
   for (std::size_t axis = kMostLatticeAxes - n; axis < kMostLatticeAxes; ++axis) {
     Slices slices{box.least[axis], std::vector<double>(box.extent[axis]),
                   std::vector<double>(box.extent[axis])};
@@ -339,26 +382,39 @@ std::optional<Frame> frame_for(const Peak& peak, bool slice_all) {
 
 std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance,
                                          std::size_t most_nodes) {
-  constexpr int kMostPasses = 7;
+  constexpr int kMostPasses = 8;
   const double axis_tolerance = tolerance / static_cast<double>(f.dimension());
-  std::vector<double> errors;
-  for (int pass = 0; pass < kMostPasses; ++pass) {
+  Pass before;
+  Nodes coarser;
+  for (int count = 0; count < kMostPasses; ++count) {
     checkpoint();
-    auto lattice = fill(f, frame, tolerance, most_nodes, errors);
+    auto lattice = fill(f, frame, tolerance, most_nodes, before);
     if (!lattice) break;
-    if (pass == 0 && has_kink_among(f.formula(), f.ids(), lattice->nodes, 1e-3 * tolerance)) break;
-    if (std::accumulate(errors.begin(), errors.end(), 0.0) <= tolerance) return lattice;
+    Pass& pass = lattice->pass;
+    if (count == 0 && has_kink_among(f.formula(), f.ids(), lattice->nodes, 1e-3 * tolerance)) break;
+    lattice->coarser = std::move(coarser);
+    if (count > 0 && std::reduce(pass.errors.begin(), pass.errors.end()) <= tolerance) return lattice;
     auto expected_nodes = static_cast<double>(lattice->nodes.size());
-    for (std::size_t j = 0; j < errors.size(); ++j) {
-      if (errors[j] <= axis_tolerance) continue;
-      // The log of the error is about inversely proportional to the step.
-      const double shrink = std::clamp(0.95 * std::log(errors[j]) / std::log(axis_tolerance), 0.4, 0.9);
+    for (std::size_t j = 0; j < f.dimension(); ++j) {
+      // The log of the error goes as a power of the step, between -1 near a pole and -2 for a Gaussian.
+      const double progress =
+          std::log(std::min(pass.line_errors[j], 0.5) + 1e-300) / std::log(axis_tolerance);
+      const double shrink = std::clamp(std::pow(progress, 0.65), 0.45, kLeastShrink);
       frame.steps[j] *= shrink;
       expected_nodes /= shrink;
     }
     if (expected_nodes > static_cast<double>(most_nodes)) break;
+    before = std::move(pass);
+    coarser = std::move(lattice->nodes);
   }
   return std::nullopt;
+}
+
+std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse, double shrink,
+                                      double tolerance, std::size_t most_nodes) {
+  Frame frame = coarse.frame;
+  for (double& step : frame.steps) step *= shrink;
+  return fill(f, frame, tolerance, most_nodes, coarse.pass);
 }
 
 bool has_kink_among(const Expr& formula, std::span<const VarId> ids, const Nodes& nodes, double negligible) {

@@ -37,10 +37,24 @@ struct Slices {
   std::vector<double> doubts;
 };
 
+/// What one pass leaves for the next to be compared with.
+struct Pass {
+  /// Each axis's error, as its lines and as the pass before tell it.
+  std::vector<double> line_errors;
+  std::vector<double> errors;
+  double log_integral = 0;
+  /// The mean and the mean square along each axis, before the stretch.
+  std::vector<std::array<double, 2>> moments;
+};
+
 struct Lattice {
   Frame frame;
   Nodes nodes;
   std::vector<Slices> slices;
+  Pass pass;
+  /// The nodes of the pass before, and the share of a change since then that may still be error.
+  Nodes coarser = {};
+  double unsettled = 1;
 };
 
 /// A frame that fits the peak. With `slice_all`, it is sheared only if that saves much.
@@ -50,6 +64,10 @@ std::optional<Frame> frame_for(const Peak& peak, bool slice_all);
 /// smooth, or if that would take more than `most_nodes`.
 std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance,
                                          std::size_t most_nodes);
+
+/// One more pass, with every step multiplied by `shrink` and tails followed down to the given tolerance.
+std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse, double shrink,
+                                      double tolerance, std::size_t most_nodes);
 
 /// Whether the formula has a kink among nodes that carry more than the given weight in all.
 bool has_kink_among(const Expr& formula, std::span<const VarId> ids, const Nodes& nodes, double negligible);

@@ -149,7 +149,7 @@ class Nest {
 
   static Rows gather(const Profile& profile, const std::map<double, Rows>& below, std::size_t inner_levels) {
     Rows rows;
-    const double least = profile.log_integral.value - 60;
+    const double least = profile.log_integral.value - (profile.terms.empty() ? 60 : 740);
     const auto add = [&](double x, double log_value, double log_weight) {
       if (log_value + log_weight <= least) return;
       if (inner_levels == 0) rows.insert(rows.end(), {x, log_value + log_weight});
@@ -226,10 +226,12 @@ Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double toler
     const auto values = nodes.coordinate(j);
     const auto [least, most] = std::minmax_element(values.begin(), values.end());
     const double reach = f.axes()[j].discrete ? 0.1 * (*most - *least) : 100;
-    if (*least > f.axes()[j].lower)
-      nodes.doubts[least - values.begin()] += reach * nodes.weights[least - values.begin()];
-    if (*most < f.axes()[j].upper)
-      nodes.doubts[most - values.begin()] += reach * nodes.weights[most - values.begin()];
+    for (const auto& [end, bound] :
+         {std::pair(least, f.axes()[j].lower), std::pair(most, f.axes()[j].upper)}) {
+      // An end that still has weight is the edge of the support, not a cut.
+      const double weight = nodes.weights[end - values.begin()];
+      if (*end != bound && weight < 1e-9) nodes.doubts[end - values.begin()] += reach * weight;
+    }
   }
   return nodes;
 }

@@ -43,13 +43,79 @@ Warp warp_through(std::span<const double> values, std::span<const double> weight
           up < down ? 0 : bend};
 }
 
+/// Smooth, bounded and of mean about 0 under a normal score: one odd, and one that is flat on the left.
+std::array<double, 2> funnel_features(double score) {
+  const double squashed = score / std::sqrt(1 + score * score / 16);
+  return {squashed, ramp(squashed).first - 0.66};
+}
+
+/// The driver that best explains the other scores' spreads, if that is worth more than its noise.
+std::optional<Funnel> fit_funnel(std::span<const double> scores, std::span<const double> weights) {
+  const std::size_t count = weights.size();
+  const std::size_t n = scores.size() / count;
+  std::optional<Funnel> best;
+  double most_gain = 0.02 + 4 * static_cast<double>(n) / effective_size(weights);
+  std::vector<std::array<double, 2>> features(count);
+  for (std::size_t k = 0; k < n; ++k) {
+    const double* driver = &scores[k * count];
+    std::transform(driver, driver + count, features.begin(), funnel_features);
+    const auto mean = [&](const auto& term) {
+      double total = 0;
+      for (std::size_t i = 0; i < count; ++i) total += weights[i] * term(i);
+      return total;
+    };
+    const double variance = mean([&](std::size_t i) { return driver[i] * driver[i]; });
+    // The second feature is nearly the first, so a ridge keeps their split steady.
+    const double aa = mean([&](std::size_t i) { return features[i][0] * features[i][0]; }) + 0.01;
+    const double ab = mean([&](std::size_t i) { return features[i][0] * features[i][1]; });
+    const double bb = mean([&](std::size_t i) { return features[i][1] * features[i][1]; }) + 0.01;
+    Funnel funnel{k, std::vector<std::array<double, 3>>(n)};
+    double gain = 0;
+    for (std::size_t j = 0; j < n; ++j) {
+      if (j == k) continue;
+      const double* own = &scores[j * count];
+      const double slope = mean([&](std::size_t i) { return own[i] * driver[i]; }) / variance;
+      const auto size = [&](std::size_t i) { return std::abs(own[i] - slope * driver[i]); };
+      const double typical = mean(size);
+      const double a = mean([&](std::size_t i) { return (size(i) / typical - 1) * features[i][0]; });
+      const double b = mean([&](std::size_t i) { return (size(i) / typical - 1) * features[i][1]; });
+      funnel.coefficients[j] = {slope, (bb * a - ab * b) / (aa * bb - ab * ab),
+                                (aa * b - ab * a) / (aa * bb - ab * ab)};
+      gain += 2 * (funnel.coefficients[j][1] * a + funnel.coefficients[j][2] * b);
+    }
+    if (gain > most_gain) std::tie(best, most_gain) = std::pair(std::move(funnel), gain);
+  }
+  return best;
+}
+
 }  // namespace
+
+double Funnel::apply(double* scores, std::size_t stride, double direction) const {
+  const double lead = scores[driver * stride];
+  const std::array<double, 2> features = funnel_features(lead);
+  double log_growth = 0;
+  for (std::size_t j = 0; j < coefficients.size(); ++j) {
+    if (j == driver) continue;
+    const double centre = coefficients[j][0] * lead;
+    const double own = direction * log_spread(j, features);
+    scores[j * stride] = centre + (scores[j * stride] - centre) * std::exp(own);
+    log_growth += own;
+  }
+  return log_growth;
+}
 
 std::pair<double, double> Warp::at(double score) const {
   const auto [up, up_slope] = ramp(score);
   const double down = up - score;
-  return {centre + slope * score + right * up * up - left * down * down,
-          slope + 2 * right * up * up_slope + 2 * left * down * (1 - up_slope)};
+  std::pair result = {centre + slope * score + right * up * up - left * down * down,
+                      slope + 2 * right * up * up_slope + 2 * left * down * (1 - up_slope)};
+  for (const auto& [side, strength] : {std::pair(-1.0, far_left), std::pair(1.0, far_right)}) {
+    if (strength == 0) continue;
+    const auto [beyond, beyond_slope] = ramp(2 * side * score - 4.5);
+    result.first += side * strength * beyond * beyond;
+    result.second += 4 * strength * beyond * beyond_slope;
+  }
+  return result;
 }
 
 double Warp::score_of(double x) const {
@@ -76,8 +142,8 @@ std::optional<Proposal> Proposal::around(const Peak& peak) {
   return Proposal(std::move(warps), std::move(*factor));
 }
 
-std::optional<Proposal> Proposal::refitted(std::span<const double> points,
-                                           std::span<const double> weights) const {
+std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::span<const double> weights,
+                                           bool seek_funnel) const {
   const std::size_t n = warps_.size();
   const std::size_t count = weights.size();
   std::vector<Warp> warps;
@@ -91,14 +157,19 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points,
       scores[j * count + i] = weights[i] > 0 ? warp.score_of(values[i]) : 0;
       mean += weights[i] * scores[j * count + i];
     }
-    for (std::size_t i = 0; i < count; ++i)
-      scores[j * count + i] = (scores[j * count + i] - mean) * std::sqrt(weights[i]);
+    for (std::size_t i = 0; i < count; ++i) scores[j * count + i] -= mean;
     warp.centre += mean * warp.at(0).second;
     warps.push_back(warp);
   }
+  const std::optional<Funnel> funnel = seek_funnel || funnel_ ? fit_funnel(scores, weights) : std::nullopt;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (funnel) funnel->apply(&scores[i], count, -1);
+    for (std::size_t j = 0; j < n; ++j) scores[j * count + i] *= std::sqrt(weights[i]);
+  }
   const double trust = effective_size(weights) / (effective_size(weights) + 2.0 * static_cast<double>(n));
   // A proposal a little too wide costs little; one too narrow gives rare, huge weights.
-  const double widening = 1 + 0.5 / static_cast<double>(n + 2);
+  const double misfit = 1 - effective_size(weights) / static_cast<double>(count);
+  const double widening = 1 + std::min(0.5, 1.5 * misfit) / static_cast<double>(n + 2);
   Matrix covariance(n * n);
   for (std::size_t j = 0; j < n; ++j) {
     for (std::size_t k = 0; k <= j; ++k) {
@@ -110,7 +181,10 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points,
     }
   }
   auto factor = cholesky(covariance, n);
-  return factor ? std::optional(Proposal(std::move(warps), std::move(*factor))) : std::nullopt;
+  if (!factor) return std::nullopt;
+  Proposal result(std::move(warps), std::move(*factor));
+  result.funnel_ = funnel;
+  return result;
 }
 
 double Proposal::log_constant() const {
@@ -133,6 +207,11 @@ void Proposal::transform(double* points, std::size_t stride, std::size_t count, 
     for (std::size_t k = 0; k < j; ++k) {
       for (std::size_t i = 0; i < count; ++i) x[i] += factor_[j * n + k] * points[k * stride + i];
     }
+  }
+  for (std::size_t i = 0; funnel_ && i < count; ++i)
+    log_densities[i] -= funnel_->apply(points + i, stride, 1);
+  for (std::size_t j = 0; j < n; ++j) {
+    double* x = points + j * stride;
     const Warp warp = warps_[j];
     for (std::size_t i = 0; i < count; ++i) {
       const auto [value, derivative] = warp.at(x[i]);
@@ -149,12 +228,84 @@ double Proposal::log_density(const double* point, std::size_t stride) const {
   std::vector<double> z(n);
   double total = log_constant();
   for (std::size_t j = 0; j < n; ++j) {
-    const double score = warps_[j].score_of(point[j * stride]);
+    z[j] = warps_[j].score_of(point[j * stride]);
+    total -= std::log(warps_[j].at(z[j]).second / warps_[j].slope);
+  }
+  if (funnel_) total += funnel_->apply(z.data(), 1, -1);
+  for (std::size_t j = 0; j < n; ++j) {
     const double* row = &factor_[j * n];
-    z[j] = (score - std::inner_product(row, row + j, z.begin(), 0.0)) / row[j];
-    total -= z[j] * z[j] / 2 + std::log(warps_[j].at(score).second / warps_[j].slope);
+    z[j] = (z[j] - std::inner_product(row, row + j, z.begin(), 0.0)) / row[j];
+    total -= z[j] * z[j] / 2;
   }
   return std::isnan(total) ? -kInf : total;
+}
+
+void Proposal::cover_tails(const BatchFunction& f) {
+  constexpr std::array kScores = {0.0, -3.0, -4.0, -5.5, -8.0, 3.0, 4.0, 5.5, 8.0};
+  const std::size_t n = warps_.size();
+  const std::size_t count = n * kScores.size();
+  // Each probe moves one score, and the others follow as far as it predicts them.
+  std::vector<double> points(n * count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t lead = i / kScores.size();
+    const double* row = &factor_[lead * n];
+    const double sd = std::sqrt(std::inner_product(row, row + lead + 1, row, 0.0));
+    const double score = kScores[i % kScores.size()];
+    for (std::size_t j = 0; j <= lead; ++j)
+      points[j * count + i] = std::clamp(score, -4.0, 4.0) * row[j] / sd;
+  }
+  std::vector<double> unused(count);
+  transform(points.data(), count, count, unused.data());
+  for (std::size_t i = 0; i < count; ++i)
+    points[i / kScores.size() * count + i] = warps_[i / kScores.size()].at(kScores[i % kScores.size()]).first;
+  std::vector<double> heights(count);
+  f(points.data(), count, heights.data());
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t centre = i - i % kScores.size();
+    const double drop = heights[i] - heights[centre];
+    Warp& warp = warps_[i / kScores.size()];
+    double& strength = kScores[i % kScores.size()] < 0 ? warp.far_left : warp.far_right;
+    const auto excess = [&] {
+      return drop - (log_density(&points[i], count) - log_density(&points[centre], count));
+    };
+    for (int attempt = 0; attempt < 8 && drop > -13 && excess() > 1 - drop / 8; ++attempt)
+      strength = std::max(2 * strength, 0.03 * warp.slope);
+  }
+}
+
+Nodes Proposal::marginal(std::size_t axis, std::size_t count) const {
+  constexpr double kReach = 6.5;
+  const std::size_t n = warps_.size();
+  const auto covariance = [&](std::size_t a, std::size_t b) {
+    return std::inner_product(&factor_[a * n], &factor_[a * n] + std::min(a, b) + 1, &factor_[b * n], 0.0);
+  };
+  const auto score = [](std::size_t i, std::size_t of) {
+    return of == 1 ? 0 : kReach * (2 * static_cast<double>(i) / static_cast<double>(of - 1) - 1);
+  };
+  const bool is_driven = funnel_ && funnel_->driver != axis;
+  const std::size_t driver = is_driven ? funnel_->driver : axis;
+  const double driver_sd = std::sqrt(covariance(driver, driver));
+  const double explained = is_driven ? covariance(axis, driver) / driver_sd : 0;
+  const double own_sd = std::sqrt(covariance(axis, axis) - explained * explained);
+  const std::size_t leads = is_driven ? 33 : 1;
+  if (is_driven) count = std::max<std::size_t>(count / 4, 60);
+  Nodes grid;
+  std::vector<double> log_weights;
+  for (std::size_t k = 0; k < leads; ++k) {
+    const double lead = score(k, leads);
+    const double centre = is_driven ? funnel_->coefficients[axis][0] * driver_sd * lead : 0;
+    const double growth =
+        is_driven ? std::exp(funnel_->log_spread(axis, funnel_features(driver_sd * lead))) : 1;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double own = score(i, count);
+      if (lead * lead + own * own > kReach * kReach + 1) continue;
+      grid.points.push_back(
+          warps_[axis].at(centre + (explained * lead + own_sd * own - centre) * growth).first);
+      log_weights.push_back(-(lead * lead + own * own) / 2);
+    }
+  }
+  grid.normalise(std::move(log_weights));
+  return grid;
 }
 
 double effective_size(std::span<const double> weights) {

@@ -65,7 +65,8 @@ Estimate compute_with_error(Op op, const std::array<Estimate, 3>& x) {
   const bool whole_power = op == Op::Pow && value == std::floor(value) && std::abs(value) < 0x1p53;
   if (is_exact(op)) return {value, 0, dimension};
   const double ulps = op == Op::LogRising || op == Op::Deviance || op == Op::Lgamma ? 4 : 2;
-  const double rounding = whole_power || !std::isfinite(value) ? 0 : ulps * kEpsilon * std::abs(value);
+  const double size = std::abs(value) + (op == Op::LogRising ? std::abs(point[1]) / 4 : 0);
+  const double rounding = whole_power || !std::isfinite(value) ? 0 : ulps * kEpsilon * size;
   return carry({value, rounding}, x, point, f);
 }
 

@@ -25,6 +25,12 @@ bool is_exponential(const Expr& x) {
   return x.op() == Op::Exp;
 }
 
+/// Whether x is lower + (upper - lower) * logistic(u).
+bool rises_to(const Expr& x, const Expr& upper) {
+  return x.op() == Op::Add && x.arg(0).op() == Op::Constant && x.arg(1).op() == Op::Mul &&
+         x.arg(1).arg(1).op() == Op::Logistic && same(x.arg(1).arg(0), upper - x.arg(0));
+}
+
 Simpler simplify_log(const Expr& x) {
   switch (x.op()) {
     case Op::Exp: return x.arg(0);
@@ -58,6 +64,7 @@ Simpler simplify_log1p(const Expr& x) {
   if (x.op() != Op::Neg) return std::nullopt;
   const Expr& p = x.arg(0);
   if (p.op() == Op::Logistic) return -softplus(p.arg(0));
+  if (rises_to(p, 1.0)) return log(1.0 - p);
   if (p.op() == Op::Exp) return log1mexp(p.arg(0));
   if (p.op() == Op::Select) return select(p.arg(0), log1m(p.arg(1)), log1m(p.arg(2)));
   return std::nullopt;
@@ -120,9 +127,7 @@ Simpler simplify_difference(const Expr& a, const Expr& b) {
   if (a.op() != Op::Constant) return std::nullopt;
   if (a.is(1) && b.op() == Op::Logistic) return logistic(-b.arg(0));
   if (b.op() == Op::Mul && same(b.arg(0), a) && b.arg(1).op() == Op::Logistic) return a * (1.0 - b.arg(1));
-  if (b.op() == Op::Add && b.arg(0).op() == Op::Constant && b.bounds().upper == a.value()) {
-    return (a - b.arg(0)) - b.arg(1);
-  }
+  if (rises_to(b, a)) return (a - b.arg(0)) - b.arg(1);
   return std::nullopt;
 }
 

@@ -17,7 +17,7 @@ class AffineSplitter {
     if (id_ < f.node().lowest || id_ > f.node().highest) return Affine{f, 0.0};
     if (const auto found = done_.find(f.hash()); found != done_.end()) return found->second;
     auto parts = split(f);
-    if (parts && parts->slope.is(0)) parts->offset = f;
+
     return done_.emplace(f.hash(), std::move(parts)).first->second;
   }
 
@@ -35,8 +35,12 @@ class AffineSplitter {
       offsets.push_back(parts->offset);
       slopes.push_back(parts->slope);
     }
-    if (std::all_of(slopes.begin(), slopes.end(), [](const Expr& slope) { return slope.is(0); }))
-      return Affine{f, 0.0};
+    if (std::all_of(slopes.begin(), slopes.end(), [](const Expr& slope) { return slope.is(0); })) {
+      // Terms in the variable may have cancelled below.
+      return Affine{
+          std::equal(offsets.begin(), offsets.end(), f.args().begin(), same) ? f : with_args(f, offsets),
+          0.0};
+    }
     const Op op = f.op();
     const bool scales = op == Op::Mul || op == Op::Weigh;
     if ((scales || op == Op::Select) && slopes[0].is(0)) {

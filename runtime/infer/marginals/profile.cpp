@@ -23,6 +23,7 @@ class ProfileMarginal : public Marginal {
     const auto add = [](Estimate a, Estimate b) { return Estimate{a.value + b.value, a.error + b.error}; };
     std::partial_sum(masses.begin(), masses.end(), below_.begin() + 1, add);
     std::partial_sum(masses.rbegin(), masses.rend(), above_.rbegin() + 1, add);
+    spread_ = solve(0.75) - solve(0.25);
   }
 
   [[nodiscard]] Bounds support() const override { return Bounds::open(scale_.lower, scale_.upper); }
@@ -43,15 +44,17 @@ class ProfileMarginal : public Marginal {
                                          : scale_.to_axis(x);
     const std::size_t p = panel_at(u);
     const double slope = scale_.slope(u);
-    if (p == panels_.size() || u < panels_[p].lower)
-      return {0, slack_ / (slope * (panels_.back().upper - panels_.front().lower)), dimension_};
+    if (p == panels_.size() || u < panels_[p].lower) return {0, slack_ / (slope * spread_), dimension_};
     const auto [log_value, error] = panels_[p].log_value(u);
     const double value = units_[p] * std::exp(log_value) / slope;
     const double inherited = panels_[p].mass > 0 ? panels_[p].inherited / panels_[p].mass : 0;
     const double edge_error = x == scale_.lower || x == scale_.upper ? 1e-8 : 0;
-    return {value,
-            units_[p] * error / slope + value * (inherited + below_.back().error + slack_ + edge_error),
-            dimension_};
+    // The mass that was left out is taken to be spread no more narrowly than the rest.
+    const double unseen = slack_ / (slope * spread_);
+    return {
+        value,
+        unseen + units_[p] * error / slope + value * (inherited + below_.back().error + slack_ + edge_error),
+        dimension_};
   }
 
   [[nodiscard]] std::vector<double> landmarks() const override {
@@ -133,6 +136,8 @@ class ProfileMarginal : public Marginal {
   Scale scale_;
   double slack_;
   int dimension_;
+  /// The interquartile range on the axis.
+  double spread_ = 0;
   /// What turns each panel's numbers into probabilities, and the mass before and from each panel on.
   std::vector<double> units_;
   std::vector<Estimate> below_;

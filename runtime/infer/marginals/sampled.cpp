@@ -13,7 +13,8 @@ class SampledMarginal : public Marginal {
       : draws_(std::move(draws)),
         target_(std::move(target)),
         tolerance_(tolerance),
-        support_(tight_bounds(target_)) {}
+        support_(tight_bounds(target_)),
+        control_(draws_.control(target_, 1500)) {}
 
   [[nodiscard]] Bounds support() const override { return support_; }
   [[nodiscard]] bool has_density() const override { return true; }
@@ -44,7 +45,8 @@ class SampledMarginal : public Marginal {
     std::unique_ptr<const ScrambledValues>& known = samples_[refinement];
     if (!known) {
       const Cloud cloud = draws_.at(refinement);
-      known = std::make_unique<const ScrambledValues>(cloud.nodes, cloud.values({&target_, 1}), cloud.noise);
+      known = std::make_unique<const ScrambledValues>(cloud.nodes, cloud.values({&target_, 1}), cloud.noise,
+                                                      control_);
     }
     return *known;
   }
@@ -71,6 +73,7 @@ class SampledMarginal : public Marginal {
   Expr target_;
   double tolerance_;
   Bounds support_;
+  std::optional<Control> control_;
   mutable std::mutex lock_;
   mutable std::map<int, std::unique_ptr<const ScrambledValues>> samples_;
   mutable std::once_flag settled_once_;

@@ -32,17 +32,18 @@ std::array<double, N> hermite(double score) {
 
 }  // namespace
 
-ScrambledValues::ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise)
+ScrambledValues::ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise,
+                                 const std::optional<Control>& control)
     : nodes_(std::move(nodes)),
       values_(std::move(values)),
       noise_(noise),
       effective_size_(effective_size(nodes_->weights)) {
   for (std::size_t i = 0; i < values_.size(); ++i) {
-    if (nodes_->weights[i] == 0) values_[i] = 0;
+    if (nodes_->weights[i] == 0 && !std::isfinite(values_[i])) values_[i] = 0;
     if (std::isnan(values_[i]))
       throw Refusal("this quantity is undefined for some values that the unknowns may take");
   }
-  bin();
+  bin(control);
   if (below_.empty()) return;
   expand();
   choose_order();
@@ -52,7 +53,7 @@ double ScrambledValues::bound(const std::array<double, kScrambles>& deviations) 
   return nodes_->class_error(deviations, 1);
 }
 
-void ScrambledValues::bin() {
+void ScrambledValues::bin(const std::optional<Control>& control) {
   const std::vector<double>& weights = nodes_->weights;
   double centre = std::transform_reduce(values_.begin(), values_.end(), weights.begin(), 0.0);
   double squares = 0;
@@ -70,24 +71,37 @@ void ScrambledValues::bin() {
   bin_width_ = 2 * kBinnedReach * spread_ / kBins;
   first_edge_ = centre - kBinnedReach * spread_ + bin_width_ / 2;
   below_deviations_.resize(kBins + 2);
+  // Sharing a value between two neighbouring bins keeps the estimate continuous in it.
+  const auto share = [&](double value, double weight, const auto& add) {
+    const double place =
+        std::clamp((value - first_edge_) / bin_width_ + 0.5, 0.0, static_cast<double>(kBins));
+    const auto b = static_cast<std::size_t>(place);
+    const double upper_part = weight * (place - static_cast<double>(b));
+    add(b, weight - upper_part);
+    add(b + 1, upper_part);
+  };
+  const double even = control ? 1 / static_cast<double>(values_.size()) : 0;
   std::array<double, kScrambles> totals{};
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
     for (; i < nodes_->class_ends[c]; ++i) {
-      // Sharing a value between two neighbouring bins keeps the estimate continuous in it.
-      const double place =
-          std::clamp((values_[i] - first_edge_) / bin_width_ + 0.5, 0.0, static_cast<double>(kBins));
-      const auto b = static_cast<std::size_t>(place);
-      const double upper_part = weights[i] * (place - static_cast<double>(b));
-      below_deviations_[b][c] += weights[i] - upper_part;
-      below_deviations_[b + 1][c] += upper_part;
-      totals[c] += weights[i];
+      share(values_[i], weights[i] - even,
+            [&](std::size_t b, double part) { below_deviations_[b][c] += part; });
+      totals[c] += weights[i] - even;
     }
   }
+  below_.resize(kBins + 2);
+  for (std::size_t i = 0; control && i < control->values.size(); ++i) {
+    share(control->values[i], control->weights[i], [&](std::size_t b, double part) { below_[b] += part; });
+  }
+  std::partial_sum(below_.begin(), below_.end(), below_.begin());
   std::array<double, kScrambles> running{};
-  for (auto& bin : below_deviations_) {
+  for (std::size_t b = 0; b < below_.size(); ++b) {
+    auto& bin = below_deviations_[b];
     std::transform(running.begin(), running.end(), bin.begin(), running.begin(), std::plus<>());
-    const double below = below_.emplace_back(std::reduce(running.begin(), running.end()));
-    for (std::size_t c = 0; c < kScrambles; ++c) bin[c] = running[c] - below * totals[c];
+    const double sampled = std::reduce(running.begin(), running.end());
+    below_[b] += sampled;
+    for (std::size_t c = 0; c < kScrambles; ++c)
+      bin[c] = running[c] - below_[b] * totals[c] - (control ? sampled / kScrambles : 0);
   }
 }
 
@@ -95,8 +109,8 @@ void ScrambledValues::bin() {
 void ScrambledValues::expand() {
   coefficients_[0] = first_edge_ - bin_width_ / 2;
   for (std::size_t b = 0; b < below_.size(); ++b) {
-    coefficients_[0] += bin_width_ * (1 - below_[b]);
-    if (below_[b] < 1e-9 || below_[b] > 1 - 1e-9) continue;
+    coefficients_[0] += bin_width_ * (1 - std::clamp(below_[b], 0.0, 1.0));
+    if (below_[b] < 1e-7 || below_[b] > 1 - 1e-7) continue;
     const double score = normal_score(below_[b]);
     const Series h = hermite<kTerms>(score);
     const double mass = bin_width_ * normal_density(score);

@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 
+#include "runtime/infer/question/draws.h"
 #include "runtime/marginal/marginal.h"
 #include "runtime/quadrature/nodes.h"
 #include "runtime/quadrature/sobol.h"
@@ -16,7 +17,8 @@ namespace bayes {
 /// the order whose noise and next terms are least, and falls back on counting when no order agrees with it.
 class ScrambledValues {
  public:
-  ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise);
+  ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise,
+                  const std::optional<Control>& control);
 
   [[nodiscard]] Estimate quantile(double p) const;
   [[nodiscard]] Tails tails(double x) const;
@@ -29,7 +31,7 @@ class ScrambledValues {
   static constexpr std::size_t kTerms = 13;
   using Series = std::array<double, kTerms>;
 
-  void bin();
+  void bin(const std::optional<Control>& control);
   void expand();
   void choose_order();
   /// The series up to `order` at a score, or its derivative there.

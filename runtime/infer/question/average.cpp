@@ -15,6 +15,8 @@ namespace bayes {
 namespace {
 
 constexpr double kMostListedValues = 8;
+/// A polynomial beyond the second degree grows with each normal that is taken out of it.
+constexpr std::size_t kMostNormalsExpanded = 12;
 
 std::uint64_t hash_of(const Scene& scene) {
   std::uint64_t key = scene.targets[0].hash();
@@ -43,7 +45,7 @@ Expr without_coincidences(const Expr& formula, const Scene& scene) {
 
 class Averager {
  public:
-  Averager(Engine& engine, double slack) : engine_(engine), slack_(slack) {}
+  Averager(Engine& engine, Demand demand) : engine_(engine), demand_(demand) {}
 
   Estimate mean(const Scene& outer, const Expr& formula) {
     if (formula.is_constant()) return formula.estimate();
@@ -53,21 +55,24 @@ class Averager {
       if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
       if (scene.is_one_core()) break;
       if (const auto total = by_linearity(scene)) return *total;
-      if (by_moments(scene)) continue;
       collapse(scene);
+      if (by_moments(scene)) continue;
       if (const auto total = by_alternatives(scene)) return *total;
       scene = scene.about({without_coincidences(scene.targets[0], scene)});
-      if (by_tails(scene) || by_moments(scene) || by_listing(scene)) continue;
+      if (by_tails(scene) || by_listing(scene)) continue;
       if (const auto total = by_pieces(scene)) return *total;
       break;
     }
     scene = scene.about({without_coincidences(scene.targets[0], scene)});
     if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
+
     const auto integrate = [&] {
       return std::make_shared<const Engine::Answer>(
-          Engine::Answer{scene, integrate_target(engine_, scene, slack_)});
+          Engine::Answer{scene, integrate_target(engine_, scene, demand_)});
     };
-    return engine_.means.get(mix(hash_of(scene), bits(slack_)), integrate)->value;
+    return engine_.means
+        .get(mix(hash_of(scene), bits(demand_.is_probability ? -demand_.slack : demand_.slack)), integrate)
+        ->value;
   }
 
  private:
@@ -101,24 +106,32 @@ class Averager {
     const Expr g = scene.targets[0];
     for (const Link& link : scene.links) {
       const int degree = degree_in(g, link.id());
-      if (degree > 2 || (has_costly_tails(link.law) && link.law.is_constant()) || !scene.is_childless(link))
+      const int highest = link.law.is("Normal") && scene.links.size() <= kMostNormalsExpanded ? 4 : 2;
+      if (degree > highest || (has_costly_tails(link.law) && link.law.is_constant()) ||
+          !scene.is_childless(link))
         continue;
       const auto centre = link.law.mean();
       const auto variance = link.law.variance();
       if (!centre || !variance) continue;
-      scene = scene.about({degree == 2 ? mean_of_quadratic(g, link, *centre, *variance)
+      scene = scene.about({degree >= 2 ? mean_of_polynomial(g, degree, link, *centre, *variance)
                                        : mean_of_line(scene, link, *centre, *variance)});
       return true;
     }
     return false;
   }
 
-  static Expr mean_of_quadratic(const Expr& g, const Link& link, const Expr& centre, const Expr& variance) {
+  /// Taylor's series about the mean. Beyond the second degree the link is normal.
+  static Expr mean_of_polynomial(const Expr& g, int degree, const Link& link, const Expr& centre,
+                                 const Expr& variance) {
+    const auto twice = [&](const Expr& x) { return derivative(derivative(x, link.id()), link.id()); };
+    const auto at_centre = [&](const Expr& x) { return substitute(x, link.id(), centre); };
     // Derivatives skip whole-valued formulas, so the variable is first made continuous.
-    const Expr smooth = substitute(g, link.id(), Expr::variable(link.id(), Bounds::open(-kInf, kInf)));
-    const Expr curvature = substitute(derivative(derivative(smooth, link.id()), link.id()), link.id(), 0.0);
-    if (variance.is_constant() && !std::isfinite(variance.value())) return curvature * kInf;
-    return substitute(g, link.id(), centre) + 0.5 * curvature * variance;
+    const Expr curvature =
+        twice(substitute(g, link.id(), Expr::variable(link.id(), Bounds::open(-kInf, kInf))));
+    if (variance.is_constant() && !std::isfinite(variance.value()))
+      return substitute(curvature, link.id(), 0.0) * kInf;
+    const Expr fourth = degree < 4 ? 0.0 : at_centre(twice(curvature)) * square(variance) / 8.0;
+    return at_centre(g) + 0.5 * at_centre(curvature) * variance + fourth;
   }
 
   /// Averaging first can hide infinite parts of both signs, as in a normal whose scale is Cauchy.
@@ -223,7 +236,7 @@ class Averager {
   }
 
   Engine& engine_;
-  double slack_;
+  Demand demand_;
   /// Budgets that keep the rewriting from growing exponentially.
   int splits_left_ = 100'000;
   std::size_t pieces_left_ = 100;
@@ -241,13 +254,14 @@ bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
 }  // namespace
 
 Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, double slack) {
-  return Averager(engine, slack).mean(scene, formula);
+  return Averager(engine, {slack, formula.bounds().boolean()}).mean(scene, formula);
 }
 
 Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const Expr& r) {
   // A variance within twice the tolerance gives a standard deviation within it.
   constexpr double kSlack = 2;
   Scene scene = whole.about({q, r});
+  collapse(scene);
   Estimate total;
   // The law of total covariance peels off each link in which both are affine.
   for (auto link = scene.links.begin(); link != scene.links.end();) {

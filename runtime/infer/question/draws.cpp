@@ -155,6 +155,19 @@ bool Draws::can_improve(int refinement, double excess) const {
   return levels_left > 0 && (excess < std::pow(1.9, levels_left) || (refinement < 4 && levels_left > 3));
 }
 
+std::optional<Control> Draws::control(const Expr& formula, std::size_t count) const {
+  if (!scene_.is_one_core() || scene_.cores[0]->rule() != Space::Rule::Cubature) return std::nullopt;
+  const Space& core = *scene_.cores[0];
+  const Expr on_axes = core.chart().on_axes(formula);
+  const Nodes& first = *core.nodes(0);
+  const VarId id = on_axes.node().lowest;
+  if (id != on_axes.node().highest || effective_size(first.weights) < 0.7 * static_cast<double>(first.size()))
+    return std::nullopt;
+  if (core.cubature().proposal() == nullptr) return std::nullopt;
+  Nodes grid = core.cubature().proposal()->marginal(core.position_of(id).value(), count);
+  return Control{Tape({&on_axes, 1}, {&id, 1}).run(grid.points, grid.size()), std::move(grid.weights)};
+}
+
 Cloud Draws::at(int refinement) const {
   const int level = first_level_ + refinement;
   if (scene_.is_one_core() && scene_.cores[0]->rule() == Space::Rule::Cubature)

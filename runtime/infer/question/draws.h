@@ -4,6 +4,14 @@
 
 namespace bayes {
 
+/// The exact distribution that a formula has over the nodes when their weights are ignored, on a fine grid.
+/// Where the weights are nearly even, the unweighted nodes err almost as the weighted ones do, and that
+/// cancels.
+struct Control {
+  std::vector<double> values;
+  std::vector<double> weights;
+};
+
 /// Weighted points of a scene, on which its formulas can be evaluated.
 struct Cloud {
   std::shared_ptr<const Nodes> nodes;
@@ -23,6 +31,8 @@ class Draws {
   explicit Draws(Scene scene);
 
   [[nodiscard]] Cloud at(int refinement) const;
+  /// On `count` points, if there is one and it would help.
+  [[nodiscard]] std::optional<Control> control(const Expr& formula, std::size_t count) const;
   /// Whether an error that is `excess` times too large at this refinement could be mended within the limits
   /// on work.
   [[nodiscard]] bool can_improve(int refinement, double excess) const;

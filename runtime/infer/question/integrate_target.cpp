@@ -2,6 +2,8 @@
 // because it has a jump or its weight lies in a tail, formula times density is integrated as a density of its
 // own.
 
+#include <numeric>
+
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/draws.h"
 #include "runtime/infer/question/product.h"
@@ -63,8 +65,26 @@ double allowance(const Expr& g, const Nodes::Average& average, double tolerance)
          32 * kEpsilon * std::abs(average.mean.value);
 }
 
-Nodes::Average average_on(const Cloud& cloud, const Expr& g) {
-  Nodes::Average average = cloud.nodes->average(cloud.values({&g, 1}));
+/// The mean again, less the error that the same nodes make without their weights.
+Estimate controlled_mean(const Nodes& nodes, std::span<const double> values, double rough,
+                         const Control& control) {
+  const double even = 1 / static_cast<double>(nodes.size());
+  std::vector<double> deviations(kScrambles);
+  for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
+    for (; i < nodes.class_ends[c]; ++i) deviations[c] += (nodes.weights[i] - even) * (values[i] - rough);
+  }
+  const double correction = std::reduce(deviations.begin(), deviations.end());
+  for (double& deviation : deviations) deviation -= correction / kScrambles;
+  return {correction +
+              std::inner_product(control.values.begin(), control.values.end(), control.weights.begin(), 0.0),
+          nodes.class_error(deviations, 1), nodes.log_integral.dimension};
+}
+
+Nodes::Average average_on(const Cloud& cloud, const Expr& g, const std::optional<Control>& control = {}) {
+  const std::vector<double> values = cloud.values({&g, 1});
+  Nodes::Average average = cloud.nodes->average(values);
+  if (control)
+    average.mean = better(average.mean, controlled_mean(*cloud.nodes, values, average.mean.value, *control));
   const Estimate own_noise = noise_of(g);
   average.mean.error +=
       2 * cloud.noise * average.spread +
@@ -73,14 +93,15 @@ Nodes::Average average_on(const Cloud& cloud, const Expr& g) {
   return average;
 }
 
-Estimate by_draws(const Scene& scene, double tolerance, Accuracy accuracy) {
+Estimate by_draws(const Scene& scene, bool is_probability, double tolerance, Accuracy accuracy) {
   const Expr& g = scene.targets[0];
-  const bool is_probability = g.bounds().lower >= 0 && g.bounds().upper <= 1;
+
   const Draws draws(scene);
+  const auto control = kinks_of(g).empty() && !g.bounds().integer ? draws.control(g, 100) : std::nullopt;
   Estimate result;
   for (int refinement = 0;; ++refinement) {
     const Cloud cloud = draws.at(refinement);
-    const Nodes::Average average = average_on(cloud, g);
+    const Nodes::Average average = average_on(cloud, g, control);
     result = average.mean;
     if (!std::isfinite(result.value))
       throw Refusal("this quantity is undefined or overflows for some values that the unknowns may take");
@@ -89,7 +110,7 @@ Estimate by_draws(const Scene& scene, double tolerance, Accuracy accuracy) {
       result.error +=
           7 / effective_size(cloud.nodes->weights) * (is_probability ? 1 : 1 + std::abs(result.value));
     const double allowed = is_probability ? std::min(0.5 * tolerance, 10 * tolerance * result.value)
-                                          : 1.1 * allowance(g, average, tolerance);
+                                          : 0.95 * allowance(g, average, tolerance);
     if (result.error <= allowed) return result;
     if (is_probability && refinement >= 3 && result.value < 0.005) break;
     if (!draws.can_improve(refinement, result.error / allowed)) return result;
@@ -124,6 +145,12 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, double tolerance) {
     Estimate& mean = average.mean;
     if (is_listed && !std::isfinite(mean.value)) return mean;
     if (!std::isfinite(mean.value) || (mean.value == 0 && average.spread == 0)) break;
+    if (const Lattice* lattice = g.op() == Op::Variable ? nullptr : space->lattice(refinement)) {
+      const Nodes& coarser = refinement == 0 ? lattice->coarser : space->lattice(refinement - 1)->nodes;
+      mean.error = std::max(
+          mean.error, lattice->unsettled *
+                          std::abs(coarser.average(space->values({&g, 1}, coarser)).mean.value - mean.value));
+    }
     // Beyond a kink that the nodes barely reach, the formula could be anything.
     if (has_kinks)
       mean.error +=
@@ -137,6 +164,8 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, double tolerance) {
     if (is_listed ? mean.error <= 1e-11 * std::abs(mean.value) || mean.error <= 1e-12 * average.spread
                   : mean.error <= 0.5 * allowed)
       return mean;
+    // A formula that is mostly rounding cannot be integrated any better.
+    if (mean.error <= 8 * space->error_at_peak(g)) return mean;
     const bool has_stalled = mean.error > 0.5 * best.error;
     best = better(best, mean);
     if (has_stalled && mean.error < 1e-11 * std::abs(mean.value)) return best;
@@ -171,17 +200,18 @@ std::optional<double> divergence_of_target(const Scene& scene) {
   return DivergenceTest(joint, chart, integrand, nullptr).verdict(g);
 }
 
-Estimate integrate_target(Engine& engine, const Scene& scene, double slack) {
+Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand) {
   const Expr& g = scene.targets[0];
   const auto dimension = static_cast<int>(scene.continuous_dimension());
   if (needs_draws(scene)) {
     if (const auto verdict = divergence_of_target(scene)) return {*verdict, 0, dimension};
-    return by_draws(scene, slack * engine.accuracy().tolerance(std::max(dimension, 4)), engine.accuracy());
+    return by_draws(scene, demand.is_probability,
+                    demand.slack * engine.accuracy().tolerance(std::max(dimension, 4)), engine.accuracy());
   }
   const SpacePtr space = engine.space_of(scene);
   if (const auto verdict = is_bounded(g) ? std::nullopt : space->divergence().verdict(g))
     return {*verdict, 0, dimension};
-  return by_rule(space, g, slack * space->tolerance());
+  return by_rule(space, g, demand.slack * space->tolerance());
 }
 
 }  // namespace bayes

@@ -164,8 +164,8 @@ int degree_in(const Expr& formula, VarId id) {
     const int result = keeps || most == 0                 ? most
                        : op == Op::Mul || op == Op::Weigh ? total
                        : op == Op::Square                 ? 2 * most
-                                                          : 3;
-    return known[x.hash()] = std::min(result, 3);
+                                                          : 5;
+    return known[x.hash()] = std::min(result, 5);
   };
   return degree(formula);
 }

@@ -21,7 +21,7 @@ struct Product {
   std::vector<Expr> factors;
 };
 
-/// The degree of a polynomial in one variable, or 3 for anything higher or not a polynomial.
+/// The degree of a polynomial in one variable, or 5 for anything higher or not a polynomial.
 int degree_in(const Expr& formula, VarId id);
 
 }  // namespace bayes

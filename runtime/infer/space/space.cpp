@@ -62,8 +62,10 @@ const DivergenceTest& Space::divergence() const {
   return *divergence_;
 }
 
-/// A tail quantile's tolerance allows about a twentieth as much in probability.
-double Space::lattice_tolerance() const { return std::min(0.02 * tolerance(), 1e-5); }
+/// A tail quantile needs a fraction of the tolerance, and nodes are cheap in few dimensions.
+double Space::lattice_tolerance() const {
+  return std::min(std::array{1e-4, 0.05, 0.15}[dimension_ - 1] * tolerance(), 1e-5);
+}
 
 double Space::nested_tolerance() const {
   const double share = dimension_ <= 1 ? 1e-5 : dimension_ == 2 ? 5e-3 : 2e-2;
@@ -229,10 +231,9 @@ const Lattice* Space::lattice(int refinement) const {
     lattices_exhausted_ = !fits;
   }
   while (!lattices_.empty() && !lattices_exhausted_ && static_cast<int>(lattices_.size()) <= refinement) {
-    Frame frame = lattices_.back()->frame;
-    for (double& step : frame.steps) step *= dimension_ == 1 ? 0.4 : 0.65;
     const double sharper = lattice_tolerance() * std::pow(0.01, static_cast<double>(lattices_.size()));
-    auto finer = integrate_lattice(integrand_, frame, std::max(sharper, 1e-14), most_nodes());
+    auto finer = refine_lattice(integrand_, *lattices_.back(), std::array{0.4, 0.7, 0.8}[dimension_ - 1],
+                                sharper, most_nodes());
     if (finer) lattices_.push_back(std::make_unique<Lattice>(std::move(*finer)));
     lattices_exhausted_ = !finer || lattices_.size() > kMostLatticeRefinements;
   }
