@@ -135,10 +135,10 @@ Trend Statistic::trend_in(std::size_t argument) const {
 }
 
 Expr answer_given(const Posterior& base, const Question& question, std::vector<VarId> given,
-                  const Expr& point) {
+                  const Expr& point, Answerer answerer) {
   using Kind = Question::Kind;
-  const auto method = [question](const Posterior& posterior, std::span<const double> settings) {
-    return Analysis::Results{answer(posterior, question, settings.empty() ? 0 : settings[0])};
+  const auto method = [question, answerer](const Posterior& posterior, std::span<const double> settings) {
+    return Analysis::Results{answerer(posterior, question, settings.empty() ? 0 : settings[0])};
   };
   const bool follows =
       question.condition.is(1) && (question.kind == Kind::Probability || question.kind == Kind::Mean ||

@@ -76,8 +76,10 @@ class Statistic final : public Function {
   mutable Estimate noise_;
 };
 
+using Answerer = Estimate (*)(const Posterior&, const Question&, double point);
+
 /// What the answer will be once the variables are seen. The point may be random, and may have many rows.
 Expr answer_given(const Posterior& base, const Question& question, std::vector<VarId> given,
-                  const Expr& point = 0.0);
+                  const Expr& point, Answerer answerer);
 
 }  // namespace bayes

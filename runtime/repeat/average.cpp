@@ -18,6 +18,7 @@ namespace bayes {
 namespace {
 
 constexpr double kCloseEnough = 1e-9;
+constexpr double kTiny = 1e-6;
 
 /// The elements of a vector distribution are kept or dropped together.
 std::vector<VarId> used_data(const Model& model, const std::vector<VarId>& data,
@@ -75,7 +76,8 @@ bool has_statistic(const Expr& x) {
 /// The expectation of the quantity given the data.
 Expr given_data(const Experiment& experiment, const Expr& quantity) {
   if (std::ranges::includes(experiment.data, variables_of(quantity))) return quantity;
-  return answer_given(experiment.generator, {Question::Kind::Mean, quantity}, experiment.data);
+  return answer_given(experiment.generator, {Question::Kind::Mean, quantity}, experiment.data, 0.0,
+                      answer_looking_ahead);
 }
 
 std::optional<std::vector<Estimate>> sum_if_discrete(const Experiment& experiment) {
@@ -121,7 +123,9 @@ std::optional<Estimate> integrate(const Experiment& experiment, const Expr& quan
   try {
     if (!has_statistic(quantity)) return answer(experiment.generator, {Question::Kind::Mean, quantity});
     const Expr of_data = given_data(experiment, quantity);
-    if (experiment.data.size() > 1) return integrate_scores(experiment, of_data);
+    const auto quick = integrate_scores(experiment, of_data);
+    // The scores do not reach the far tails, where a tiny probability has its leading digits.
+    if (experiment.data.size() > 1 || (quick && std::abs(quick->value) > kTiny)) return quick;
     return answer(experiment.generator, {Question::Kind::Mean, of_data});
   } catch (const Refusal&) {
     return std::nullopt;
@@ -173,6 +177,7 @@ Estimate answer_looking_ahead(const Posterior& posterior, const Question& questi
   if (subject->is_constant()) return subject->estimate();
   const Experiment experiment = with_sufficient_statistics({posterior, awaited_data(*subject), {*subject}});
   if (const auto sums = sum_if_discrete(experiment)) return sums->front();
+  if (const auto integral = integrate(experiment, experiment.quantities.front())) return *integral;
   return answer(experiment.generator, {question.kind, experiment.quantities.front()});
 }
 

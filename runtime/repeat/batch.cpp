@@ -1,5 +1,6 @@
 #include "runtime/repeat/batch.h"
 
+#include "runtime/question/statistic.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 
@@ -48,6 +49,12 @@ bool has_vectors(const Expr& x) {
 
 }  // namespace
 
+Expr exact(const Expr& constant) {
+  if (constant.op() == Op::Constant)
+    return constant.estimate().error == 0 ? constant : Expr(constant.value());
+  return constant.node().errors ? Expr::column(constant.node().values) : constant;
+}
+
 Expr Batch::evaluate(const Expr& x) {
   evaluated_.push_back(x);
   if (sets_ == 1 || !has_vectors(x)) return fold(x);
@@ -72,6 +79,10 @@ Expr Batch::fold(const Expr& x) {
     args.push_back(fold(arg));
     rows = std::max(rows, args.back().size());
   }
+  // Generated data are exact by definition. Carrying their rounding would cost two analyses for each value.
+  const Statistic* statistic = Statistic::called_by(x);
+  for (std::size_t j = 0; statistic != nullptr && j < statistic->analysis().data().size(); ++j)
+    args[j] = exact(args[j]);
   if (x.op() != Op::Variable && !decides(x.op())) return known_[x.hash()] = with_args(x, std::move(args));
   std::vector<Estimate> values(rows);
   for (std::size_t i = 0; i < rows; ++i) {

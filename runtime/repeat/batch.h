@@ -6,6 +6,9 @@
 
 namespace bayes {
 
+/// The same values, taken to have no error.
+Expr exact(const Expr& constant);
+
 /// Several data sets at once: each variable has a constant with a row for each set.
 class Batch {
  public:

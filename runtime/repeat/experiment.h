@@ -20,7 +20,7 @@ Experiment with_sufficient_statistics(Experiment experiment);
 /// Sums over discrete data, of which alone the quantities are functions. Nothing if there are too many sets.
 std::optional<std::vector<Estimate>> sum_over_data(const Experiment& experiment);
 
-/// Integrates a function of two or three independent continuous data. Nothing if it does not converge.
+/// Integrates a function of up to three independent continuous data. Nothing if the method does not suit it.
 std::optional<Estimate> integrate_scores(const Experiment& experiment, const Expr& quantity);
 
 /// Averages over seeded quasi-random draws of every variable that the quantities use. Nothing is observed.

@@ -80,10 +80,6 @@ class Sampler {
     return columns;
   }
 
-  static Expr exact(const Expr& x) {
-    return Expr::column(std::vector<double>(x.values().begin(), x.values().end()));
-  }
-
   [[nodiscard]] Batch draw(std::vector<std::vector<double>> uniforms) const {
     Batch batch(kBlock);
     for (std::size_t j = 0; j < ids_.size();) {

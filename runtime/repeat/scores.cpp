@@ -1,17 +1,20 @@
-// Averages over two or three independent continuous statistics, each written as a function of a standard
+// Averages over up to three independent continuous statistics, each written as a function of a standard
 // normal score. The trapezoid rule in the scores converges exponentially for a smooth quantity, and halving
 // its step gives the error. A quantity with jumps is first summed exactly along one score, between the roots
 // of its inequalities, which leaves a smooth function of the others.
 
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "runtime/question/graph.h"
+#include "runtime/question/trend.h"
 #include "runtime/repeat/axis.h"
 #include "runtime/repeat/batch.h"
 #include "runtime/repeat/experiment.h"
+#include "runtime/repeat/scan.h"
 #include "runtime/repeat/switches.h"
-#include "stdlib/math/roots.h"
+#include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -23,7 +26,6 @@ constexpr double kBeyondReach = 2e-10;
 constexpr double kFirstStep = 0.75;
 constexpr double kMostNodes = 30'000;
 constexpr double kMostLines = 5'000;
-constexpr double kRootWidth = 1e-9;
 
 double normal_cdf(double z) { return 0.5 * std::erfc(-z / std::numbers::sqrt2); }
 double normal_pdf(double z) {
@@ -33,47 +35,55 @@ double normal_pdf(double z) {
 struct Score {
   VarId id;
   MarginalPtr marginal;
+  /// The statistic is confined between its quantiles at `from` and `from + width`.
+  double from = 0;
+  double width = 1;
 
-  [[nodiscard]] double value(double z) const { return marginal->quantile(normal_cdf(z)).value; }
+  [[nodiscard]] double value(double z) const {
+    return marginal->quantile(std::min(from + width * normal_cdf(z), 1 - kEpsilon)).value;
+  }
+
+  [[nodiscard]] Estimate evaluate(const Expr& x, Batch others, double z) const {
+    others.set(id, value(z));
+    return others.evaluate(x).estimate();
+  }
 };
 
-using Along = std::function<Estimate(double z)>;
+/// A stretch of one score over which some inequalities stay as they are.
+struct Piece {
+  double start;
+  double middle;
+  Estimate mass;
+};
 
-/// Where a smooth function changes sign. A scan brackets the roots; where it comes near zero without
-/// crossing, the turning point is found too, since a pair of roots may lie between two steps.
-std::vector<Estimate> roots_of(const Along& f, double offset) {
-  std::vector<Extremum> scan;
-  for (double z = offset - kReach - 1; z < kReach + 1; ++z) {
-    const double inside = std::clamp(z, -kReach, kReach);
-    scan.push_back({inside, f(inside).value});
+std::vector<Piece> pieces_between(const std::vector<Expr>& switches, const Score& score, const Batch& others,
+                                  double offset) {
+  std::vector<Estimate> cuts = {{-kReach}, {kReach}};
+  for (const Expr& inequality : switches) {
+    const Expr gap = inequality.arg(1) - inequality.arg(0);
+    std::ranges::copy(roots_of([&](double z) { return score.evaluate(gap, others, z); }, kReach, offset),
+                      std::back_inserter(cuts));
   }
-  for (std::size_t i = 1, scanned = scan.size(); i + 1 < scanned; ++i) {
-    const double sign = scan[i].value > 0 ? 1 : -1;
-    const auto [near, far] = std::minmax({sign * scan[i - 1].value, sign * scan[i + 1].value});
-    if (sign * scan[i].value >= near || sign * scan[i].value > far / 2) continue;
-    const Extremum turn =
-        find_minimum([&](double z) { return sign * f(z).value; }, scan[i - 1].x, scan[i + 1].x, 1e-4);
-    scan.push_back({turn.x, sign * turn.value});
+  std::ranges::sort(cuts, {}, &Estimate::value);
+  std::vector<Piece> pieces;
+  for (std::size_t k = 1; k < cuts.size(); ++k) {
+    const Estimate& from = cuts[k - 1];
+    const Estimate& to = cuts[k];
+    const double error = from.error * normal_pdf(from.value) + to.error * normal_pdf(to.value);
+    pieces.push_back({from.value,
+                      (from.value + to.value) / 2,
+                      {normal_cdf(to.value) - normal_cdf(from.value), error,
+                       std::max({1, from.dimension, to.dimension})}});
   }
-  std::ranges::sort(scan, {}, &Extremum::x);
-  std::vector<Estimate> roots;
-  for (std::size_t i = 1; i < scan.size(); ++i) {
-    if ((scan[i - 1].value > 0) == (scan[i].value > 0)) continue;
-    const Bracket bracket =
-        find_root([&](double z) { return f(z).value; },
-                  {scan[i - 1].x, scan[i].x, scan[i - 1].value, scan[i].value}, kRootWidth);
-    constexpr double kProbe = 1e-3;
-    const Estimate here = f(bracket.lower);
-    const double slope = std::abs(f(bracket.lower + kProbe).value - here.value) / kProbe;
-    roots.push_back({bracket.root(), kRootWidth + (here.error > 0 ? here.error / slope : 0), here.dimension});
-  }
-  return roots;
+  return pieces;
 }
 
 class ScoreRule {
  public:
   ScoreRule(Expr quantity, std::vector<Score> scores)
       : quantity_(std::move(quantity)), outer_(std::move(scores)) {
+    // A root that left the range of a confined score would put a kink in the outer rule.
+    std::ranges::stable_sort(outer_, std::greater(), &Score::width);
     for (auto score = outer_.begin(); score != outer_.end(); ++score) {
       auto switches = switches_of(quantity_, score->id);
       if (!switches || switches->empty()) continue;
@@ -84,10 +94,25 @@ class ScoreRule {
     }
   }
 
+  /// Whether the quantity has no kink, and no jump but those along the inner score.
+  [[nodiscard]] bool is_smooth() const {
+    bool smooth = true;
+    visit(quantity_, [&](const Expr& node) {
+      const Op op = node.op();
+      if (op == Op::Call || std::ranges::any_of(switches_, [&](const Expr& x) { return same(x, node); }))
+        return false;
+      smooth = smooth && op != Op::Abs && op != Op::Min && op != Op::Max && op != Op::Floor &&
+               op != Op::Round && (op < Op::Less || op > Op::Equal);
+      return smooth;
+    });
+    return smooth;
+  }
+
   [[nodiscard]] std::optional<Estimate> integrate(std::optional<double> wanted) const {
     const auto dimensions = static_cast<double>(outer_.size());
     Estimate total;
     double at_edge = 0;
+    double last_error = kInf;
     for (double step = kFirstStep;
          std::pow(1.5 * kReach / step, dimensions) < (inner_ ? kMostLines : kMostNodes) && step > 0.04;
          step /= 2) {
@@ -104,12 +129,12 @@ class ScoreRule {
       const double scale = std::max(1.0, std::abs(result.value));
       const double error =
           std::abs(result.value - before) + at_edge * std::pow(step, dimensions) + kBeyondReach * scale;
-      if (!std::isfinite(error)) break;
-      if (step == kFirstStep ||
-          error > std::max(result.error, scale * wanted.value_or(default_tolerance(result.dimension)) / 2))
-        continue;
-      result.error += error;
-      return result;
+      if (step == kFirstStep) continue;
+      const bool converged =
+          error <= std::max(result.error, scale * wanted.value_or(default_tolerance(result.dimension)) / 2);
+      if (converged) return Estimate{result.value, result.error + error, result.dimension};
+      // Convergence that is not exponential would take too long.
+      if (!(error < std::exchange(last_error, error) / 20)) break;
     }
     return std::nullopt;
   }
@@ -154,24 +179,9 @@ class ScoreRule {
   }
 
   [[nodiscard]] Estimate sum_line(const Batch& others, double offset) const {
-    const auto at = [&](const Expr& x, double z) {
-      Batch batch = others;
-      batch.set(inner_->id, inner_->value(z));
-      return batch.evaluate(x).estimate();
-    };
-    std::vector<Estimate> cuts = {{-kReach}, {kReach}};
-    for (const Expr& inequality : switches_) {
-      const Expr gap = inequality.arg(1) - inequality.arg(0);
-      std::ranges::copy(roots_of([&](double z) { return at(gap, z); }, offset), std::back_inserter(cuts));
-    }
-    std::ranges::sort(cuts, {}, &Estimate::value);
     Estimate total;
-    for (std::size_t k = 1; k < cuts.size(); ++k) {
-      const Estimate& from = cuts[k - 1];
-      const Estimate& to = cuts[k];
-      const Estimate mass{normal_cdf(to.value) - normal_cdf(from.value),
-                          from.error * normal_pdf(from.value) + to.error * normal_pdf(to.value)};
-      total = total + mass * at(quantity_, (from.value + to.value) / 2);
+    for (const Piece& piece : pieces_between(switches_, *inner_, others, offset)) {
+      total = total + piece.mass * inner_->evaluate(quantity_, others, piece.middle);
     }
     return total;
   }
@@ -182,19 +192,60 @@ class ScoreRule {
   std::vector<Expr> switches_;
 };
 
+/// An inequality in one statistic alone, as at an interim look, splits that statistic's range into pieces.
+std::optional<Estimate> integrate_pieces(const Expr& quantity, std::vector<Score> scores,
+                                         std::optional<double> tolerance) {
+  if (quantity.is_constant()) return quantity.estimate();
+  std::erase_if(scores, [&](const Score& score) { return !depends_on(quantity, score.id); });
+  std::optional<Expr> lone;
+  visit(quantity, [&](const Expr& node) {
+    const bool inequality = (node.op() == Op::Less || node.op() == Op::LessEqual) && node.size() == 1;
+    if (inequality && !lone && variables_of(node).size() == 1) lone = node;
+    return !lone && !inequality && node.op() != Op::Call;
+  });
+  if (!lone) {
+    const ScoreRule rule(quantity, std::move(scores));
+    return rule.is_smooth() ? rule.integrate(tolerance) : std::nullopt;
+  }
+  Score& score = *std::ranges::find(scores, variables_of(*lone).front(), &Score::id);
+  const Score whole = score;
+  Estimate total;
+  for (const Piece& piece : pieces_between({*lone}, whole, Batch(1), 0.5)) {
+    const Estimate truth = whole.evaluate(*lone, Batch(1), piece.middle);
+    score.from = whole.from + whole.width * normal_cdf(piece.start);
+    score.width = whole.width * piece.mass.value;
+    const Expr settled = rewrite(quantity, [&](const Expr& node) {
+      return same(node, *lone) ? std::optional<Expr>(truth.value) : std::nullopt;
+    });
+    const auto part = truth.error == 0 ? integrate_pieces(settled, scores, tolerance) : std::nullopt;
+    if (!part) return std::nullopt;
+    total = total + piece.mass * *part;
+    total.error += kBeyondReach * std::max(1.0, std::abs(part->value));
+  }
+  return total;
+}
+
+/// With one statistic the scan has no other lines to check it, so each inequality must be monotone.
+bool is_monotone_in_steps(const Expr& quantity, VarId id) {
+  const auto switches = switches_of(quantity, id);
+  return switches &&
+         std::ranges::none_of(*switches, [&](const Expr& x) { return trend_of(x, id) == Trend::Unknown; });
+}
+
 }  // namespace
 
 std::optional<Estimate> integrate_scores(const Experiment& experiment, const Expr& quantity) {
   const Model& model = experiment.generator.model();
-  if (experiment.data.size() < 2 || experiment.data.size() > 3 || !are_independent(model, experiment.data))
-    return std::nullopt;
+  const std::vector<VarId>& data = experiment.data;
+  if (data.size() > 3 || (data.size() == 1 && !is_monotone_in_steps(quantity, data[0]))) return std::nullopt;
+  if (!are_independent(model, data)) return std::nullopt;
   std::vector<Score> scores;
-  for (const VarId id : experiment.data) {
+  for (const VarId id : data) {
     const auto closed = experiment.generator.marginal(leaf_of(model, id))->closed_form();
     if (!closed || closed->has_atoms()) return std::nullopt;
     scores.push_back({id, closed_marginal(*closed)});
   }
-  return ScoreRule(quantity, std::move(scores)).integrate(experiment.generator.tolerance());
+  return integrate_pieces(quantity, std::move(scores), experiment.generator.tolerance());
 }
 
 }  // namespace bayes

@@ -39,7 +39,7 @@ class PowerSums {
       return known_[x.hash()] = std::max(highest, degree);
     }
     if (const Statistic* statistic = Statistic::called_by(x)) {
-      if (!treats_alike(statistic->analysis(), args)) return kNoPolynomial;
+      highest = power_inside(statistic->analysis(), args);
       args = args.subspan(statistic->analysis().data().size());
     }
     for (const Expr& arg : args) highest = std::max(highest, of(arg));
@@ -47,12 +47,14 @@ class PowerSums {
   }
 
  private:
-  /// Whether the analysis sees all of the replicates or none, and asks nothing about them.
-  [[nodiscard]] bool treats_alike(const Analysis& analysis, std::span<const Expr> args) const {
+  /// An analysis must see all of the replicates or none, and what it asks about those it sees counts too.
+  int power_inside(const Analysis& analysis, std::span<const Expr> args) {
     const auto seen = std::ranges::count_if(args.first(analysis.data().size()),
                                             [&](const Expr& x) { return touches(x, group_); });
-    return (seen == 0 || seen == std::ssize(group_)) &&
-           std::ranges::none_of(analysis.asked(), [&](const Expr& x) { return touches(x, group_); });
+    if (seen != std::ssize(group_)) return seen == 0 ? 0 : kNoPolynomial;
+    int highest = 0;
+    for (const Expr& asked : analysis.asked()) highest = std::max(highest, of(asked));
+    return highest;
   }
 
   int degree_in_row(const Expr& x, int& highest_inside) {

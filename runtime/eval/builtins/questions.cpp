@@ -102,10 +102,11 @@ Expr ask_each(Evaluator& evaluator, const Question& all, const Expr& points,
   }
   if (evaluator.generated) posterior = posterior.of(posterior.model().prior());
   if (!given) given.emplace();
-  if (all.subject.size() == 1 && all.other.size() == 1) return answer_given(posterior, all, *given, points);
+  if (all.subject.size() == 1 && all.other.size() == 1)
+    return answer_given(posterior, all, *given, points, answer_looking_ahead);
   std::vector<Expr> answers;
   for (std::size_t i = 0; i < rows; ++i)
-    answers.push_back(answer_given(posterior, question(i), *given, points.row(i)));
+    answers.push_back(answer_given(posterior, question(i), *given, points.row(i), answer_looking_ahead));
   return stack(answers);
 }
 

@@ -1,0 +1,37 @@
+#include "runtime/repeat/scan.h"
+
+#include "stdlib/math/roots.h"
+
+namespace bayes {
+
+std::vector<Estimate> roots_of(const std::function<Estimate(double)>& f, double reach, double offset) {
+  constexpr double kRootWidth = 1e-9;
+  std::vector<Extremum> scan;
+  for (double z = offset - reach - 1; z < reach + 1; ++z) {
+    const double inside = std::clamp(z, -reach, reach);
+    scan.push_back({inside, f(inside).value});
+  }
+  for (std::size_t i = 1, scanned = scan.size(); i + 1 < scanned; ++i) {
+    const double sign = scan[i].value > 0 ? 1 : -1;
+    const auto [near, far] = std::minmax({sign * scan[i - 1].value, sign * scan[i + 1].value});
+    if (sign * scan[i].value >= near || sign * scan[i].value > far / 2) continue;
+    const Extremum turn =
+        find_minimum([&](double z) { return sign * f(z).value; }, scan[i - 1].x, scan[i + 1].x, 1e-4);
+    scan.push_back({turn.x, sign * turn.value});
+  }
+  std::ranges::sort(scan, {}, &Extremum::x);
+  std::vector<Estimate> roots;
+  for (std::size_t i = 1; i < scan.size(); ++i) {
+    if ((scan[i - 1].value > 0) == (scan[i].value > 0)) continue;
+    const Bracket bracket =
+        find_root([&](double z) { return f(z).value; },
+                  {scan[i - 1].x, scan[i].x, scan[i - 1].value, scan[i].value}, kRootWidth);
+    constexpr double kProbe = 1e-3;
+    const Estimate here = f(bracket.lower);
+    const double slope = std::abs(f(bracket.lower + kProbe).value - here.value) / kProbe;
+    roots.push_back({bracket.root(), kRootWidth + (here.error > 0 ? here.error / slope : 0), here.dimension});
+  }
+  return roots;
+}
+
+}  // namespace bayes
