@@ -153,6 +153,7 @@ Sampling from_formula(Evaluator& evaluator, const Term& call, const CatalogueEnt
       evaluator.world().placeholder(discrete ? Bounds::whole(lower, upper) : Bounds::open(lower, upper));
   parts[2] = as_numbers(evaluator.apply(*function, {Array{point}}));
   const Shape shape = conform(parts);
+  if (shape.length == 0) throw Refusal(fmt::format("{} cannot take an empty vector", family.name));
   for (const Array& part : parts)
     evaluator.trace.require_present(part.expr, fmt::format("an argument of {}", family.name));
   if (less_equal(parts[0].expr, parts[1].expr).bounds().upper == 0)

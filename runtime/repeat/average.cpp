@@ -175,7 +175,9 @@ Estimate answer_looking_ahead(const Posterior& posterior, const Question& questi
                            : std::nullopt;
   if (!subject) return answer(posterior, question, point);
   if (subject->is_constant()) return subject->estimate();
-  const Experiment experiment = with_sufficient_statistics({posterior, awaited_data(*subject), {*subject}});
+  const std::vector<VarId> awaited = awaited_data(*subject);
+  if (awaited.empty()) return answer(posterior, {question.kind, *subject});
+  const Experiment experiment = with_sufficient_statistics({posterior, awaited, {*subject}});
   if (const auto sums = sum_if_discrete(experiment)) return sums->front();
   if (const auto integral = integrate(experiment, experiment.quantities.front())) return *integral;
   return answer(experiment.generator, {question.kind, experiment.quantities.front()});
