@@ -156,8 +156,9 @@ Sampling from_formula(Evaluator& evaluator, const Term& call, const CatalogueEnt
   if (shape.length == 0) throw Refusal(fmt::format("{} cannot take an empty vector", family.name));
   for (const Array& part : parts)
     evaluator.trace.require_present(part.expr, fmt::format("an argument of {}", family.name));
-  if (less_equal(parts[0].expr, parts[1].expr).bounds().upper == 0)
-    throw Refusal("`lower` must be below `upper`");
+  const Expr ordered =
+      discrete ? less_equal(parts[0].expr, parts[1].expr) : less(parts[0].expr, parts[1].expr);
+  if (ordered.is_constant() && ordered.bounds().lower == 0) throw Refusal("`lower` must be below `upper`");
   return {formula_distribution(parts[2].expr, point.ids()[0], parts[0].expr, parts[1].expr, discrete), shape};
 }
 

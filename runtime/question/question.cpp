@@ -53,7 +53,8 @@ Estimate ask(const Posterior& posterior, const Question& question, double point)
     }
     case Kind::Pdf: return density_or_mass(*posterior.marginal(q), point);
     case Kind::Cdf: return posterior.marginal(q)->tails(point).lower;
-    case Kind::Quantile: return posterior.marginal(q)->quantile(point);
+    case Kind::Quantile:
+      return point >= 0 && point <= 1 ? posterior.marginal(q)->quantile(point) : Estimate{kNaN};
   }
   return {kNaN};
 }
