@@ -27,7 +27,7 @@ constexpr std::string_view kNoTruncation =
 
 /// Spellings from other languages that the error touches. The longer of two that overlap comes first.
 constexpr std::array kSymbolHabits = {
-    Habit{"<-", "write `let name = value` to name a value"},
+    Habit{"<-", "write `name ~ Distribution(...)` for a random variable, or `let name = value` for a value"},
     Habit{":=", "write `let name = value` to name a value"},
     Habit{"//", "a comment starts with `#`"},
     Habit{"/*", "a comment starts with `#`"},
@@ -38,7 +38,7 @@ constexpr std::array kSymbolHabits = {
     Habit{"=>", "write `>=` to compare, or `->` for a function"},
     Habit{"=<", "write `<=`"},
     Habit{"%*%", "write `dot(b, d)` for a linear predictor"},
-    Habit{"%", "write a proportion rather than a percentage: 0.95 for 95%"},
+    Habit{"%", "write 0.95 for 95%, or `a - b * floor(a / b)` for a remainder"},
     Habit{"!", "write `not x` to negate, or `exp(lgamma(n + 1))` for a factorial"},
     Habit{"$", "write `d.column` for a table's column"},
     Habit{"?", "write `if condition then a else b`"},
@@ -63,6 +63,7 @@ constexpr std::array kStatementHabits = {
     Habit{"with", kNoBlocks},
     Habit{"import", "nothing needs importing"},
     Habit{"def", "write `let f(x) = ...` for a function"},
+    Habit{"summary", "write `report summary of theta`"},
     Habit{"print", "write `report ...` to print a value"},
     Habit{"target", "write `observe`, or a `Density(t -> ...)` for a density of your own"},
 };
@@ -177,6 +178,9 @@ class Scene {
 
   [[nodiscard]] std::string advice(std::string_view wanted) const {
     if (std::string help = foreign_statement_help(text(0)); !help.empty()) return help;
+    if (text(at_) == "(" && text(0) == "data") return "name the file alone: `data d = \"file.csv\"`";
+    if (at_ == 1 && text(1) == ",")
+      return "declare one name in each statement, or a vector: `theta[1..2] ~ ...`";
     if (text(at_) == "(" && text(at_ - 2) == ".")
       return fmt::format("a call needs no prefix, and no dot in its name: write `{}(...)`",
                          text(at_ - 1) == "na" ? "missing" : text(at_ - 1));

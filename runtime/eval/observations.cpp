@@ -45,8 +45,19 @@ Array operand(Evaluator& evaluator, const Term& term, bool more) {
   return evaluator.world().entry(binding->entry).value;
 }
 
+/// `observe sick` and `observe not sick` give the value of a variable that is 0 or 1.
+std::optional<Sighting> as_truth(Evaluator& evaluator, const Term& term, bool more) {
+  const bool negated = term.is(Term::Kind::Not);
+  const Term& named = negated ? term[0] : term;
+  if (!named.is(Term::Kind::Name) && (more || !named.is(Term::Kind::Access))) return std::nullopt;
+  const Array subject = operand(evaluator, named, more);
+  if (subject.expr.op() != Op::Variable || subject.words || !subject.expr.bounds().boolean())
+    return std::nullopt;
+  return Sighting{subject, Array{negated ? 0.0 : 1.0, subject.shape}};
+}
+
 std::optional<Sighting> as_sighting(Evaluator& evaluator, const Term& term, bool more) {
-  if (!term.is(Term::Kind::Comparison)) return std::nullopt;
+  if (!term.is(Term::Kind::Comparison)) return as_truth(evaluator, term, more);
   std::vector<Array> operands = {operand(evaluator, term[0], more)};
   // `observe y = d.gain > 0` gives y the truth of the comparison.
   if (is_equality(term[1].op) && term.children.size() > 2) {

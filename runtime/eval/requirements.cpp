@@ -87,7 +87,8 @@ void check_requirements(Evaluator& evaluator, std::string_view family, const Dis
       const double chance = one.is_constant() ? 1 - one.value() : chance_of_failure(evaluator, one);
       if (!(chance > 0)) continue;
       throw Refusal(fmt::format("{}, but the prior breaks this with probability {:.2g}", rule, chance),
-                    "restrict the prior, as in `Truncated(Normal(3, 2), lower=0)`, or use a link such as "
+                    "check the order of the arguments, restrict the prior, as in `Truncated(Normal(3, 2), "
+                    "lower=0)`, or use a link such as "
                     "`exp(...)` or `logistic(...)`");
     }
   }

@@ -15,6 +15,10 @@ struct Spelling {
   std::string_view ours;
 };
 
+constexpr std::string_view kNoMultinormal =
+    "correlated normals one at a time, as in `y ~ Normal(rho * x, sqrt(1 - rho^2))`: there is no "
+    "multivariate one";
+
 // clang-format off
 /// Calls from R, JAGS, Stan, PyMC and NumPy, in lower case and without underscores.
 constexpr std::array kCalls = {
@@ -31,6 +35,8 @@ constexpr std::array kCalls = {
     Spelling{"bernoullilogit", "Bernoulli(logistic(x))"}, Spelling{"binomiallogit", "Binomial(n, logistic(x))"},
     Spelling{"poissonlog", "Poisson(exp(x))"}, Spelling{"negbinomial2", "NegBinomial(size=phi, mean=mu)"},
     Spelling{"truncatednormal", "Truncated(Normal(mean, sd), lower=0)"}, Spelling{"stdnormal", "Normal(0, 1)"},
+    Spelling{"multinormal", kNoMultinormal}, Spelling{"mvnormal", kNoMultinormal}, Spelling{"dmnorm", kNoMultinormal},
+    Spelling{"summary", "report summary of theta"}, Spelling{"readcsv", "data d = \"file.csv\""},
     Spelling{"flat", "a proper prior, such as Normal(0, 100)"}, Spelling{"deterministic", "let name = value"}};
 
 /// The stems of distributions' names elsewhere, after R's d, p, q or r.

@@ -21,10 +21,20 @@ void refuse_bare(const Evaluator& evaluator, const lang::Term& term, bool intera
   if (term.is(lang::Term::Kind::Comparison) && term[1].op == lang::Operator::Is) {
     const eval::Binding* binding = evaluator.world().find(term[0].text, evaluator.scope());
     const bool random = binding != nullptr && binding->entry >= 0;
+    if (term[1].is(lang::Term::Kind::Call) && find_distribution(term[1].text) != nullptr) {
+      evaluator.fail(term.span, "a random variable is declared with `~`",
+                     fmt::format("write `{} ~ {}`", evaluator.source().quote(term[0].span),
+                                 evaluator.source().quote(term[1].span)));
+    }
     evaluator.fail(
         term.span, "`=` alone is not a statement",
         random ? fmt::format("write `observe {}` to give the variable its value", typed)
                : fmt::format("write `let {}` to name a value, or use `~` for a random variable", typed));
+  }
+  if (term.is(lang::Term::Kind::Comparison) && term[0].is(lang::Term::Kind::Call) &&
+      typed.find(") <- ") != std::string::npos) {
+    evaluator.fail(term.span, "a link function cannot stand on the left",
+                   "apply its inverse on the right, as in `let p = logistic(a + b * x)`");
   }
   if (interactive) return;
   if (const std::string help = lang::foreign_statement_help(lang::intended_name(typed)); !help.empty()) {

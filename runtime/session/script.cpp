@@ -80,6 +80,13 @@ Result Script::run(const Inputs& inputs, const Options& options) const {
   session::Supervision supervision(options);
   Run run{.context = {options, make_fit_cache()}, .supervision = &supervision};
   session::Interpreter().run({compiled_, &compiled_->program}, borrow(inputs, directory()), run);
+  const lang::Program& program = compiled_->program;
+  if (run.result.ok() && run.result.outputs.empty() && !program.statements.empty()) {
+    Diagnostic warning = program.source.diagnose(
+        program.statements.back().span, "the script ends without showing anything", "add `report` or `plot`");
+    warning.severity = Severity::Warning;
+    run.result.diagnostics.push_back(std::move(warning));
+  }
   return std::move(run.result);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cstdio>
 
 #include "bayes/render.h"
@@ -247,6 +248,15 @@ void save(const std::string& path, const std::string& text) {
   }
 }
 
+struct OtherKind {
+  std::string_view word;
+  std::string_view ours;
+};
+
+constexpr std::array kOtherKinds = {OtherKind{"hdi", "hpd 0.95"},           OtherKind{"ci", "credible 0.95"},
+                                    OtherKind{"interval", "credible 0.95"}, OtherKind{"mean", "E(theta)"},
+                                    OtherKind{"median", "Median(theta)"},   OtherKind{"mode", "Mode(theta)"}};
+
 void require_known_kind(const Evaluator& evaluator, const lang::Statement& statement,
                         const lang::Show& form) {
   const bool lone_word =
@@ -254,6 +264,11 @@ void require_known_kind(const Evaluator& evaluator, const lang::Statement& state
   const std::string& word = lone_word ? form.arguments[0].text : statement.name;
   if (word.empty() || find_repeated_kind(word) != nullptr || find_report_kind(word) != nullptr) return;
   if (lone_word && evaluator.world().find(word, evaluator.scope()) != nullptr) return;
+  const auto* other = std::ranges::find(kOtherKinds, word, &OtherKind::word);
+  if (other != kOtherKinds.end()) {
+    evaluator.fail(statement.name_span, fmt::format("there is no report `{}`", word),
+                   fmt::format("write `report {}`", other->ours));
+  }
   const std::vector<std::string> kinds = report_kind_names();
   if (lone_word && lang::nearest(word, kinds).empty()) return;
   evaluator.fail(lone_word ? form.arguments[0].span : statement.name_span,

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <unordered_set>
 
 #include "runtime/eval/builtins/builtin.h"
+#include "runtime/eval/limits.h"
 #include "runtime/eval/variables.h"
 
 namespace bayes::eval {
@@ -17,7 +19,10 @@ Array elements(const Call& call, std::size_t least) {
   const Array x = call.numbers(0);
   const std::string& name = call.term.text;
   if (!x.is_vector() && !x.is_constant()) {
-    const std::string_view question = name == "sd" ? "SD" : name == "var" ? "Var" : "E";
+    const std::string_view question = name == "sd"       ? "SD"
+                                      : name == "var"    ? "Var"
+                                      : name == "median" ? "Median"
+                                                         : "E";
     throw Refusal(fmt::format("`{}` works over a vector's elements, but `{}` is one random quantity", name,
                               call.typed(0)),
                   fmt::format("write {}({}) to ask about its distribution", question, call.typed(0)));
@@ -88,6 +93,43 @@ Value quantify(const Call& call) {
   return Array{x.length() == 0 ? Expr(All ? 1.0 : 0.0) : reduce(x.expr, x.length(), All ? both : either),
                {},
                Type::Boolean};
+}
+
+Value running_total(const Call& call) {
+  const Array x = elements(call, 0);
+  if (x.is_constant()) {
+    std::vector<Estimate> totals(x.length());
+    for (std::size_t i = 0; i < totals.size(); ++i)
+      totals[i] = (i > 0 ? totals[i - 1] : Estimate{}) + x.expr.estimate(i);
+    return Array{Expr::column(totals), x.shape};
+  }
+  if (x.length() > kMaxRandomRunningTotal) {
+    throw Refusal(fmt::format("a running total of {} random elements is over the limit of {}", x.length(),
+                              kMaxRandomRunningTotal));
+  }
+  // Each element times a column that is 1 from its row on: the form of a regression, which the planner knows.
+  std::vector<Expr> terms;
+  std::vector<double> counted(x.length(), 1);
+  for (std::size_t i = 0; i < x.length(); counted[i++] = 0)
+    terms.push_back(Expr::column(counted) * x.expr.row(i));
+  return Array{add_all(terms), x.shape};
+}
+
+Value median(const Call& call) {
+  const Array x = call.evaluator.constant(elements(call, 1), "a vector in `median`");
+  std::vector<double> values(x.expr.values().begin(), x.expr.values().end());
+  std::ranges::sort(values);
+  return Array{Expr(values[(values.size() - 1) / 2]) / 2.0 + Expr(values[values.size() / 2]) / 2.0};
+}
+
+Value distinct(const Call& call) {
+  const Array x = call.evaluator.constant(call.array(0), "a value in `unique`");
+  std::unordered_set<double> seen;
+  std::vector<int> firsts;
+  for (std::size_t i = 0; i < x.length(); ++i) {
+    if (seen.insert(x.expr.value(i)).second) firsts.push_back(static_cast<int>(i));
+  }
+  return x.pick(Indices(std::move(firsts)));
 }
 
 Value length(const Call& call) {
@@ -195,6 +237,12 @@ constexpr std::array kFunctions = {
             "report min([2, 4, 9]), min(3, 1, 2)", extreme<min>, 1, Builtin::kAny},
     Builtin{"max(a, b)", "The greatest element of one vector, or the greatest of several arguments in each row.", "",
             "report max([2, 4, 9]), max(3, 1, 2)", extreme<max>, 1, Builtin::kAny},
+    Builtin{"median(v)", "The middle one of a known vector's elements. For a posterior median, see Median.", "",
+            "report median([2, 4, 9, 10])", median},
+    Builtin{"cumsum(v)", "The running total of a vector's elements, which turns random steps into a random walk.",
+            "v[1] + ... + v[i], for each i", "report cumsum([2, 4, 9])", running_total},
+    Builtin{"unique(v)", "The distinct values of a known vector, in order of first appearance.", "",
+            "report unique([4, 2, 4])", distinct},
     Builtin{"any(v)", "Whether some element is true.", "", "report any([2, 4, 9] > 5)", quantify<false>},
     Builtin{"all(v)", "Whether every element is true.", "", "report all([2, 4, 9] > 5)", quantify<true>},
     Builtin{"length(v)", "The number of a vector's elements, or of a table's rows.", "", "report length(1..8)", length},
