@@ -69,7 +69,7 @@ def test_declaring_again_recomputes_and_undo_takes_it_back(repl):
     repl.enter("θ ~ Beta(1, 1)")
     assert "0.666667" in repl.enter("E(θ)")
     assert "Beta(2, 2)" not in repl.enter(":model")
-    repl.enter(":undo")
+    assert "θ ~ Beta(1, 1)" in repl.enter(":undo")
     assert "0.642857" in repl.enter("E(θ)")
     repl.enter(":reset")
     assert "error" in repl.enter("E(θ)")
@@ -143,6 +143,11 @@ def test_a_plot_fits_the_width(repl):
 def test_colour(tmp_path, variables, coloured):
     with Terminal(tmp_path, "-e", COIN, **variables) as terminal:
         assert ("\x1b[" in terminal.until("0.861421")) == coloured
+
+
+@pytest.mark.parametrize("line", [":help Beta", "?Beta", "help(Beta)", "help Beta"])
+def test_ways_to_ask_for_help(line):
+    assert bayes(input=line).stdout == bayes("help", "Beta").stdout
 
 
 def test_piped_input_has_no_prompts_and_goes_on_after_an_error():

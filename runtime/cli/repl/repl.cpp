@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <optional>
 #include <utility>
 
 #include "bayes/session.h"
@@ -70,6 +70,11 @@ class Repl {
   };
   static const std::array<Action, 8> kActions;
 
+  struct Change {
+    Session before;
+    std::string typed;
+  };
+
   static std::vector<std::string> command_names() {
     std::vector<std::string> names(kActions.size());
     std::ranges::transform(kActions, names.begin(), &Action::name);
@@ -112,19 +117,25 @@ class Repl {
     const std::string text = trimmed(input);
     try {
       if (text.starts_with(':')) return run_command(text);
-      if (is_a_way_to_ask(text)) return run_command(text == "help" ? ":help" : ":quit");
-      last_input_changed_model_ = change([&] { printer_.add(session_.run(input, inputs_)); });
+      if (const std::optional<std::string> command = command_meant_by(text)) return run_command(*command);
+      last_input_changed_model_ = change(text, [&] { printer_.add(session_.run(input, inputs_)); });
       last_input_ = input;
     } catch (const Error& error) {
       printer_.add_error(error.diagnostic());
     }
   }
 
-  /// Newcomers type these without the colon.
-  [[nodiscard]] bool is_a_way_to_ask(const std::string& text) const {
-    if (text != "help" && text != "quit" && text != "exit") return false;
+  /// The habits of R and Python: `?Beta`, `help(Beta)`, `help Beta`, `quit()` and `exit`.
+  [[nodiscard]] std::optional<std::string> command_meant_by(const std::string& text) const {
+    if (text.starts_with('?')) return ":help " + text.substr(1);
+    const std::string word = text.substr(0, text.find_first_of(" ("));
+    if (word != "help" && word != "quit" && word != "exit") return std::nullopt;
+    std::string rest = text.substr(word.size());
+    std::erase_if(rest, [](char c) { return c == '(' || c == ')' || c == '"'; });
     const std::vector<std::string> names = session_.names();
-    return std::ranges::find(names, text) == names.end();
+    if (rest.find('~') != std::string::npos || std::ranges::find(names, word) != names.end())
+      return std::nullopt;
+    return word == "help" ? ":help " + rest : ":quit";
   }
 
   void run_command(const std::string& text) {
@@ -146,17 +157,17 @@ class Repl {
   }
 
   /// Runs a step. If it changed the model, remembers how to undo it and returns true.
-  bool change(const std::function<void()>& step) {
+  bool change(const std::string& typed, const std::function<void()>& step) {
     Session before = session_;
     step();
     if (session_.source(false) == before.source(false)) return false;
     if (past_.size() == kMostUndos) past_.erase(past_.begin());
-    past_.push_back(std::move(before));
+    past_.push_back({std::move(before), typed});
     return true;
   }
 
   void step_back() {
-    session_ = std::move(past_.back());
+    session_ = std::move(past_.back().before);
     past_.pop_back();
   }
 
@@ -184,15 +195,17 @@ class Repl {
 
   void undo(const std::string& /*none*/) {
     if (past_.empty()) throw Error({.message = "there is nothing to undo"});
+    const std::string& typed = past_.back().typed;
+    console_.tell_text(fmt::format("Took back: {}\n", printable(typed.substr(0, typed.find('\n')))));
     step_back();
   }
 
   void reset(const std::string& /*none*/) {
-    change([&] { session_ = Session(options_, Session::Mode::Interactive); });
+    change(":reset", [&] { session_ = Session(options_, Session::Mode::Interactive); });
   }
 
   void load(const std::string& path) {
-    change([&] { printer_.add(session_.run(Script::load(path), inputs_)); });
+    change(":load " + path, [&] { printer_.add(session_.run(Script::load(path), inputs_)); });
   }
 
   void save(const std::string& path) {
@@ -220,7 +233,7 @@ class Repl {
   bool on_terminal_;
   Options options_;
   Session session_;
-  std::vector<Session> past_;
+  std::vector<Change> past_;
   std::unique_ptr<LineSource> lines_;
   std::string last_input_;
   bool last_input_changed_model_ = false;

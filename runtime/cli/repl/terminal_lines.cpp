@@ -55,10 +55,16 @@ class TerminalLines : public LineSource {
     el_set(
         editor, EL_PROMPT, +[](EditLine* e) { return owner_of(e).prompt_; });
     el_set(editor, EL_HIST, history, history_.get());
-    el_set(
-        editor, EL_ADDFN, "complete", "Complete a word",
+    el_wset(
+        editor, EL_ADDFN, L"complete", L"Complete a word",
         +[](EditLine* e, int /*key*/) { return owner_of(e).complete(); });
+    // While a line is being edited Ctrl-C is a key, since a signal that came between two reads would be lost.
+    el_set(editor, EL_SETTY, "-d", "-intr", nullptr);
+    el_wset(
+        editor, EL_ADDFN, L"abandon", L"Abandon the line",
+        +[](EditLine* e, int /*key*/) { return owner_of(e).abandon(); });
     for (const auto& [keys, action] : {std::pair{"^I", "complete"},
+                                       {"^C", "abandon"},
                                        {"^R", "em-inc-search-prev"},
                                        {"^W", "ed-delete-prev-word"},
                                        {"\\e[3~", "ed-delete-next-char"},
@@ -75,8 +81,10 @@ class TerminalLines : public LineSource {
     el_set(editor_.get(), EL_PREP_TERM, 1);
     int count = 0;
     errno = 0;
+    abandoned_ = false;
     const char* typed = el_gets(editor_.get(), &count);
-    if (typed == nullptr) return count < 0 && errno == EINTR ? Outcome::Interrupt : Outcome::End;
+    if (typed == nullptr)
+      return abandoned_ || (count < 0 && errno == EINTR) ? Outcome::Interrupt : Outcome::End;
     line = typed;
     line.erase(line.find_last_not_of("\r\n") + 1);
     if (line.find_first_not_of(' ') != std::string::npos) {
@@ -91,6 +99,11 @@ class TerminalLines : public LineSource {
     void* self = nullptr;
     el_get(editor, EL_CLIENTDATA, &self);
     return *static_cast<TerminalLines*>(self);
+  }
+
+  unsigned char abandon() {
+    abandoned_ = true;
+    return CC_EOF;
   }
 
   /// Inserts what all the choices share, or else lists them.
@@ -118,6 +131,7 @@ class TerminalLines : public LineSource {
   std::string history_path_ = history_path();
   HistEvent event_{};
   const char* prompt_ = "";
+  bool abandoned_ = false;
 };
 
 }  // namespace
