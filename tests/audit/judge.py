@@ -1,0 +1,125 @@
+"""Runs one seed's model and its check, and compares their answers."""
+
+import json
+import math
+import os
+import signal
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kinds import generate
+from model import Answers, Model, Number
+
+# The language's own allowance for rounding, as in the script tests.
+RELATIVE_ROUNDING = 1e-12
+SHORT_OF_TOLERANCE = 3
+COLUMNS = {"mean", "sd", "median", "lower", "upper", "value", "log_evidence"}
+
+
+@dataclass
+class Run:
+    answers: Answers = field(default_factory=dict)
+    # Why there are no answers, or not all of them.
+    refusal: str = ""
+    short: bool = False
+    exact: bool = False
+
+
+@dataclass
+class Verdict:
+    seed: int
+    kind: str
+    route: str
+    # For each answer compared, the difference over the claimed errors.
+    ratios: list[float] = field(default_factory=list)
+    refused: bool = False
+    short: bool = False
+    seconds: float = 0
+    remarks: list[str] = field(default_factory=list)
+
+
+def run(program: Path, model: Model, script: Path, timeout: int) -> Run:
+    model.save(script)
+    command = [program, script, "--format=json", "--threads=1", *model.flags]
+    # Processor time, so that a busy machine gives the same verdicts.
+    limited = ["prlimit", f"--cpu={timeout}:{timeout + 1}", "--core=0", *command]
+    process = subprocess.run(limited, input="", capture_output=True, text=True)
+    if process.returncode == -signal.SIGXCPU:
+        return Run(refusal=f"no answer in {timeout} s")
+    try:
+        output = json.loads(process.stdout)
+    except json.JSONDecodeError:
+        return Run(refusal=f"crashed with status {process.returncode}")
+    answers = {
+        (row["name"], column): Number(as_float(value), as_float(row["error"].get(column, 0)))
+        for report in output["reports"]
+        for row in report["rows"]
+        for column, value in row.items()
+        if column in COLUMNS
+    }
+    short = process.returncode == SHORT_OF_TOLERANCE
+    errors = [d["message"] for d in output["diagnostics"] if d["severity"] == "error"]
+    is_whole = ("model", "log_evidence") in answers and not errors
+    refusal = "" if is_whole else "; ".join(errors) or f"status {process.returncode}"
+    return Run(answers, refusal, short and is_whole, all(r["method"] == "exact" for r in output["reports"]))
+
+
+def as_float(value: float | str) -> float:
+    return math.nan if value == "undefined" else float(value)
+
+
+def ratio(one: Number, other: Number) -> float:
+    """Above 1, the two claims cannot both be true."""
+    if not (math.isfinite(one.value) and math.isfinite(other.value)):
+        return 0 if str(one.value) == str(other.value) else math.inf
+    excess = abs(one.value - other.value) - RELATIVE_ROUNDING * abs(other.value)
+    claimed = one.error + other.error
+    return 0 if excess <= 0 else excess / claimed if claimed > 0 else math.inf
+
+
+def loose_claims(answers: Answers, tolerance: float) -> Iterator[str]:
+    """The errors that miss the tolerance, whatever the exit status says."""
+    for (name, column), (value, error) in answers.items():
+        unit = 1.0
+        if (name, "sd") in answers:
+            # A summary has no quartiles, so without an sd the wider 95% interval stands in.
+            sd, width = answers[name, "sd"].value, answers[name, "upper"].value - answers[name, "lower"].value
+            unit = sd if math.isfinite(sd) else width
+        if math.isfinite(value) and error > tolerance * unit + RELATIVE_ROUNDING * abs(value):
+            yield f"{name} {column} claims only {error / unit:.1e}"
+
+
+def judge(program: Path, seed: int, folder: Path, timeout: int) -> Verdict:
+    kind, route, case = generate(seed)
+    verdict, check = Verdict(seed, kind, route), case.routes[route]
+    start = os.times().children_user
+    first = run(program, case.model, folder / "model.bayes", timeout)
+    verdict.seconds = os.times().children_user - start
+    if first.refusal and not first.answers:
+        return Verdict(seed, kind, route, refused=True, remarks=[f"model refused: {first.refusal}"])
+    second = (
+        run(program, check, folder / "check.bayes", timeout) if isinstance(check, Model) else Run(check())
+    )
+    if route == "forced quadrature" and second.exact and not second.refusal:
+        raise AssertionError(f"seed {seed}: the check has a closed form too, so it checks nothing")
+
+    pairs = {
+        key: (number, second.answers[key]) for key, number in first.answers.items() if key in second.answers
+    }
+    ratios = {key: ratio(*pair) for key, pair in pairs.items()}
+    verdict.ratios = list(ratios.values())
+    if wrong := [key for key in ratios if ratios[key] > 1]:
+        worst = max(wrong, key=ratios.__getitem__)
+        claims = " against ".join(f"{value!r} ± {error:.1e}" for value, error in pairs[worst])
+        verdict.remarks.append(f"{len(wrong)} off, up to {ratios[worst]:.3g}x: {' '.join(worst)} {claims}")
+    for who, result in [("model", first), ("check", second)]:
+        if result.refusal:
+            verdict.refused = True
+            verdict.remarks.append(f"{who} refused: {result.refusal}")
+    loose = list(loose_claims(first.answers, case.model.tolerance))
+    if first.short or loose:
+        verdict.short = True
+        verdict.remarks.append(f"short{'' if first.short else ' without saying so'}: {', '.join(loose[:3])}")
+    return verdict
