@@ -7,6 +7,7 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from kinds import generate
@@ -82,13 +83,14 @@ def ratio(one: Number, other: Number) -> float:
 def loose_claims(answers: Answers, tolerance: float) -> Iterator[str]:
     """The errors that miss the tolerance, whatever the exit status says."""
     for (name, column), (value, error) in answers.items():
-        unit = 1.0
+        unit, size = 1.0, abs(value)
         if (name, "sd") in answers:
             # A summary has no quartiles, so without an sd the wider 95% interval stands in.
             sd, width = answers[name, "sd"].value, answers[name, "upper"].value - answers[name, "lower"].value
             unit = sd if math.isfinite(sd) else width
-        if math.isfinite(value) and error > tolerance * unit + RELATIVE_ROUNDING * abs(value):
-            yield f"{name} {column} claims only {error / unit:.1e}"
+            size = max(size, abs(answers[name, "median"].value))
+        if math.isfinite(value) and error > tolerance * unit + RELATIVE_ROUNDING * size:
+            yield f"{name} {column} claims only {error:.1e} in {unit:.1e}"
 
 
 def judge(program: Path, seed: int, folder: Path, timeout: int) -> Verdict:
@@ -109,6 +111,9 @@ def judge(program: Path, seed: int, folder: Path, timeout: int) -> Verdict:
         key: (number, second.answers[key]) for key, number in first.answers.items() if key in second.answers
     }
     ratios = {key: ratio(*pair) for key, pair in pairs.items()}
+    for key in product(case.model.finite, ("mean", "sd")):
+        if key in ratios and not math.isfinite(first.answers[key].value):
+            ratios[key] = math.inf
     verdict.ratios = list(ratios.values())
     if wrong := [key for key in ratios if ratios[key] > 1]:
         worst = max(wrong, key=ratios.__getitem__)

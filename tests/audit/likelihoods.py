@@ -101,7 +101,7 @@ def counts(dice: Dice) -> Likelihood:
             Likelihood(f"Binomial({n}, {{}})", [p], stats.binom, lambda p: (n, p), True),
             Likelihood("Geometric({})", [p], stats.geom, lambda p: (p, -1), True),
             Likelihood("Poisson({})", [mean], stats.poisson, lambda m: (m,), True),
-            Likelihood("NegBinomial(size={}, mean={})", [size, mean], stats.nbinom, lambda k, m: (k, k / (k + m)), True),
+            Likelihood("NegBinomial(size={}, mean={})", [size, mean], NegBinomial, lambda k, m: (k, m), True),
             Likelihood(f"BetaBinomial({n}, {{}}, {{}})", [a, b], stats.betabinom, lambda a, b: (n, a, b), True),
         ]
     )  # fmt: skip
@@ -156,3 +156,30 @@ class HalfStudentT(priors.HalfStudentT):
     @staticmethod
     def rvs(df, scale, **settings):
         return np.abs(stats.t.rvs(df, 0, scale, **settings))
+
+
+class NegBinomial:
+    """By size and mean. scipy's mass is lost to rounding as the size grows."""
+
+    @staticmethod
+    def rvs(k, mean, **settings):
+        return stats.nbinom.rvs(k, k / (k + mean), **settings)
+
+    @staticmethod
+    def logpmf(y, k, mean):
+        return (
+            log_rising_over_power(k, y)
+            - special.gammaln(y + 1)
+            + y * np.log(mean)
+            - (k + y) * np.log1p(mean / k)
+        )
+
+
+def log_rising_over_power(k, y):
+    """log(Gamma(k + y) / Gamma(k) / k^y), by Stirling's series where k is large."""
+
+    def remainder(x):
+        return (1 / 12 - (1 / 360 - 1 / (1260 * x**2)) / x**2) / x
+
+    stirling = (k + y - 0.5) * np.log1p(y / k) - y + remainder(k + y) - remainder(k)
+    return np.where(k > 100, stirling, special.gammaln(k + y) - special.gammaln(k) - y * np.log(k))

@@ -20,13 +20,19 @@ class LinePosterior:
         self.log_density = lambda x: np.nan_to_num(
             log_density(x), nan=-np.inf, posinf=-np.inf, neginf=-np.inf
         )
-        steps = width * 4.0 ** np.arange(-24, 40)
+        steps = width * 4.0 ** np.arange(-24, 90)
         around = np.concatenate([-steps, [0], steps])
         near_zero = width * 8.0 ** np.arange(-80, 0) if 0 in landmarks else []
         edges = np.unique(np.concatenate([near_zero, *(mark + around for mark in landmarks[:2]), landmarks]))
+        close = np.concatenate([-steps[24:30], steps[24:30]])
+        # Landmarks within a width of each other can share their panels.
+        edges = np.union1d(edges, np.unique(np.round(np.divide(landmarks, width)))[:, None] * width + close)
         edges = np.union1d(edges, self.summit(edges) + around)
         heights = self.log_density(edges)
         self.top = heights.max()
+        # The power at which the heavier tail falls.
+        near, far = (self.log_density(np.array([-x, x])).max() for x in (width * 1e12, width * 1e18))
+        self.decay = (near - far) / np.log(1e6) if np.isfinite(far) else np.inf
         alive = np.maximum(heights[1:], heights[:-1]) > self.top - 2 * DEPTH
         alive |= self.log_density((edges[1:] + edges[:-1]) / 2) > self.top - 2 * DEPTH
         self.refine(edges[:-1][alive], edges[1:][alive])
@@ -77,11 +83,10 @@ class LinePosterior:
         offset = self.x - centre
         mean = (self.weights * offset).sum()
         found = {}
-        for name, terms in [("mean", np.abs(offset)), ("sd", (offset - mean) ** 2)]:
-            shares = (self.weights * terms).sum(1)
-            size = shares.sum()
-            if max(shares[0], shares[-1]) > 1e-13 * size and np.abs(offset).max() > 1e12 * self.spread:
+        for order, name, terms in [(1, "mean", np.abs(offset)), (2, "sd", (offset - mean) ** 2)]:
+            if self.decay < order + 1.7:
                 break
+            size = (self.weights * terms).sum()
             error = 2 * noise * size + (self.doubt * terms.max(1)).sum()
             found[name] = (
                 Number(centre + mean, error) if name == "mean" else Number(size**0.5, error / size**0.5)
@@ -92,7 +97,6 @@ class LinePosterior:
         """`rounding` is the error of the log density near the summit."""
         noise = rounding + self.doubt.sum() + 1e-14
         cells = {column: self.quantile(p, noise) for column, p in QUANTILES.items()}
-        self.spread = cells["upper"].value - cells["lower"].value
         cells |= self.moments(cells["median"].value, noise)
         return {
             **{(name, column): number for column, number in cells.items()},

@@ -33,6 +33,8 @@ class Model:
     questions: Sequence[str] = ()
     # What the language promises for a core of this size.
     tolerance: float = 1e-6
+    # Targets whose mean and sd are known to exist, which two routes could both deny.
+    finite: Sequence[str] = ()
     flags: Sequence[str] = ()
 
     def but(self, **changes) -> "Model":

@@ -27,6 +27,12 @@ class Prior:
     def reparameterise(self, name: str) -> str:
         return f"{name}_raw ~ {self.base}; let {name} = {self.formula.format(name + '_raw')}"
 
+    def has_variance(self) -> bool:
+        """Then so has the posterior, if the likelihood is bounded."""
+        if self.family in (stats.t, HalfStudentT, stats.invgamma, stats.pareto):
+            return self.arguments[0] > 2
+        return self.family not in (stats.cauchy, stats.halfcauchy)
+
     def log_density(self, x: np.ndarray) -> np.ndarray:
         return self.family.logpdf(x, *self.arguments)
 
@@ -106,6 +112,10 @@ def positive(dice: Dice, truth: float) -> Prior:
 
 def probability(dice: Dice) -> Prior:
     return uniform(0, 1) if dice.chance(0.3) else beta(dice.magnitude(0.3, 30), dice.magnitude(1, 30))
+
+
+def with_variance(unknowns: dict[str, Prior]) -> list[str]:
+    return [name for name, prior in unknowns.items() if prior.has_variance()]
 
 
 def far_bound(dice: Dice, size: float) -> str:

@@ -1,7 +1,7 @@
 """The kinds of model, and how often each is drawn."""
 
 from dice import Dice
-from kinds import conjugate, hierarchies, regressions, samples
+from kinds import conjugate, discrete, hierarchies, regressions, samples
 from model import Case
 
 SHARES = {
@@ -10,7 +10,9 @@ SHARES = {
     conjugate.normal_mean: 4,
     conjugate.normal_variance: 3,
     conjugate.two_arms: 5,
-    samples.one_unknown: 34,
+    discrete.one_count: 2,
+    discrete.two_counts: 2,
+    samples.one_unknown: 30,
     samples.two_unknowns: 14,
     samples.censored: 7,
     regressions.small_glm: 7,

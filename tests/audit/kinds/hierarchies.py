@@ -12,7 +12,8 @@ def grouped_model(
     unknowns: dict[str, priors.Prior], body: list[str], columns: dict[str, np.ndarray]
 ) -> Model:
     declared = [prior.declare(name) for name, prior in unknowns.items()]
-    return Model(declared, body, ["observe y = Y"], columns, [*unknowns, "t[1]"], ["P(t[1] > t[2])"])
+    model = Model(declared, body, ["observe y = Y"], columns, [*unknowns, "t[1]"], ["P(t[1] > t[2])"])
+    return model.but(finite=priors.with_variance(unknowns))
 
 
 def by_hand(model: Model, likelihood: str) -> Model:

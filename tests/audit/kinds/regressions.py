@@ -72,6 +72,7 @@ def regression_case(
         list(unknowns),
         ["P(b1 > 0)"],
         1e-6 if core <= 3 else 1e-2,
+        priors.with_variance(unknowns),
     )
     raw = [prior.reparameterise(name) for name, prior in unknowns.items()]
     return Case(model, {"reparameterised": model.but(priors=raw), "tighter": tighter(model)})
