@@ -67,9 +67,7 @@ Guess Engine::prior_guess(VarId id, std::unordered_map<VarId, Guess>& known) con
   const Distribution typical = graph_.law_of(id).map([&](const Expr& arg) {
     return substitute(arg, [&](VarId parent) {
       const Bounds bounds = graph_.model().owner(parent).distribution.bounds();
-      const Scale scale = bounds.integer ? Scale{} : Scale{bounds.lower, bounds.upper};
-      const double middle = scale.from_axis(on_axis(prior_guess(parent, known), scale)[0]);
-      return Expr(bounds.integer ? std::round(middle) : middle);
+      return Expr(Unknown{Expr::variable(parent, bounds), prior_guess(parent, known)}.typical(0));
     });
   });
   return known[id] = guess_for(typical);
@@ -173,8 +171,10 @@ SpacePtr Engine::space_of(const Scene& scene) {
 }
 
 SpacePtr Engine::space_of(Problem problem) {
-  return spaces_.get(problem.hash(),
-                     [&] { return std::make_shared<const Space>(std::move(problem), accuracy_); });
+  SpacePtr space = spaces_.get(problem.hash(),
+                               [&] { return std::make_shared<const Space>(std::move(problem), accuracy_); });
+  if (!std::isfinite(space->rough_log_integral().value)) throw lost_mass();
+  return space;
 }
 
 }  // namespace bayes

@@ -39,7 +39,7 @@ class FormulaFamily final : public Family {
     std::vector<Expr> args = d.args;
     args[0] = max(args[0], discrete(d) ? floor(lower) + 1.0 : lower);
     args[1] = min(args[1], upper);
-    return call(parts(d).log_mass, std::move(args)) - call(parts(d).log_mass, d.args);
+    return call(parts(d).log_mass, std::move(args)) - call(parts(d).log_total, d.args);
   }
   [[nodiscard]] std::optional<Expr> mean(const Distribution& d) const override {
     return moment(d, parts(d).mean);

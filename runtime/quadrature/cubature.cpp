@@ -73,9 +73,11 @@ void Cubature::adapt() {
     if (efficiency > 0.7 * best) kept = {proposals_, shares_};
     best = efficiency > 0.7 * best ? efficiency : best;
     if (efficiency == 0 || efficiency > (pilot == 0 ? 0.98 : 0.93)) break;
+    if (pilot >= 2 && efficiency < 0.8)
+      std::for_each(proposals_.begin(), proposals_.end(), std::mem_fn(&Proposal::defend));
     refit(batch, tempered(batch.log_weights,
                           std::min(8.0 * static_cast<double>(n) + 30, static_cast<double>(count) / 4)));
-    if (efficiency > (pilot == 0 ? 0.85 : pilot == 1 ? 0.8 : 0.6)) {
+    if (efficiency > (pilot == 0 ? 0.85 : pilot < 3 ? 0.8 : 0.6)) {
       kept = {proposals_, shares_};
       break;
     }
@@ -107,6 +109,7 @@ void Cubature::refit(const Batch& batch, std::span<const double> weights) {
     shares_[p] = 0.95 * share + 0.05 / static_cast<double>(proposals_.size());
     for (double& weight : own[p]) weight /= share;
     if (!(effective_size(own[p]) > 20)) continue;
+
     const bool fits_poorly = effective_size(weights) < 0.85 * static_cast<double>(count);
     if (auto better = proposals_[p].refitted(batch.points, own[p], fits_poorly))
       proposals_[p] = std::move(*better);
@@ -122,14 +125,16 @@ void Cubature::draw_run(std::uint64_t scramble, std::size_t first, std::size_t c
     sobol_.fill(j, scramble, first, count, x);
     std::transform(x, x + count, x, normal_score);
   }
-  if (proposals_.size() == 1) return proposals_[0].transform(points, stride, count, log_densities);
   std::vector<double> choices(count);
   sobol_.fill(n, scramble, first, count, choices.data());
+  if (proposals_.size() == 1)
+    return proposals_[0].transform(points, stride, count, choices.data(), log_densities);
   for (std::size_t i = 0; i < count; ++i) {
     std::size_t chosen = 0;
-    for (double left = choices[i]; chosen + 1 < shares_.size() && left > shares_[chosen]; ++chosen)
-      left -= shares_[chosen];
-    proposals_[chosen].transform(points + i, stride, 1, log_densities + i);
+    double left = choices[i];
+    for (; chosen + 1 < shares_.size() && left > shares_[chosen]; ++chosen) left -= shares_[chosen];
+    left /= shares_[chosen];
+    proposals_[chosen].transform(points + i, stride, 1, &left, log_densities + i);
     log_densities[i] += std::log(shares_[chosen]);
     for (std::size_t p = 0; p < proposals_.size(); ++p) {
       if (p != chosen)

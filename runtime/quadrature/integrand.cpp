@@ -38,7 +38,7 @@ std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axi
   for (std::size_t j = axes.size(); j-- > 0;) {
     const auto own = std::stable_partition(formulas.begin(), formulas.end(),
                                            [&](const Expr& formula) { return !depends_on(formula, ids[j]); });
-    if (!axes[j].discrete)
+    if (!axes[j].discrete || !must_find)
       crossings[j] = Crossings({own, formulas.end()}, std::span(ids).first(j + 1), must_find);
     formulas.erase(own, formulas.end());
   }
@@ -106,14 +106,29 @@ void Crossings::scan(std::span<const double> outer, std::span<const double> grid
 Integrand::Integrand(const Expr& log_density, std::vector<Axis> axes)
     : formula_(log_density), axes_(std::move(axes)), ids_(ids_of(axes_)), tape_({&log_density, 1}, ids_) {}
 
-void Integrand::operator()(const double* points, std::size_t count, double* log_values) const {
+void Integrand::operator()(const double* points, std::size_t count, double* log_values,
+                           double* errors) const {
   tape_.run(points, count, count, log_values);
+  for (std::size_t i = 0; errors != nullptr && i < count; ++i) errors[i] = log_values[i] < kInf ? 0 : kInf;
   for (std::size_t i = 0; i < count; ++i) log_values[i] = log_values[i] < kInf ? log_values[i] : -kInf;
 }
 
 const Integrand::Shape& Integrand::shape() const {
   std::call_once(shape_known_, [&] {
-    shape_ = {by_axis(kinks_of(formula_), axes_, true), by_axis(squared_terms(formula_), axes_, false)};
+    const std::vector<Expr> kinks = kinks_of(formula_);
+    std::vector<Expr> landmarks = squared_terms(formula_);
+    if (std::any_of(axes_.begin(), axes_.end(), [](const Axis& axis) { return axis.discrete; })) {
+      visit(formula_, [&](const Expr& node) {
+        const Op op = node.op();
+        const bool compares = (op == Op::Equal || op == Op::Less || op == Op::LessEqual) && node.size() == 1;
+        if (compares) landmarks.push_back(node.arg(0) - node.arg(1));
+        shape_.is_irregular = shape_.is_irregular || op == Op::Equal || op == Op::Or || op == Op::Sin ||
+                              op == Op::Cos || op == Op::Floor || (compares && variables_of(node).size() > 1);
+        return true;
+      });
+    }
+    shape_.kinks = by_axis(kinks, axes_, true);
+    shape_.landmarks = by_axis(landmarks, axes_, false);
   });
   return shape_;
 }

@@ -50,10 +50,14 @@ class Integrand {
   /// Nanoseconds for each point.
   [[nodiscard]] double cost() const { return tape_.cost() + 2; }
 
-  /// Coordinate j of point i is points[j * count + i]. Undefined values come out as -inf.
-  void operator()(const double* points, std::size_t count, double* log_values) const;
+  /// Coordinate j of point i is points[j * count + i]. Undefined values come out as -inf, with an infinite
+  /// error.
+  void operator()(const double* points, std::size_t count, double* log_values,
+                  double* errors = nullptr) const;
   [[nodiscard]] BatchFunction function() const { return std::cref(*this); }
 
+  /// Whether the terms along a discrete axis may vanish and come back, or swing, so that none can be skipped.
+  [[nodiscard]] bool is_irregular() const { return shape().is_irregular; }
   /// Where the function jumps or has a corner.
   [[nodiscard]] const Crossings& kinks(std::size_t axis) const { return shape().kinks[axis]; }
   /// Where a squared term vanishes, which is where a narrow peak could hide.
@@ -63,6 +67,7 @@ class Integrand {
   struct Shape {
     std::vector<Crossings> kinks;
     std::vector<Crossings> landmarks;
+    bool is_irregular = false;
   };
   [[nodiscard]] const Shape& shape() const;
 

@@ -1,7 +1,6 @@
 #include "runtime/quadrature/lattice.h"
 
 #include <array>
-#include <map>
 #include <numeric>
 #include <utility>
 
@@ -11,283 +10,139 @@
 namespace bayes {
 namespace {
 
-/// The stretch is nearly linear within this many standard deviations.
-constexpr double kLinearReach = 5;
 /// In conditional standard deviations. A Gaussian needs one pass after this.
 constexpr double kGaussianStep = 0.88;
 /// Each pass shrinks every step by at least this much, so that the two have unrelated errors.
 constexpr double kLeastShrink = 0.85;
-constexpr int kMostIndex = 20000;
 
-/// Unused axes come first and stay at 0, so that rows always run along the last entry.
-using Index = std::array<int, kMostLatticeAxes>;
-
-/// The nodes that share all indices but the last.
-struct Row {
-  int first = 0;
-  std::vector<double> log_values;
-  int wanted_first = kMostIndex;
-  int wanted_last = -kMostIndex;
-};
-
-/// The stretched coordinate and the log of its derivative at each index of an axis, computed on demand.
-class AxisTable {
- public:
-  explicit AxisTable(double step) : step_(step) {}
-  std::pair<double, double> operator()(int k) {
-    while (static_cast<int>(entries_.size()) <= std::abs(k)) {
-      const double t = step_ * static_cast<double>(entries_.size());
-      entries_.emplace_back(Frame::stretch(t), Frame::log_slope(t));
-    }
-    const auto [z, log_slope] = entries_[std::abs(k)];
-    return {k < 0 ? -z : z, log_slope};
+/// Visits each node with its position in the footprint and its indices.
+template <class F>
+void for_each_node(std::span<const Run> runs, const F& f) {
+  std::size_t i = 0;
+  for (const Run& run : runs) {
+    std::array<int, kMostLatticeAxes> index = run.index;
+    for (const int end = index[2] + run.count; index[2] < end; ++index[2]) f(i++, index);
   }
-
- private:
-  double step_;
-  std::vector<std::pair<double, double>> entries_;
-};
-
-class Flood {
- public:
-  Flood(const Integrand& f, const Frame& frame)
-      : f_(f), frame_(frame), n_(f.dimension()), unused_(kMostLatticeAxes - n_) {
-    for (const double step : frame.steps) tables_.emplace_back(step);
-  }
-
-  /// Spreads from the centre to every node within `depth` of the highest, and to those next to them.
-  bool spread(double depth, std::size_t most_nodes) {
-    want({0, 0}, -3, 3);
-    while (!waiting_.empty()) {
-      std::vector<Key> wave = std::exchange(waiting_, {});
-      std::sort(wave.begin(), wave.end());
-      wave.erase(std::unique(wave.begin(), wave.end()), wave.end());
-      if (!evaluate(wave, most_nodes) || best_ == -kInf) return false;
-      for (const Key& key : wave) expand(key, best_ - depth);
-    }
-    return true;
-  }
-
-  /// Lists the nodes in lexicographic order.
-  void list(std::vector<Index>& indices, std::vector<double>& log_values) const {
-    indices.reserve(count_);
-    log_values.reserve(count_);
-    for (const auto& [key, row] : rows_) {
-      log_values.insert(log_values.end(), row.log_values.begin(), row.log_values.end());
-      for (std::size_t i = 0; i < row.log_values.size(); ++i)
-        indices.push_back({key[0], key[1], row.first + static_cast<int>(i)});
-    }
-  }
-
-  /// Writes the nodes' coordinates, and returns the logs of the stretch's derivative.
-  std::vector<double> place(std::span<const Index> indices, std::vector<double>& points) {
-    const std::size_t count = indices.size();
-    points.assign(n_ * count, 0);
-    std::vector<double> log_slopes(count);
-    for (std::size_t j = 0; j < n_; ++j) {
-      for (std::size_t i = 0; i < count; ++i) {
-        const auto [z, log_slope] = tables_[j](indices[i][unused_ + j]);
-        log_slopes[i] += log_slope;
-        for (std::size_t k = j; k < (frame_.sheared ? n_ : j + 1); ++k)
-          points[k * count + i] += frame_.factor[k * n_ + j] * z;
-        points[j * count + i] += frame_.centre[j];
-      }
-    }
-    return log_slopes;
-  }
-
- private:
-  using Key = std::array<int, 2>;
-
-  void want(const Key& key, int first, int last) {
-    Row& row = rows_[key];
-    if (first >= row.wanted_first && last <= row.wanted_last) return;
-    row.wanted_first = std::min(row.wanted_first, first);
-    row.wanted_last = std::max(row.wanted_last, last);
-    waiting_.push_back(key);
-  }
-
-  bool evaluate(const std::vector<Key>& wave, std::size_t most_nodes) {
-    std::vector<Index> fresh;
-    std::vector<double*> targets;
-    for (const Key& key : wave) {
-      Row& row = rows_[key];
-      if (std::max({std::abs(key[0]), std::abs(key[1]), -row.wanted_first, row.wanted_last}) >= kMostIndex)
-        return false;
-      const int known = static_cast<int>(row.log_values.size());
-      if (known > 0) row.log_values.insert(row.log_values.begin(), row.first - row.wanted_first, 0.0);
-      row.log_values.resize(row.wanted_last - row.wanted_first + 1);
-      for (int k = row.wanted_first; k <= row.wanted_last; ++k) {
-        if (k >= row.first && k < row.first + known) continue;
-        fresh.push_back({key[0], key[1], k});
-        targets.push_back(&row.log_values[k - row.wanted_first]);
-      }
-      row.first = row.wanted_first;
-    }
-    count_ += fresh.size();
-    if (count_ > most_nodes) return false;
-    std::vector<double> points;
-    const std::vector<double> log_slopes = place(fresh, points);
-    std::vector<double> values(fresh.size());
-    f_(points.data(), fresh.size(), values.data());
-    for (std::size_t i = 0; i < fresh.size(); ++i) {
-      *targets[i] = values[i] == -kInf ? -kInf : values[i] + log_slopes[i];
-      best_ = std::max(best_, *targets[i]);
-    }
-    return true;
-  }
-
-  void expand(const Key& key, double level) {
-    const Row& row = rows_[key];
-    const auto matters = [&](double log_value) { return log_value > level; };
-    const auto from = std::find_if(row.log_values.begin(), row.log_values.end(), matters);
-    if (from == row.log_values.end()) return;
-    const auto to = std::find_if(row.log_values.rbegin(), row.log_values.rend(), matters);
-    const int first = row.first + static_cast<int>(from - row.log_values.begin());
-    const int last = row.first + static_cast<int>(row.log_values.rend() - to) - 1;
-    // An end that is still high up has further to go, and taking several steps at once saves waves.
-    const auto stride = [&](double end) {
-      return end > level ? 1 + static_cast<int>((end - level) / (n_ == 1 ? 4 : 7)) : 1;
-    };
-    want(key, first - stride(row.log_values.front()), last + stride(row.log_values.back()));
-    for (std::size_t j = unused_; j < key.size(); ++j) {
-      for (const int move : {-1, 1}) {
-        Key neighbour = key;
-        neighbour[j] += move;
-        want(neighbour, first, last);
-      }
-    }
-  }
-
-  const Integrand& f_;
-  const Frame& frame_;
-  std::size_t n_;
-  std::size_t unused_;
-  std::vector<AxisTable> tables_;
-  std::map<Key, Row> rows_;
-  std::vector<Key> waiting_;
-  std::size_t count_ = 0;
-  double best_ = -kInf;
-};
-
-struct Box {
-  Index least;
-  Index extent;
-};
-
-Box box_of(std::span<const Index> indices) {
-  Box box{};
-  for (std::size_t j = 0; j < kMostLatticeAxes; ++j) {
-    const auto [low, high] =
-        std::minmax_element(indices.begin(), indices.end(), [j](auto& a, auto& b) { return a[j] < b[j]; });
-    box.least[j] = (*low)[j];
-    box.extent[j] = (*high)[j] - (*low)[j] + 1;
-  }
-  return box;
 }
 
-/// Adds to each node's doubt the error of its line along one axis, and returns the part due to the step.
-double doubt_lines(std::span<const Index> indices, const Box& box, std::size_t axis,
-                   std::span<const double> weights, std::vector<double>& doubts) {
-  struct Line {
-    double mass = 0;
-    double alternating = 0;
-    /// The alternating sum vanishes by chance if the mass is centred between nodes. This one then does not.
-    double shifted = 0;
-    double relative_error = 0;
-    double first_moment = 0;
-    double second_moment = 0;
-    /// The first two nodes and the last two.
-    std::array<int, 4> ends = {-1, -1, -1, -1};
-  };
-  const std::size_t a = (axis + 1) % kMostLatticeAxes;
-  const std::size_t b = (axis + 2) % kMostLatticeAxes;
-  const auto line_of = [&](const Index& k) {
-    return static_cast<std::size_t>(k[a] - box.least[a]) * box.extent[b] + k[b] - box.least[b];
-  };
-  std::vector<Line> lines(static_cast<std::size_t>(box.extent[a]) * box.extent[b]);
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    Line& line = lines[line_of(indices[i])];
-    const int k = indices[i][axis];
-    const double signed_weight = k % 2 == 0 ? weights[i] : -weights[i];
-    line.mass += weights[i];
-    line.first_moment += k * weights[i];
-    line.second_moment += k * (k * weights[i]);
-    line.alternating += signed_weight;
-    line.shifted += k * signed_weight;
-    const int node = static_cast<int>(i);
-    line.ends = {line.ends[0] < 0 ? node : line.ends[0],
-                 line.ends[1] < 0 && line.ends[0] >= 0 ? node : line.ends[1], line.ends[3], node};
+struct Box {
+  std::array<int, kMostLatticeAxes> least = {};
+  std::array<int, kMostLatticeAxes> extent = {};
+
+  explicit Box(std::span<const Run> runs) {
+    for (const Run& run : runs) {
+      for (std::size_t j = 0; j < kMostLatticeAxes; ++j) {
+        least[j] = std::min(least[j], run.index[j]);
+        extent[j] = std::max(extent[j], run.index[j] + (j + 1 == kMostLatticeAxes ? run.count : 1));
+      }
+    }
+    for (std::size_t j = 0; j < kMostLatticeAxes; ++j) extent[j] -= least[j];
   }
+};
+
+/// The nodes that differ only along one axis.
+struct Line {
+  /// The sums of w, k w and k^2 w over the even indices k, then over the odd.
+  std::array<std::array<double, 3>, 2> sums = {};
+  /// The first two nodes and the last two.
+  std::array<int, 4> ends = {-1, -1, -1, -1};
+
+  void add(int node, int k, double weight) {
+    // A cliff where the formula breaks down counts as an end, so that what it hides is charged for.
+    if (weight == 0) return;
+    std::array<double, 3>& own = sums[k & 1];
+    own = {own[0] + weight, own[1] + k * weight, own[2] + k * (k * weight)};
+    if (ends[1] < 0) ends[ends[0] < 0 ? 0 : 1] = node;
+    ends[2] = std::exchange(ends[3], node);
+  }
+
+  [[nodiscard]] double mass() const { return sums[0][0] + sums[1][0]; }
+
+  [[nodiscard]] double relative_error() const {
+    const double middle = (sums[0][1] + sums[1][1]) / mass();
+    const double variance = std::max((sums[0][2] + sums[1][2]) / mass() - middle * middle, 0.1);
+    const double in_phase = (sums[0][0] - sums[1][0]) / mass();
+    // The alternating sum vanishes by chance if the mass is centred between nodes. Its first moment then does
+    // not.
+    const double quadrature = ((sums[0][1] - sums[1][1]) / mass() - middle * in_phase) / (3 * variance);
+    return std::min(in_phase * in_phase + quadrature * quadrature, 1.0);
+  }
+};
+
+/// Adds to each node's doubt the error of its line along one axis, and returns the part due to the step.
+template <std::size_t kAxis>
+double doubt_lines(std::span<const Run> runs, const Box& box, std::span<const double> weights,
+                   std::vector<double>& doubts) {
+  constexpr std::size_t kOuter = kAxis == 0 ? 1 : 0;
+  constexpr std::size_t kInner = kAxis == 2 ? 1 : 2;
+  const auto line_of = [&](const auto& k) {
+    return (k[kOuter] - box.least[kOuter]) * box.extent[kInner] + k[kInner] - box.least[kInner];
+  };
+  std::vector<Line> lines(static_cast<std::size_t>(box.extent[kOuter]) * box.extent[kInner]);
+  for_each_node(runs, [&](std::size_t i, const auto& k) {
+    lines[line_of(k)].add(static_cast<int>(i), k[kAxis], weights[i]);
+  });
+  std::vector<double> errors(lines.size());
   double total = 0;
-  for (Line& line : lines) {
-    if (line.mass == 0) continue;
-    const double middle = line.first_moment / line.mass;
-    const double variance = std::max(line.second_moment / line.mass - middle * middle, 0.1);
-    const double in_phase = line.alternating / line.mass;
-    const double quadrature = (line.shifted / line.mass - middle * in_phase) / (3 * variance);
-    line.relative_error = std::min(in_phase * in_phase + quadrature * quadrature, 1.0);
-    total += line.mass * line.relative_error;
+  for (std::size_t l = 0; l < lines.size(); ++l) {
+    const Line& line = lines[l];
+    if (line.mass() < 1e-200) continue;
+    errors[l] = line.relative_error();
+    total += line.mass() * errors[l];
+    // What lies beyond an end is taken to fall half as fast as the weights do, since moments grow there.
     for (const auto& [end, next] :
          {std::pair{line.ends[0], line.ends[1]}, std::pair{line.ends[3], line.ends[2]}}) {
-      const double ratio =
-          next < 0 || weights[next] <= weights[end] ? 0.5 : std::min(weights[end] / weights[next], 0.99);
-      doubts[end] += weights[end] * ratio / (1 - ratio);
+      const double ratio = next < 0 || weights[next] <= weights[end]
+                               ? 0.5
+                               : std::min(std::sqrt(weights[end] / weights[next]), 0.99);
+      doubts[end] += weights[end] * ratio / (1 - ratio) * (ratio > 0.5 ? 2 : 1);
     }
   }
-  for (std::size_t i = 0; i < indices.size(); ++i)
-    doubts[i] += weights[i] * lines[line_of(indices[i])].relative_error;
+  for_each_node(runs, [&](std::size_t i, const auto& k) { doubts[i] += weights[i] * errors[line_of(k)]; });
   return total;
 }
 
-/// Puts the nodes into their parity classes, leaving out those of no weight.
-void sort_by_parity(std::vector<Index>& indices, std::size_t n, Nodes& nodes) {
-  const auto class_of = [n](const Index& k) {
-    std::size_t parities = 0;
-    for (std::size_t j = 0; j < n; ++j)
-      parities |= static_cast<std::size_t>(k[kMostLatticeAxes - n + j] % 2 != 0) << j;
-    return parities;
-  };
-  std::vector<std::size_t> next((std::size_t{1} << n) + 1);
-  for (std::size_t i = 0; i < indices.size(); ++i)
-    next[class_of(indices[i]) + 1] += nodes.weights[i] > 0 ? 1 : 0;
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  nodes.class_ends.assign(next.begin() + 1, next.end());
-  std::vector<Index> sorted(next.back());
-  std::vector<double> weights(next.back());
-  std::vector<double> doubts(next.back());
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    if (nodes.weights[i] == 0) continue;
-    const std::size_t to = next[class_of(indices[i])]++;
-    sorted[to] = indices[i];
-    weights[to] = nodes.weights[i];
-    doubts[to] = nodes.doubts[i];
+/// Each axis's totals of a value over the nodes with the same index along it.
+std::array<std::vector<double>, kMostLatticeAxes> slice(std::span<const Run> runs, const Box& box,
+                                                        const double* values) {
+  std::array<std::vector<double>, kMostLatticeAxes> totals;
+  for (std::size_t j = 0; j < kMostLatticeAxes; ++j) totals[j].resize(box.extent[j]);
+  for (const Run& run : runs) {
+    double* along = &totals[2][run.index[2] - box.least[2]];
+    double total = 0;
+    for (int i = 0; i < run.count; ++i, ++values) {
+      along[i] += *values;
+      total += *values;
+    }
+    for (const std::size_t j : {0, 1}) totals[j][run.index[j] - box.least[j]] += total;
   }
-  indices = std::move(sorted);
-  nodes.weights = std::move(weights);
-  nodes.doubts = std::move(doubts);
+  return totals;
 }
 
 /// A line's odd and even nodes understate the error of a sharp feature far out in a tail. The change since
-/// the coarser pass does not, and a share of it, which is returned, is laid on the nodes, mostly on the outer
-/// ones.
-double doubt_changes(std::span<const Index> indices, const Frame& frame, const Pass& before, Pass& pass,
-                     Nodes& nodes) {
-  const std::size_t n = frame.steps.size();
+/// the coarser pass does not, and a share of it is laid on the nodes, mostly on the outer ones.
+void doubt_changes(const Pass& before, Lattice& lattice) {
+  Pass& pass = lattice.pass;
+  const std::size_t n = lattice.slices.size();
   const auto total = [](const std::vector<double>& errors) {
     return std::reduce(errors.begin(), errors.end()) + 1e-300;
   };
-  const double share =
+  const double share = lattice.unsettled =
       before.errors.empty()
           ? 0
           : std::clamp(2 * std::sqrt(total(pass.line_errors) / total(before.line_errors)), 0.2, 1.0);
   const double overall = share * std::abs(pass.log_integral - before.log_integral) / static_cast<double>(n);
+  std::array<std::vector<double>, kMostLatticeAxes> added = {{{0}, {0}, {0}}};
+  std::array<int, kMostLatticeAxes> first = {};
   for (std::size_t j = 0; j < n; ++j) {
-    const auto place = [&](std::size_t i) { return frame.steps[j] * indices[i][kMostLatticeAxes - n + j]; };
+    const Slices& slices = lattice.slices[j];
+    const auto place = [&](std::size_t k) {
+      return lattice.frame.steps[j] * (slices.first + static_cast<int>(k));
+    };
     auto& [mean, square] = pass.moments.emplace_back();
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      mean += nodes.weights[i] * place(i);
-      square += nodes.weights[i] * place(i) * place(i);
+    for (std::size_t k = 0; k < slices.masses.size(); ++k) {
+      mean += slices.masses[k] * place(k);
+      square += slices.masses[k] * place(k) * place(k);
     }
     pass.errors.push_back(pass.line_errors[j]);
     if (before.errors.empty()) continue;
@@ -296,70 +151,125 @@ double doubt_changes(std::span<const Index> indices, const Frame& frame, const P
     const double change =
         share * std::max(std::abs(mean_change) / std::sqrt(variance),
                          std::abs(square - before.moments[j][1] - 2 * mean * mean_change) / (2 * variance));
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      const double outerness = std::min(std::pow(place(i) - mean, 2) / variance, 16.0);
-      nodes.doubts[i] += nodes.weights[i] * (overall + change * outerness * outerness / 3);
-    }
     pass.errors[j] += overall + change;
+    first[kMostLatticeAxes - n + j] = slices.first;
+    std::vector<double>& own = added[kMostLatticeAxes - n + j] = {};
+    for (std::size_t k = 0; k < slices.masses.size(); ++k) {
+      const double outerness = std::min((place(k) - mean) * (place(k) - mean) / variance, 16.0);
+      own.push_back(overall + change * outerness * outerness / 3);
+    }
   }
-  return share;
+  if (before.errors.empty()) return;
+  Nodes& nodes = lattice.nodes;
+  for_each_node(pass.runs, [&](std::size_t i, const auto& k) {
+    nodes.doubts[i] += nodes.weights[i] *
+                       (added[0][k[0] - first[0]] + added[1][k[1] - first[1]] + added[2][k[2] - first[2]]);
+  });
+}
+
+/// Puts the nodes into their parity classes, and gives them their coordinates.
+void sort_by_parity(Lattice& lattice) {
+  const std::size_t n = lattice.slices.size();
+  Nodes& nodes = lattice.nodes;
+  std::vector<Run> halves;
+  std::vector<double> weights(nodes.size());
+  std::vector<double> doubts(nodes.size());
+  std::size_t filled = 0;
+  for (int parities = 0; parities < 1 << n; ++parities) {
+    std::size_t start = 0;
+    for (const Run& run : lattice.pass.runs) {
+      const std::size_t own = std::exchange(start, start + run.count);
+      if (((run.index[0] & 1) << 2 | (run.index[1] & 1) << 1) != (parities & 6)) continue;
+      const int skipped = (run.index[2] ^ parities) & 1;
+      halves.push_back({{run.index[0], run.index[1], run.index[2] + skipped}, (run.count - skipped + 1) / 2});
+      for (std::size_t i = own + skipped; i < start; i += 2, ++filled) {
+        weights[filled] = nodes.weights[i];
+        doubts[filled] = nodes.doubts[i];
+      }
+    }
+    nodes.class_ends.push_back(filled);
+  }
+  nodes.weights = std::move(weights);
+  nodes.doubts = std::move(doubts);
+  nodes.points = coordinates_of(lattice.frame, halves, 2);
+}
+
+/// The coarser pass's nodes that mattered, at the new steps: nearly all that the flood will want.
+std::vector<Run> starting_runs(const Frame& frame, const Pass& before) {
+  if (before.runs.empty()) return {{{0, 0, -3}, 7}};
+  std::array<double, kMostLatticeAxes> ratios = {1, 1, 1};
+  for (std::size_t j = 0; j < frame.steps.size(); ++j)
+    ratios[kMostLatticeAxes - frame.steps.size() + j] = before.steps[j] / frame.steps[j];
+  const auto at = [&](std::size_t j, double k) { return static_cast<int>(std::ceil(k * ratios[j])); };
+  std::vector<Run> runs;
+  for (const Run& run : before.inner_runs) {
+    const int first = at(2, run.index[2] - 0.5);
+    for (int a = at(0, run.index[0] - 0.5); a < at(0, run.index[0] + 0.5); ++a) {
+      for (int b = at(1, run.index[1] - 0.5); b < at(1, run.index[1] + 0.5); ++b)
+        runs.push_back({{a, b, first}, at(2, run.index[2] + run.count - 0.5) - first});
+    }
+  }
+  return runs;
+}
+
+std::vector<Run> runs_above(const Footprint& footprint, double depth) {
+  const double level = *std::max_element(footprint.log_values.begin(), footprint.log_values.end()) - depth;
+  std::vector<Run> inner;
+  const double* values = footprint.log_values.data();
+  for (Run run : footprint.runs) {
+    const double* next = values + run.count;
+    for (; run.count > 0 && values[run.count - 1] <= level;) --run.count;
+    for (; run.count > 0 && *values <= level; ++values, ++run.index[2]) --run.count;
+    if (run.count > 0) inner.push_back(run);
+    values = next;
+  }
+  return inner;
 }
 
 /// One pass at fixed steps.
 std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double tolerance, std::size_t most_nodes,
                             const Pass& before) {
   const std::size_t n = f.dimension();
-  Flood flood(f, frame);
   // Nodes are cheap in few dimensions, and moments need the tails.
-  if (!flood.spread(-std::log(tolerance) + std::array{16.0, 6.0, 2.0}[n - 1], most_nodes))
-    return std::nullopt;
-  std::vector<Index> indices;
-  std::vector<double> log_values;
-  flood.list(indices, log_values);
-  const Box box = box_of(indices);
+  const double depth = -std::log(tolerance) + std::array{12.0, 6.0, 3.0}[n - 1];
+  auto footprint = flood(f, frame, starting_runs(frame, before), depth, most_nodes);
+  if (!footprint) return std::nullopt;
+  const Box box(footprint->runs);
   if (std::max({box.extent[0] * box.extent[1], box.extent[1] * box.extent[2],
-                box.extent[0] * box.extent[2]}) > 1'000'000)
+                box.extent[0] * box.extent[2]}) > 500'000)
     return std::nullopt;
 
-  Lattice lattice{frame, {}, {}, {}};
-  Pass& pass = lattice.pass;
+  Lattice lattice{frame, {Nodes::Kind::Lattice, {}, {}, {}, {}, {}}, {}, {}};
   Nodes& nodes = lattice.nodes;
-  nodes.kind = Nodes::Kind::Lattice;
-  double log_integral = nodes.normalise(std::move(log_values));
-  double rounding = kEpsilon * (8 + 2 * std::abs(log_integral));
+  Pass& pass = lattice.pass;
+  pass.steps = frame.steps;
+  pass.inner_runs = runs_above(*footprint, depth);
+  pass.runs = std::move(footprint->runs);
+  pass.log_integral = nodes.normalise(std::move(footprint->log_values));
+  double rounding = kEpsilon * (8 + 2 * std::abs(pass.log_integral));
   for (std::size_t j = 0; j < n; ++j) {
-    log_integral += std::log(frame.steps[j] * frame.factor[j * n + j]);
+    pass.log_integral += std::log(frame.steps[j] * frame.factor[j * n + j]);
     rounding += kEpsilon * std::abs(frame.centre[j]) / frame.factor[j * n + j];
   }
-  for (const double weight : nodes.weights) nodes.doubts.push_back(weight * rounding);
-
+  nodes.doubts = nodes.weights;
+  for (double& doubt : nodes.doubts) doubt *= rounding;
+  auto masses = slice(pass.runs, box, nodes.weights.data());
   for (std::size_t axis = kMostLatticeAxes - n; axis < kMostLatticeAxes; ++axis) {
-    pass.line_errors.push_back(
-        std::max(doubt_lines(indices, box, axis, nodes.weights, nodes.doubts) - rounding, 0.0));
+    const double error = std::array{doubt_lines<0>, doubt_lines<1>, doubt_lines<2>}[axis](
+        pass.runs, box, nodes.weights, nodes.doubts);
+    pass.line_errors.push_back(std::max(error - rounding, 0.0));
+    lattice.slices.push_back({box.least[axis], std::move(masses[axis]), {}});
   }
-  pass.log_integral = log_integral;
-  lattice.unsettled = doubt_changes(indices, frame, before, pass, nodes);
+  doubt_changes(before, lattice);
   for (double& error : pass.errors) error = std::max(error - 4 * rounding, 0.0);
-  for (std::size_t axis = kMostLatticeAxes - n; axis < kMostLatticeAxes; ++axis) {
-    Slices slices{box.least[axis], std::vector<double>(box.extent[axis]),
-                  std::vector<double>(box.extent[axis])};
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      slices.masses[indices[i][axis] - slices.first] += nodes.weights[i];
-      slices.doubts[indices[i][axis] - slices.first] += nodes.doubts[i];
-    }
-    lattice.slices.push_back(std::move(slices));
-  }
-  nodes.log_integral = {log_integral, nodes.total_doubt(), static_cast<int>(n)};
-  sort_by_parity(indices, n, nodes);
-  flood.place(indices, nodes.points);
+  auto doubts = slice(pass.runs, box, nodes.doubts.data());
+  for (std::size_t j = 0; j < n; ++j) lattice.slices[j].doubts = std::move(doubts[kMostLatticeAxes - n + j]);
+  nodes.log_integral = {pass.log_integral, nodes.total_doubt(), static_cast<int>(n)};
+  sort_by_parity(lattice);
   return lattice;
 }
 
 }  // namespace
-
-double Frame::stretch(double t) { return kLinearReach * std::sinh(t / kLinearReach); }
-
-double Frame::log_slope(double t) { return std::log(std::cosh(t / kLinearReach)); }
 
 std::optional<Frame> frame_for(const Peak& peak, bool slice_all) {
   const std::size_t n = peak.point.size();
@@ -394,6 +304,11 @@ std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double
     if (count == 0 && has_kink_among(f.formula(), f.ids(), lattice->nodes, 1e-3 * tolerance)) break;
     lattice->coarser = std::move(coarser);
     if (count > 0 && std::reduce(pass.errors.begin(), pass.errors.end()) <= tolerance) return lattice;
+    // A jump or a corner that the formula did not reveal makes the error fall only as a power of the step.
+    const double line_error = std::reduce(pass.line_errors.begin(), pass.line_errors.end());
+    if (count >= 3 && line_error > 100 * tolerance &&
+        line_error > 0.2 * std::reduce(before.line_errors.begin(), before.line_errors.end()))
+      break;
     auto expected_nodes = static_cast<double>(lattice->nodes.size());
     for (std::size_t j = 0; j < f.dimension(); ++j) {
       // The log of the error goes as a power of the step, between -1 near a pole and -2 for a Gaussian.
@@ -415,6 +330,28 @@ std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
   Frame frame = coarse.frame;
   for (double& step : frame.steps) step *= shrink;
   return fill(f, frame, tolerance, most_nodes, coarse.pass);
+}
+
+bool covers(const Lattice& lattice, const Peak& peak) {
+  const Frame& frame = lattice.frame;
+  const std::size_t n = frame.steps.size();
+  std::array<int, kMostLatticeAxes> index = {};
+  std::vector<double> z(n);
+  for (std::size_t j = 0; j < n; ++j) {
+    const double* row = &frame.factor[j * n];
+    z[j] = (peak.point[j] - frame.centre[j] - std::inner_product(row, row + j, z.begin(), 0.0)) / row[j];
+    const double t = Frame::unstretch(z[j]);
+    if (!(std::abs(t / frame.steps[j]) < 1e6)) return false;
+    index[kMostLatticeAxes - n + j] = static_cast<int>(std::lround(t / frame.steps[j]));
+    // A peak that falls between the nodes leaves no trace on them.
+    std::vector<double> neighbour = peak.point;
+    neighbour[j] += row[j] * (Frame::stretch(t + frame.steps[j]) - z[j]);
+    if (peak.converged && distance_from(peak, neighbour) > 3) return false;
+  }
+  return std::any_of(lattice.pass.runs.begin(), lattice.pass.runs.end(), [&](const Run& run) {
+    return run.index[0] == index[0] && run.index[1] == index[1] && run.index[2] <= index[2] &&
+           index[2] < run.index[2] + run.count;
+  });
 }
 
 bool has_kink_among(const Expr& formula, std::span<const VarId> ids, const Nodes& nodes, double negligible) {

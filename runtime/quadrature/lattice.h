@@ -9,26 +9,10 @@
 
 #include <optional>
 
-#include "runtime/quadrature/dense.h"
-#include "runtime/quadrature/integrand.h"
+#include "runtime/quadrature/flood.h"
 #include "runtime/quadrature/nodes.h"
 
 namespace bayes {
-
-inline constexpr std::size_t kMostLatticeAxes = 3;
-
-/// The node with indices k is at centre + factor * stretch(k * steps).
-struct Frame {
-  std::vector<double> centre;
-  /// Lower triangular.
-  Matrix factor;
-  std::vector<double> steps;
-  /// Whether the factor has entries off its diagonal. Then only the first axis can be sliced.
-  bool sheared = false;
-
-  static double stretch(double t);
-  static double log_slope(double t);
-};
 
 /// The lattice's mass at each index of one axis, from `first` on.
 struct Slices {
@@ -45,6 +29,10 @@ struct Pass {
   double log_integral = 0;
   /// The mean and the mean square along each axis, before the stretch.
   std::vector<std::array<double, 2>> moments;
+  std::vector<double> steps;
+  /// All the nodes, and those inside the rim.
+  std::vector<Run> runs;
+  std::vector<Run> inner_runs;
 };
 
 struct Lattice {
@@ -68,6 +56,9 @@ std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double
 /// One more pass, with every step multiplied by `shrink` and tails followed down to the given tolerance.
 std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse, double shrink,
                                       double tolerance, std::size_t most_nodes);
+
+/// Whether the nodes reach a peak, closely enough to see it.
+bool covers(const Lattice& lattice, const Peak& peak);
 
 /// Whether the formula has a kink among nodes that carry more than the given weight in all.
 bool has_kink_among(const Expr& formula, std::span<const VarId> ids, const Nodes& nodes, double negligible);

@@ -25,6 +25,7 @@ struct Front {
   double first_step;
   /// A bound on the log of the mass between the edge and the limit.
   double log_remainder = kInf;
+  int advances = 0;
 };
 
 class LineIntegrator {
@@ -36,6 +37,10 @@ class LineIntegrator {
     Profile profile;
     if (survey_.diverges) profile.log_integral.value = kInf;
     if (survey_.diverges || survey_.summits.empty()) return profile;
+    // A peak that is narrower than the spacing of doubles cannot be measured.
+    const Summit& top = *std::ranges::max_element(survey_.summits, {}, &Summit::log_mass);
+    if (top.left_width + top.right_width < 2000 * kEpsilon * std::abs(top.x))
+      return {{-kInf, kInf}, {}, {}, {}};
     place_fronts();
     do {
       checkpoint();
@@ -48,10 +53,11 @@ class LineIntegrator {
 
     for (const Front& front : fronts_) profile.omitted += std::exp(front.log_remainder - log_total_);
     if (log_total_ == -kInf) return {};
+    profile.omitted += lost_beyond_cliffs();
     const bool never_falls = profile.omitted == kInf;
     double error = profile.omitted + std::accumulate(errors_.begin(), errors_.end(), 0.0);
     for (std::size_t i = 0; i < panels_.size(); ++i)
-      error += (panels_[i].inherited + panels_[i].rounding()) * shares_[i];
+      error += (panels_[i].inherited + panels_[i].rounding) * shares_[i];
     profile.log_integral = {never_falls ? kInf : log_total_, error, 1};
     profile.panels = std::move(panels_);
     profile.summits = std::move(survey_.summits);
@@ -76,9 +82,11 @@ class LineIntegrator {
       }
       // A summit beside a break is that break, so that no sliver of a panel lies between them.
       double origin = summit.x;
-      const double near = 1e-11 * std::abs(origin) + 1e-99;
+      const double near = 1e-11 * std::abs(origin) + 10 * survey_.margin;
       const auto at_break = std::lower_bound(job_.breaks.begin(), job_.breaks.end(), origin - near);
-      if (at_break != job_.breaks.end() && *at_break <= origin + near)
+      const bool is_alone = (i == 0 || summits[i - 1].x < origin - 2 * near) &&
+                            (i + 1 == summits.size() || summits[i + 1].x > origin + 2 * near);
+      if (is_alone && at_break != job_.breaks.end() && *at_break <= origin + near)
         origin = std::clamp(*at_break, previous_limit, limit);
       const double widths = kFirstWidths * job_.stretch;
       fronts_.push_back({origin, -1, previous_limit, origin, widths * summit.left_width});
@@ -98,12 +106,16 @@ class LineIntegrator {
       if (front.edge == front.limit) front.log_remainder = -kInf;
       if (front.log_remainder == -kInf || front.log_remainder <= log_enough || std::abs(front.edge) > 1e300)
         continue;
-      const double reached = std::abs(front.edge - front.origin);
-      const double next =
-          front.origin + front.direction * (reached == 0 ? front.first_step : kGrowth * reached);
-      const double edge = front.direction > 0 ? std::min(next, front.limit) : std::max(next, front.limit);
-      add_pending(std::min(front.edge, edge), std::max(front.edge, edge));
-      front.edge = edge;
+      // A front that has gone on for long has further to go, and takes several panels at once.
+      const int panels = 1 + front.advances++ / 3;
+      for (int k = 0; k < panels && front.edge != front.limit && std::abs(front.edge) < 1e300; ++k) {
+        const double reached = std::abs(front.edge - front.origin);
+        const double next =
+            front.origin + front.direction * (reached == 0 ? front.first_step : kGrowth * reached);
+        const double edge = front.direction > 0 ? std::min(next, front.limit) : std::max(next, front.limit);
+        add_pending(std::min(front.edge, edge), std::max(front.edge, edge));
+        front.edge = edge;
+      }
       front.log_remainder = kNaN;
     }
   }
@@ -120,18 +132,42 @@ class LineIntegrator {
   void evaluate_pending() {
     const std::size_t count = pending_.size() * kPoints;
     std::vector<double> buffer(3 * count);
-    for (std::size_t i = 0; i < count; ++i) buffer[i] = pending_[i / kPoints].point(i % kPoints);
+    for (std::size_t p = 0; p < pending_.size(); ++p)
+      std::ranges::copy(pending_[p].points(), &buffer[p * kPoints]);
     f_(std::span(buffer).first(count), &buffer[count], &buffer[2 * count]);
     for (std::size_t p = 0; p < pending_.size(); ++p) {
       std::copy_n(&buffer[count + p * kPoints], kPoints, pending_[p].log_values.begin());
       pending_[p].fit(&buffer[2 * count + p * kPoints]);
     }
-    panels_.insert(panels_.end(), pending_.begin(), pending_.end());
+    for (std::size_t i = 0; i < count; ++i) {
+      if (buffer[2 * count + i] == kInf) holes_.push_back(buffer[i]);
+    }
+    note_futile_cuts();
+    std::vector<const Panel*> order;
+    for (const std::vector<Panel>* list : {&panels_, &pending_}) {
+      for (const Panel& panel : *list) {
+        if (panel.lower < panel.upper) order.push_back(&panel);
+      }
+    }
+    std::sort(order.begin(), order.end(), [](const Panel* a, const Panel* b) { return a->lower < b->lower; });
+    std::vector<Panel> merged;
+    merged.reserve(order.size());
+    for (const Panel* panel : order) merged.push_back(*panel);
+    panels_ = std::move(merged);
     pending_.clear();
-    std::sort(panels_.begin(), panels_.end(),
-              [](const Panel& a, const Panel& b) { return a.lower < b.lower; });
     for (Front& front : fronts_) {
       if (std::isnan(front.log_remainder)) front.log_remainder = remainder(front);
+    }
+  }
+
+  /// A cut leaves a kink in one half, but noise in both.
+  void note_futile_cuts() {
+    for (std::size_t p = 0; p + 1 < pending_.size() && pending_[p].parent_error > 0; p += 2) {
+      const auto is_no_better = [](const Panel& half) {
+        return half.parent_error < 1e-4 && half.truncation > 0.1 * half.parent_error * half.mass;
+      };
+      const bool is_futile = is_no_better(pending_[p]) && is_no_better(pending_[p + 1]);
+      pending_[p].futile_cuts = pending_[p + 1].futile_cuts = is_futile ? pending_[p].futile_cuts + 1 : 0;
     }
   }
 
@@ -160,10 +196,47 @@ class LineIntegrator {
     return bound;
   }
 
+  /// A heavy tail may end where the arithmetic breaks down, or where a number overflows: past 300 on a
+  /// logarithmic axis or 1e100 on a plain one. Returns the share that it would have gone on to add.
+  [[nodiscard]] double lost_beyond_cliffs() const {
+    if (holes_.empty() && panels_.front().lower > -300 && panels_.back().upper < 300) return 0;
+    std::vector<Sample> finite;
+    for (const Panel& panel : panels_) {
+      const Panel::Values points = panel.points();
+      for (std::size_t i = 0; i < kPoints; ++i) {
+        if (panel.log_values[i] > -kInf) finite.push_back({points[i], panel.log_values[i]});
+      }
+    }
+    double lost = 0;
+    for (const Front& front : {fronts_.front(), fronts_.back()}) {
+      if (front.log_remainder > -kInf) continue;
+      const Sample last = front.direction > 0 ? finite.back() : finite.front();
+      const double span = finite.back().x - finite.front().x;
+      const double end = std::abs(last.x);
+      const auto is_near = [&](double x) { return std::abs(x - last.x) < 0.02 * span; };
+      const bool overflows = ((end > 300 && end < 750) || end > 1e100) && span > end / 20 &&
+                             std::ranges::none_of(job_.breaks, is_near);
+      const bool breaks_down = std::ranges::any_of(
+          holes_, [&](double x) { return (x - last.x) * front.direction > 0 && is_near(x); });
+      if (!overflows && !breaks_down) continue;
+      const double wanted = last.x - front.direction * span / 10;
+      const Sample earlier =
+          std::ranges::min(finite, {}, [&](const Sample& sample) { return std::abs(sample.x - wanted); });
+      const double fall = earlier.log_value - last.log_value;
+      const double reach =
+          end < 1e100 ? std::abs(last.x - earlier.x) / fall : end / (fall / std::log(last.x / earlier.x) - 1);
+      const double share = std::exp(last.log_value - log_total_);
+      lost += reach > 0 && reach < 1e8 * span ? 1.5 * share * reach
+              : share * span > 1e-9           ? kInf
+                                              : share * span;
+    }
+    return lost;
+  }
+
   /// Totals the panels, and finds each one's error as a share of the total.
   void weigh() {
     double top = -kInf;
-    for (const Panel& panel : panels_) top = std::max(top, panel.log_scale + std::log(panel.mass));
+    for (const Panel& panel : panels_) top = std::max(top, panel.log_mass);
     shares_.assign(panels_.size(), 0);
     errors_.assign(panels_.size(), 0);
     if (top == -kInf) return;
@@ -186,7 +259,7 @@ class LineIntegrator {
     const Panel& right = panels_[i];
     if (left.upper != right.lower || std::binary_search(job_.breaks.begin(), job_.breaks.end(), left.upper))
       return;
-    const double gap = kBlindShare * std::abs(left.ends()[1] * shares_[i - 1] - right.ends()[0] * shares_[i]);
+    const double gap = kBlindShare * std::abs(left.ends[1] * shares_[i - 1] - right.ends[0] * shares_[i]);
     errors_[i - 1] += gap * (left.upper - left.lower);
     errors_[i] += gap * (right.upper - right.lower);
   }
@@ -195,7 +268,8 @@ class LineIntegrator {
     std::vector<double> reducible(panels_.size());
     for (std::size_t i = 0; i < panels_.size(); ++i) {
       const Panel& panel = panels_[i];
-      const bool is_noise = errors_[i] < 4 * (panel.inherited + panel.rounding()) * shares_[i];
+      const bool is_noise =
+          panel.futile_cuts >= 2 || errors_[i] < 4 * (panel.inherited + panel.rounding) * shares_[i];
       const bool is_sliver = panel.upper - panel.lower < 64 * kEpsilon * std::abs(panel.lower) + 1e-290;
       reducible[i] = is_noise || is_sliver ? 0 : errors_[i];
     }
@@ -205,22 +279,24 @@ class LineIntegrator {
     const double worst = *std::max_element(reducible.begin(), reducible.end());
     const double threshold =
         std::min(worst, std::max(allowed / static_cast<double>(panels_.size()), 1e-3 * worst));
-    std::vector<Panel> kept;
+
     for (std::size_t i = 0; i < panels_.size(); ++i) {
-      const Panel& panel = panels_[i];
-      if (reducible[i] < threshold) {
-        kept.push_back(panel);
-        continue;
-      }
+      Panel& panel = panels_[i];
+      if (reducible[i] < threshold) continue;
       // Mass pressed against one end is reached sooner by a lopsided cut.
       const double tilt = panel.mass > 0 ? panel.coefficients[1] / (3 * panel.coefficients[0]) : 0;
       const double cut = panel.lower + (panel.upper - panel.lower) * (tilt < -0.7  ? 0.25
                                                                       : tilt > 0.7 ? 0.75
                                                                                    : 0.5);
-      pending_.insert(pending_.end(), {{panel.lower, cut}, {cut, panel.upper}});
+      for (const auto& [lower, upper] : {std::pair(panel.lower, cut), std::pair(cut, panel.upper)}) {
+        Panel& half = pending_.emplace_back(Panel{lower, upper});
+        half.parent_error = panel.mass > 0 ? std::max(panel.truncation / panel.mass, 1e-300) : 1;
+        half.futile_cuts = panel.futile_cuts;
+      }
+      // An empty panel is dropped when the halves are merged in.
+      panel.upper = panel.lower;
       ++splits_;
     }
-    panels_ = std::move(kept);
   }
 
   const LineFunction& f_;
@@ -234,6 +310,7 @@ class LineIntegrator {
   std::vector<double> errors_;
   double log_total_ = -kInf;
   std::size_t splits_ = 0;
+  std::vector<double> holes_;
 };
 
 }  // namespace

@@ -18,6 +18,10 @@ struct LineJob {
   /// The log of an absolute error that is too small to matter.
   double log_negligible = -kInf;
   std::size_t most_splits = 2000;
+  std::size_t most_terms = 20'000'000;
+  /// In a sum, the terms in this range are all taken, whatever their neighbours are.
+  double dense_lower = kInf;
+  double dense_upper = -kInf;
   /// Shifts the panels' edges, to get a second opinion.
   double stretch = 1;
 };
@@ -33,6 +37,8 @@ struct Profile {
   std::vector<Summit> summits;
   /// The share of the integral that may lie in the gaps.
   double omitted = 0;
+  /// An inner integral was infinite at some point, which was left out.
+  bool diverges_inside = false;
 };
 
 Profile integrate_line(const LineFunction& f, const LineJob& job);

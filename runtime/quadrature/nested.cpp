@@ -22,6 +22,9 @@ class Nest {
   Nest(const Integrand& f, std::span<const Peak> peaks, double stretch)
       : f_(f), axes_(f.axes()), peaks_(peaks), stretch_(stretch), hints_(f.dimension()) {}
 
+  /// The largest share of any sum that its listed terms leave out.
+  [[nodiscard]] double unlisted() const { return unlisted_; }
+
   void fix(std::span<const double> fixed, double lower, double upper) {
     outer_.assign(fixed.begin(), fixed.end());
     first_ = fixed.size();
@@ -38,7 +41,7 @@ class Nest {
     job.log_negligible = log_negligible;
     std::vector<Sample> seen;
     const LineFunction line = [&](std::span<const double> x, double* log_values, double* errors) {
-      if (innermost) return evaluate(x, log_values);
+      if (innermost) return evaluate(x, log_values, errors);
       for (std::size_t i = 0; i < x.size(); ++i) {
         const double allowed =
             axis.discrete && level == first_ ? -kInf : negligible_at(x[i], seen, axis, job);
@@ -46,12 +49,17 @@ class Nest {
         const Estimate inner = integrate(tolerance / 4, allowed, rows ? &below[x[i]] : nullptr).log_integral;
         outer_.pop_back();
         log_values[i] = inner.value < kInf ? inner.value : -kInf;
-        errors[i] = std::min(inner.error, 1.0);
+        errors[i] = log_values[i] > -kInf ? std::min(inner.error, 1.0)
+                    : inner.value == kInf ? kInf
+                                          : inner.error;
+        diverges_ = diverges_ || inner.value == kInf;
         note(seen, {x[i], log_values[i]});
       }
     };
     Profile profile = axis.discrete ? sum_line(line, job, axis.lower, axis.upper) : integrate_line(line, job);
     if (level == 0 && !axis.discrete) profile = rescan_if_rugged(std::move(profile), line, job);
+    if (axis.discrete) unlisted_ = std::max(unlisted_, std::min(profile.omitted, 1.0));
+    if (level == first_) profile.diverges_inside = diverges_;
     if (!profile.summits.empty()) hints_[level] = profile.summits;
     if (rows != nullptr) *rows = gather(profile, below, f_.dimension() - level - 1);
     return profile;
@@ -85,12 +93,12 @@ class Nest {
     }
   }
 
-  void evaluate(std::span<const double> x, double* log_values) {
+  void evaluate(std::span<const double> x, double* log_values, double* errors) {
     spend(f_.cost() * static_cast<double>(x.size()) + kLineOverhead / 4);
     points_.clear();
     for (const double fixed : outer_) points_.insert(points_.end(), x.size(), fixed);
     points_.insert(points_.end(), x.begin(), x.end());
-    f_(points_.data(), x.size(), log_values);
+    f_(points_.data(), x.size(), log_values, errors);
   }
 
   LineJob plan(std::size_t level, double tolerance) {
@@ -99,8 +107,17 @@ class Nest {
     LineJob job{f_.landmarks(level).find(outer_)};
     job.tolerance = tolerance;
     job.stretch = stretch_;
+    if (first_ > 0) job.most_terms = 50'000;
     job.most_splits = inner_levels > 0 ? 150 : level > 0 ? 300 : 5000;
     if (axis.discrete && axis.upper - axis.lower < 100) return job;
+    if (axis.discrete && f_.is_irregular()) {
+      const double reach =
+          std::min(f_.dimension() == 1 ? 1e6 : 14 * axis.spread + 30, 30 * axis.spread + 1e3);
+      job.dense_lower = std::round(axis.centre - reach);
+      job.dense_upper = std::round(axis.centre + reach);
+      for (const double root : std::vector(job.seeds))
+        job.seeds.insert(job.seeds.end(), {root - 1, root + 1});
+    }
     const auto add_around = [&](double x, double left, double right) {
       job.seeds.insert(job.seeds.end(), {x - 1.5 * left, x, x + 1.5 * right});
     };
@@ -180,6 +197,8 @@ class Nest {
   std::vector<double> outer_;
   std::vector<double> points_;
   double work_ = 0;
+  bool diverges_ = false;
+  double unlisted_ = 0;
 };
 
 int continuous_axes(const Integrand& f) {
@@ -207,9 +226,12 @@ Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double toler
   nodes.kind = continuous_axes(f) == 0 ? Nodes::Kind::Listed : Nodes::Kind::Paired;
   const std::size_t width = f.dimension() + 1;
   Rows all;
+  double unlisted = 0;
   for (const double stretch : {1.0, 0.77}) {
     Rows rows;
-    nodes.log_integral = Nest(f, peaks, stretch).integrate(tolerance, -kInf, &rows).log_integral;
+    Nest nest(f, peaks, stretch);
+    nodes.log_integral = nest.integrate(tolerance, -kInf, &rows).log_integral;
+    unlisted = nest.unlisted();
     all.insert(all.end(), rows.begin(), rows.end());
     nodes.class_ends.push_back(all.size() / width);
     if (nodes.kind == Nodes::Kind::Listed) break;
@@ -220,17 +242,19 @@ Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double toler
   for (std::size_t k = 0; k < all.size(); ++k) nodes.points[k % width * count + k / width] = all[k];
   nodes.normalise({nodes.points.end() - static_cast<std::ptrdiff_t>(count), nodes.points.end()});
   nodes.points.resize(count * f.dimension());
-  for (const double weight : nodes.weights) nodes.doubts.push_back(weight * nodes.log_integral.error);
+  for (const double weight : nodes.weights)
+    nodes.doubts.push_back(weight * (nodes.log_integral.error + 2 * unlisted));
   // What was cut off is charged to the outermost nodes, where a growing function would show it.
   for (std::size_t j = 0; j < f.dimension() && count > 0; ++j) {
     const auto values = nodes.coordinate(j);
     const auto [least, most] = std::minmax_element(values.begin(), values.end());
-    const double reach = f.axes()[j].discrete ? 0.1 * (*most - *least) : 100;
+    const double reach = f.axes()[j].discrete ? 2 * (*most - *least) : 100;
     for (const auto& [end, bound] :
          {std::pair(least, f.axes()[j].lower), std::pair(most, f.axes()[j].upper)}) {
       // An end that still has weight is the edge of the support, not a cut.
       const double weight = nodes.weights[end - values.begin()];
-      if (*end != bound && weight < 1e-9) nodes.doubts[end - values.begin()] += reach * weight;
+      if (*end != bound && weight < (unlisted > 1e-12 ? 1e-6 : 1e-9))
+        nodes.doubts[end - values.begin()] += reach * weight;
     }
   }
   return nodes;

@@ -1,7 +1,9 @@
 #include "runtime/quadrature/nodes.h"
 
+#include <array>
 #include <bit>
 #include <numeric>
+#include <tuple>
 
 #include "runtime/quadrature/sobol.h"
 #include "stdlib/expr/kernels/kernels.h"
@@ -34,33 +36,49 @@ double Nodes::class_error(std::span<const double> deviations, double scale) cons
 }
 
 Nodes::Average Nodes::average(std::span<const double> values) const {
-  const std::size_t heaviest = std::max_element(weights.begin(), weights.end()) - weights.begin();
-  const double origin = std::isfinite(values[heaviest]) ? values[heaviest] : 0;
-  long double shift = 0;
-  for (std::size_t i = 0; i < size(); ++i) shift += weights[i] > 0 ? weights[i] * (values[i] - origin) : 0;
-  const auto mean = static_cast<double>(origin + shift);
-  if (!std::isfinite(mean)) return {{mean}};
+  const double* w = weights.data();
+  const double* x = values.data();
+  double rough = 0;
+#pragma omp simd reduction(+ : rough)
+  for (std::size_t i = 0; i < weights.size(); ++i) rough += w[i] * x[i];
+  if (std::isnan(rough)) {
+    // What happens where there is no weight does not count.
+    std::vector<double> cleaned(values.begin(), values.end());
+    bool changed = false;
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (w[i] == 0 && !std::isfinite(x[i])) std::tie(cleaned[i], changed) = std::pair(0.0, true);
+    }
+    if (changed) return average(cleaned);
+  }
+  if (!std::isfinite(rough)) return {{rough}};
 
-  std::vector<double> deviations(class_ends.size());
+  std::array<double, kScrambles> deviations{};
+  const double* doubted = doubts.empty() ? w : doubts.data();
   double spread = 0;
   double doubt = 0;
-  double magnitude = 0;
-  for (std::size_t c = 0, i = 0; c < class_ends.size(); ++c) {
+  double largest = 0;
+  for (std::size_t c = 0, start = 0; c < class_ends.size(); start = class_ends[c++]) {
     double total = 0;
-    for (; i < class_ends[c]; ++i) {
-      if (weights[i] == 0) continue;
-      const double deviation = values[i] - mean;
-      total += weights[i] * deviation;
-      spread += weights[i] * std::abs(deviation);
-      magnitude += weights[i] * std::abs(values[i]);
-      if (!doubts.empty()) doubt += doubts[i] * std::abs(deviation);
+#pragma omp simd reduction(+ : total, spread, doubt) reduction(max : largest)
+    for (std::size_t i = start; i < class_ends[c]; ++i) {
+      const double distance = std::abs(x[i] - rough);
+      total += w[i] * (x[i] - rough);
+      spread += w[i] * distance;
+      doubt += doubted[i] * distance;
+      largest = largest > w[i] * distance ? largest : w[i] * distance;
     }
     deviations[c] = total;
   }
-  // Centring adds a factor that grows with the frequency, which the squaring would count twice.
-  const double scale = kind == Kind::Lattice ? 4 * spread : spread;
-  return {{mean, class_error(deviations, scale) + doubt + 4 * kEpsilon * magnitude, log_integral.dimension},
-          spread};
+  // Centring adds a factor that grows with the frequency, which a lattice's squaring would count twice.
+  double error =
+      class_error(std::span(deviations).first(class_ends.size()), 4 * spread) + (doubts.empty() ? 0 : doubt);
+  // Skewed terms make Student's bound too short: the next one not yet seen may be as large as the largest.
+  if (kind == Kind::Scrambled) error += largest;
+  const double rounding =
+      kEpsilon * (4 * std::abs(rough) + (4 + std::sqrt(static_cast<double>(size()))) * spread);
+  return {
+      {rough + std::reduce(deviations.begin(), deviations.end()), error + rounding, log_integral.dimension},
+      spread};
 }
 
 double Nodes::normalise(std::vector<double> log_weights) {
@@ -72,8 +90,13 @@ double Nodes::normalise(std::vector<double> log_weights) {
   }
   for (double& weight : weights) weight -= top;
   apply_in_place(Op::Exp, weights);
-  const auto total = static_cast<double>(std::accumulate(weights.begin(), weights.end(), 0.0L));
-  for (double& weight : weights) weight /= total;
+  constexpr std::size_t kBlock = 64;
+  long double sum = 0;
+  for (std::size_t start = 0; start < size(); start += kBlock)
+    sum += std::reduce(&weights[start], &weights[start] + std::min(kBlock, size() - start));
+  const auto total = static_cast<double>(sum);
+#pragma omp simd
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] /= total;
   return top + std::log(total);
 }
 

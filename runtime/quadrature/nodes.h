@@ -12,7 +12,7 @@ struct Nodes {
   enum class Kind {
     /// Every term of a sum, in one class.
     Listed,
-    /// A lattice. Bit j of a class's number is the parity of the index along axis j.
+    /// A lattice. Each bit of a class's number is the parity of one index.
     Lattice,
     /// Two adaptive rules with different panels.
     Paired,

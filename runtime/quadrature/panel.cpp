@@ -65,6 +65,12 @@ double wiggle_below(const Panel& panel, double x) {
 
 double Panel::point(std::size_t i) const { return lower + (upper - lower) / 2 * (1 + rule().points[i]); }
 
+Panel::Values Panel::points() const {
+  Values all = rule().points;
+  for (double& x : all) x = lower + (upper - lower) / 2 * (1 + x);
+  return all;
+}
+
 double Panel::weight(std::size_t i) const { return (upper - lower) / 2 * rule().weights[i]; }
 
 void Panel::fit(const double* errors) {
@@ -86,7 +92,13 @@ void Panel::fit(const double* errors) {
   coefficients = series;
   const double half = (upper - lower) / 2;
   mass = 2 * half * series[0];
+  log_mass = log_scale + std::log(mass);
   inherited *= half;
+  for (std::size_t k = 0; k < kPoints; ++k)
+    ends = {ends[0] + (k % 2 == 0 ? series[k] : -series[k]), ends[1] + series[k]};
+  const double variation = std::abs(1 - ends[0]) + std::abs(1 - ends[1]);
+  rounding = kEpsilon * (mass * (8 + 2 * std::abs(log_scale)) +
+                         variation * std::max(std::abs(lower), std::abs(upper)) / 2);
   // A term of degree k integrates to less than 1/k of its coefficient, which leaves room for the unseen ones.
   const double last = std::abs(series[kPoints - 1]) + std::abs(series[kPoints - 2]);
   const double before = std::abs(series[kPoints - 3]) + std::abs(series[kPoints - 4]);
@@ -111,14 +123,6 @@ double Panel::inherited_below(double x) const {
   return inherited * (before + after) / 2;
 }
 
-double Panel::rounding() const {
-  if (mass == 0) return 0;
-  const auto [first, last] = ends();
-  const double variation = std::abs(1 - first) + std::abs(1 - last);
-  return kEpsilon *
-         (mass * (8 + 2 * std::abs(log_scale)) + variation * std::max(std::abs(lower), std::abs(upper)) / 2);
-}
-
 std::array<double, 2> Panel::log_value(double x) const {
   const double plain_error = 8 * truncation / (upper - lower) + 32 * kEpsilon;
   const Series p = legendre(standardised(*this, x));
@@ -136,16 +140,6 @@ std::array<double, 2> Panel::log_value(double x) const {
   const double error = std::exp(logarithm) * std::expm1(2 * tail + 16 * kEpsilon * (1 + std::abs(series[0])));
   return error < plain_error ? std::array{logarithm, error}
                              : std::array{std::log(std::max(value(x), 0.0)), plain_error};
-}
-
-std::array<double, 2> Panel::ends() const {
-  double even = 0;
-  double odd = 0;
-  for (std::size_t k = 0; k < kPoints; k += 2) {
-    even += coefficients[k];
-    odd += coefficients[k + 1];
-  }
-  return {even - odd, even + odd};
 }
 
 }  // namespace bayes

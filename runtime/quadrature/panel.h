@@ -19,12 +19,24 @@ struct Panel {
   Values coefficients = {};
   double log_scale = -kInf;
   double mass = 0;
+  /// Not relative to the scale.
+  double log_mass = -kInf;
+  /// The values at the two ends.
+  std::array<double, 2> ends = {};
+  /// The noise in the mass from rounding the logarithms and the points.
+  double rounding = 0;
   /// The error of the series' integral over any part of the interval, from its last terms.
   double truncation = 0;
   /// The error that the values brought with them, in all and as a share up to each point.
   double inherited = 0;
   std::array<float, kPoints> inherited_shares = {};
 
+  /// The relative error of the panel that this was cut from, and how many cuts running have failed to reduce
+  /// it.
+  double parent_error = 0;
+  int futile_cuts = 0;
+
+  [[nodiscard]] Values points() const;
   [[nodiscard]] double point(std::size_t i) const;
   [[nodiscard]] double weight(std::size_t i) const;
   /// Computes the rest from log_values and their relative errors.
@@ -37,10 +49,6 @@ struct Panel {
   /// The integral from `lower` to x, and the inherited error in that.
   [[nodiscard]] double mass_below(double x) const;
   [[nodiscard]] double inherited_below(double x) const;
-  /// The noise in the mass from rounding the logarithms and the points.
-  [[nodiscard]] double rounding() const;
-  /// The values at the two ends.
-  [[nodiscard]] std::array<double, 2> ends() const;
 };
 
 }  // namespace bayes

@@ -13,6 +13,7 @@ namespace bayes {
 namespace {
 
 constexpr int kMostIterations = 150;
+constexpr double kBroadStep = 0.8;
 constexpr std::array kStepFactors = {1.0, 0.5, 2.0, 0.2, 5.0, 0.03, 25.0, 1e-3};
 
 class Climber {
@@ -27,8 +28,8 @@ class Climber {
     bool converged = false;
     for (int iteration = 0; iteration < kMostIterations && std::isfinite(height_) && !converged;
          ++iteration) {
-      if (!measure()) continue;
-      const bool settled = whiten();
+      if (!measure(std::max(0.01, std::sqrt(1e5 * kEpsilon * std::abs(height_))))) continue;
+      const bool settled = whiten(4);
       const double decrement = std::inner_product(gradient_.begin(), gradient_.end(), gradient_.begin(), 0.0);
       const bool moved = advance();
       converged = settled && decrement < (moved ? 1e-4 : 1e-2);
@@ -39,6 +40,21 @@ class Climber {
       if (std::any_of(known.begin(), known.end(), is_near)) return {x_, -kInf, covariance(), false};
     }
     return {x_, std::isnan(height_) ? -kInf : height_, covariance(), converged};
+  }
+
+  Peak broaden(const Peak& peak) {
+    basis_ = cholesky(peak.covariance, n_).value_or(basis_);
+    for (int iteration = 0; iteration < 16; ++iteration) {
+      if (!measure(-kBroadStep)) continue;
+      // The mixed differences are one-sided, so both sides are averaged.
+      const Matrix one_side = curvature_;
+      if (!measure(kBroadStep)) continue;
+      for (std::size_t k = 0; k < one_side.size(); ++k)
+        curvature_[k] = (curvature_[k] + one_side[k]) / 2 + (k % (n_ + 1) == 0 ? 0.05 : 0);
+      if (whiten(1.5)) break;
+      advance();
+    }
+    return {x_, height_, covariance(), true};
   }
 
  private:
@@ -53,8 +69,7 @@ class Climber {
   }
 
   /// Fills the gradient and minus the Hessian, or shortens the directions that overshoot and returns false.
-  bool measure() {
-    const double h = std::max(0.01, std::sqrt(1e5 * kEpsilon * std::abs(height_)));
+  bool measure(double h) {
     const std::size_t count = n_ * (n_ + 3) / 2;
     std::vector<double> points(n_ * count);
     for (std::size_t k = 0; k < n_; ++k) {
@@ -89,15 +104,15 @@ class Climber {
     return std::none_of(overshoots.begin(), overshoots.end(), [](bool is) { return is; });
   }
 
-  /// Rescales the basis to unit curvature. True if it nearly had that already.
-  bool whiten() {
+  /// Rescales the basis to unit curvature. True if it had that already, to within the given factor.
+  bool whiten(double factor) {
     const Eigensystem system = eigensystem(curvature_, n_);
     Matrix basis(n_ * n_);
     std::vector<double> gradient(n_);
     bool settled = true;
     for (std::size_t j = 0; j < n_; ++j) {
       const double curvature = system.values[j];
-      settled = settled && curvature > 0.25 && curvature < 4;
+      settled = settled && curvature > 1 / factor && curvature < factor;
       const double scale = 1 / std::sqrt(std::max({std::abs(curvature), 1e-3, 1e-8 * system.values.back()}));
       for (std::size_t k = 0; k < n_; ++k) {
         const double weight = system.vectors[k * n_ + j] * scale;
@@ -149,6 +164,8 @@ class Climber {
 Peak climb(const BatchFunction& f, std::span<const double> start, std::span<const Peak> known) {
   return Climber(f, start).run(known);
 }
+
+Peak broadened(const BatchFunction& f, const Peak& peak) { return Climber(f, peak.point).broaden(peak); }
 
 double distance_from(const Peak& peak, std::span<const double> point) {
   const std::size_t n = point.size();

@@ -23,6 +23,10 @@ struct Peak {
 /// It stops early, unconverged, on coming close to one of the `known` peaks.
 Peak climb(const BatchFunction& f, std::span<const double> start, std::span<const Peak> known = {});
 
+/// The peak with the covariance that fits it over a whole standard deviation. At a kink, the curvature that a
+/// climb measures says nothing about the width.
+Peak broadened(const BatchFunction& f, const Peak& peak);
+
 /// How many of the peak's standard deviations lie between it and the point.
 double distance_from(const Peak& peak, std::span<const double> point);
 

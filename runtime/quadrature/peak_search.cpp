@@ -33,9 +33,16 @@ bool invites_many_peaks(const Integrand& f) {
   return invites;
 }
 
+bool has_abs(const Expr& formula) {
+  bool found = false;
+  visit(formula, [&](const Expr& node) { return !(found = found || node.op() == Op::Abs); });
+  return found;
+}
+
 class PeakSearch {
  public:
-  explicit PeakSearch(const Integrand& f) : f_(f), n_(f.dimension()), sobol_(n_) {}
+  explicit PeakSearch(const Integrand& f)
+      : f_(f), n_(f.dimension()), sobol_(n_), has_kinks_(n_ > 3 && has_abs(f.formula())) {}
 
   std::vector<Peak> run() {
     Point centre;
@@ -71,6 +78,7 @@ class PeakSearch {
                  [](const Peak& p) { return p.converged; });
     Peak peak = climb(f_.function(), start, settled);
     if (peak.height == -kInf) return;
+    if (has_kinks_) peak = broadened(f_.function(), peak);
     const auto is_twin = [&](const Peak& other) {
       return distance_from(other, peak.point) < 1 || distance_from(peak, other.point) < 1;
     };
@@ -144,6 +152,7 @@ class PeakSearch {
   const Integrand& f_;
   std::size_t n_;
   Sobol sobol_;
+  bool has_kinks_;
   std::size_t scattered_ = 0;
   std::vector<Peak> peaks_;
 };

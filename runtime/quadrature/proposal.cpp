@@ -3,6 +3,8 @@
 #include <array>
 #include <numeric>
 
+#include "runtime/quadrature/sobol.h"
+#include "runtime/quadrature/survey.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/math/special.h"
 
@@ -86,6 +88,40 @@ std::optional<Funnel> fit_funnel(std::span<const double> scores, std::span<const
     if (gain > most_gain) std::tie(best, most_gain) = std::pair(std::move(funnel), gain);
   }
   return best;
+}
+
+struct NormalPart {
+  double weight;
+  double mean;
+  double sd;
+};
+
+/// By cubic interpolation in a table of the mixture's normal scores, which are nearly linear.
+std::vector<double> mixture_quantiles(std::span<const NormalPart> parts, std::span<const double> scores) {
+  std::vector<double> places;
+  add_fan(places, 0, std::ranges::max(parts, {}, &NormalPart::weight).sd, 300, 110);
+  std::vector<std::array<double, 2>> table;
+  for (const double x : places) {
+    double tail = 0;
+    for (const NormalPart& part : parts)
+      tail +=
+          part.weight * std::erfc(std::copysign(1.0, x) * (x - part.mean) / (part.sd * std::sqrt(2.0))) / 2;
+    if (tail > 1e-200) table.push_back({x < 0 ? normal_score(tail) : -normal_score(tail), x});
+  }
+  std::vector<double> quantiles;
+  std::size_t first = 0;
+  for (const double score : scores) {
+    while (first + 4 < table.size() && table[first + 2][0] < score) ++first;
+    double total = 0;
+    for (std::size_t a = first; a < first + 4; ++a) {
+      double basis = 1;
+      for (std::size_t b = first; b < first + 4; ++b)
+        basis *= a == b ? 1 : (score - table[b][0]) / (table[a][0] - table[b][0]);
+      total += basis * table[a][1];
+    }
+    quantiles.push_back(total);
+  }
+  return quantiles;
 }
 
 }  // namespace
@@ -184,6 +220,7 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
   if (!factor) return std::nullopt;
   Proposal result(std::move(warps), std::move(*factor));
   result.funnel_ = funnel;
+  result.is_defensive_ = is_defensive_;
   return result;
 }
 
@@ -194,16 +231,40 @@ double Proposal::log_constant() const {
   return total;
 }
 
-void Proposal::transform(double* points, std::size_t stride, std::size_t count, double* log_densities) const {
+std::vector<std::array<double, 2>> Proposal::copies() const {
+  const double unit = 1 / std::sqrt(static_cast<double>(warps_.size()));
+  if (!is_defensive_ && !funnel_) return {{1, 1}};
+  if (!is_defensive_) return {{0.96875, 1}, {0.03125, 1 + 2.2 * unit}};
+  return {{0.75, 1 - 0.1 * unit}, {0.1875, 1 + 0.9 * unit}, {0.0625, 1 + 3 * unit}};
+}
+
+double Proposal::log_kernel(std::span<const std::array<double, 2>> copies, double squares) const {
+  if (copies.size() == 1) return -squares / 2;
+  const double widest = squares / (2 * copies.back()[1] * copies.back()[1]);
+  double total = 0;
+  for (const auto& [share, scale] : copies)
+    total += share * std::exp(widest - squares / (2 * scale * scale) -
+                              static_cast<double>(warps_.size()) * std::log(scale));
+  return std::log(total) - widest;
+}
+
+void Proposal::transform(double* points, std::size_t stride, std::size_t count, const double* choices,
+                         double* log_densities) const {
   const std::size_t n = warps_.size();
-  std::fill_n(log_densities, count, log_constant());
+  const auto all = copies();
+  const double constant = log_constant();
+  for (std::size_t i = 0; i < count; ++i) {
+    std::size_t chosen = 0;
+    for (double left = choices[i]; chosen + 1 < all.size() && left > all[chosen][0]; ++chosen)
+      left -= all[chosen][0];
+    double squares = 0;
+    for (std::size_t j = 0; j < n; ++j) squares += std::pow(points[j * stride + i] *= all[chosen][1], 2);
+    log_densities[i] = constant + log_kernel(all, squares);
+  }
   std::vector<double> stretches(count, 1.0);
   for (std::size_t j = n; j-- > 0;) {
     double* x = points + j * stride;
-    for (std::size_t i = 0; i < count; ++i) {
-      log_densities[i] -= x[i] * x[i] / 2;
-      x[i] *= factor_[j * n + j];
-    }
+    for (std::size_t i = 0; i < count; ++i) x[i] *= factor_[j * n + j];
     for (std::size_t k = 0; k < j; ++k) {
       for (std::size_t i = 0; i < count; ++i) x[i] += factor_[j * n + k] * points[k * stride + i];
     }
@@ -235,8 +296,8 @@ double Proposal::log_density(const double* point, std::size_t stride) const {
   for (std::size_t j = 0; j < n; ++j) {
     const double* row = &factor_[j * n];
     z[j] = (z[j] - std::inner_product(row, row + j, z.begin(), 0.0)) / row[j];
-    total -= z[j] * z[j] / 2;
   }
+  total += log_kernel(copies(), std::inner_product(z.begin(), z.end(), z.begin(), 0.0));
   return std::isnan(total) ? -kInf : total;
 }
 
@@ -255,7 +316,7 @@ void Proposal::cover_tails(const BatchFunction& f) {
       points[j * count + i] = std::clamp(score, -4.0, 4.0) * row[j] / sd;
   }
   std::vector<double> unused(count);
-  transform(points.data(), count, count, unused.data());
+  transform(points.data(), count, count, std::vector<double>(count).data(), unused.data());
   for (std::size_t i = 0; i < count; ++i)
     points[i / kScores.size() * count + i] = warps_[i / kScores.size()].at(kScores[i % kScores.size()]).first;
   std::vector<double> heights(count);
@@ -268,44 +329,41 @@ void Proposal::cover_tails(const BatchFunction& f) {
     const auto excess = [&] {
       return drop - (log_density(&points[i], count) - log_density(&points[centre], count));
     };
-    for (int attempt = 0; attempt < 8 && drop > -13 && excess() > 1 - drop / 8; ++attempt)
+    for (int attempt = 0; attempt < 8 && drop > -13 && excess() > 0.4 - drop / 10; ++attempt)
       strength = std::max(2 * strength, 0.03 * warp.slope);
   }
 }
 
-Nodes Proposal::marginal(std::size_t axis, std::size_t count) const {
-  constexpr double kReach = 6.5;
+std::vector<double> Proposal::quantiles(std::size_t axis, std::span<const double> scores) const {
   const std::size_t n = warps_.size();
   const auto covariance = [&](std::size_t a, std::size_t b) {
     return std::inner_product(&factor_[a * n], &factor_[a * n] + std::min(a, b) + 1, &factor_[b * n], 0.0);
   };
-  const auto score = [](std::size_t i, std::size_t of) {
-    return of == 1 ? 0 : kReach * (2 * static_cast<double>(i) / static_cast<double>(of - 1) - 1);
-  };
-  const bool is_driven = funnel_ && funnel_->driver != axis;
-  const std::size_t driver = is_driven ? funnel_->driver : axis;
-  const double driver_sd = std::sqrt(covariance(driver, driver));
-  const double explained = is_driven ? covariance(axis, driver) / driver_sd : 0;
-  const double own_sd = std::sqrt(covariance(axis, axis) - explained * explained);
-  const std::size_t leads = is_driven ? 33 : 1;
-  if (is_driven) count = std::max<std::size_t>(count / 4, 60);
-  Nodes grid;
-  std::vector<double> log_weights;
-  for (std::size_t k = 0; k < leads; ++k) {
-    const double lead = score(k, leads);
-    const double centre = is_driven ? funnel_->coefficients[axis][0] * driver_sd * lead : 0;
-    const double growth =
-        is_driven ? std::exp(funnel_->log_spread(axis, funnel_features(driver_sd * lead))) : 1;
-    for (std::size_t i = 0; i < count; ++i) {
-      const double own = score(i, count);
-      if (lead * lead + own * own > kReach * kReach + 1) continue;
-      grid.points.push_back(
-          warps_[axis].at(centre + (explained * lead + own_sd * own - centre) * growth).first);
-      log_weights.push_back(-(lead * lead + own * own) / 2);
+  std::vector<double> unwarped(scores.begin(), scores.end());
+  for (double& score : unwarped) score *= std::sqrt(covariance(axis, axis));
+  // Given the copy and the driver the score is normal, so it is a mixture of normals over those.
+  std::vector<NormalPart> parts;
+  for (const auto& [share, scale] : copies()) {
+    const double sd = scale * std::sqrt(covariance(axis, axis));
+    if (!funnel_ || funnel_->driver == axis) {
+      parts.push_back({share, 0, sd});
+      continue;
+    }
+    constexpr int kLeads = 13;
+    const double driver_sd = scale * std::sqrt(covariance(funnel_->driver, funnel_->driver));
+    const double explained = scale * scale * covariance(axis, funnel_->driver) / driver_sd;
+    for (int k = -kLeads; k <= kLeads; ++k) {
+      const double lead = 0.45 * k;
+      const double centre = funnel_->coefficients[axis][0] * driver_sd * lead;
+      const double growth = std::exp(funnel_->log_spread(axis, funnel_features(driver_sd * lead)));
+      parts.push_back({share * 0.45 * std::exp(-lead * lead / 2 - kLogSqrtTwoPi),
+                       centre + (explained * lead - centre) * growth,
+                       growth * std::sqrt(sd * sd - explained * explained)});
     }
   }
-  grid.normalise(std::move(log_weights));
-  return grid;
+  if (parts.size() > 1) unwarped = mixture_quantiles(parts, scores);
+  for (double& score : unwarped) score = warps_[axis].at(score).first;
+  return unwarped;
 }
 
 double effective_size(std::span<const double> weights) {

@@ -8,17 +8,18 @@ namespace bayes {
 namespace {
 
 constexpr double kLongestFullRange = 20000;
-constexpr std::size_t kMostTerms = 20'000'000;
-constexpr std::size_t kMostTailTerms = 1'000'000;
+
+constexpr double kTermsBeforeIntegral = 8000;
+constexpr double kMostIrregularTerms = 1e6;
 
 class Series {
  public:
-  explicit Series(const LineFunction& f) : f_(f) {}
+  Series(const LineFunction& f, std::size_t most_terms) : f_(f), most_terms_(most_terms) {}
 
   /// Adds `count` terms from `first` on, in the given direction.
   void add(double first, double direction, std::size_t count) {
-    if (terms_.size() + count > kMostTerms) {
-      throw Refusal("this sum has more than 20 million terms that matter",
+    if (terms_.size() + count > most_terms_) {
+      throw Refusal("this sum has too many terms that matter",
                     "Describe so large a count with a continuous distribution.");
     }
     checkpoint();
@@ -64,19 +65,47 @@ class Series {
       const double rest = std::exp(level(0) - log_scale_) * reach;
       const double allowed = std::max(1e-7 * job.tolerance * static_cast<double>(total_),
                                       std::exp(job.log_negligible - log_scale_) * 1e-3);
-      if (rest <= allowed || (done > kMostTailTerms && rest < 1e-4 * total_) ||
-          (done > kMostTailTerms && power > 0.1 && power < 5)) {
-        omitted_ += rest / static_cast<double>(total_);
+      if (rest <= allowed) {
+        omitted_ += 1.5 * rest / static_cast<double>(total_);
+        error_ += 1.5 * rest;
         return;
       }
+      const double last_fall = terms_.rbegin()[1].log_value - terms_.back().log_value;
+      const bool is_smooth = job.dense_lower > job.dense_upper;
+      if (done > kTermsBeforeIntegral && std::abs(last_fall) < 30 / done &&
+          (is_smooth || done > kMostIrregularTerms)) {
+        if (!is_smooth) error_ += 1.5 * rest;
+        return is_smooth ? add_integral(first + direction * (done - 0.5), direction, limit, last_fall)
+                         : void(omitted_ += rest / static_cast<double>(total_));
+      }
     }
+  }
+
+  /// A power-law tail is the integral of its terms, by the midpoint rule (Euler and Maclaurin).
+  void add_integral(double from, double direction, double limit, double last_fall) {
+    const double length = std::abs(limit - from) + 0.5;
+    const LineFunction on_log_scale = [&](std::span<const double> u, double* log_values, double* errors) {
+      std::vector<double> x(u.size());
+      for (std::size_t i = 0; i < u.size(); ++i) x[i] = from + direction * std::min(std::exp(u[i]), length);
+      f_(x, log_values, errors);
+      for (std::size_t i = 0; i < u.size(); ++i)
+        log_values[i] = u[i] < std::log(length) ? log_values[i] + u[i] : -kInf;
+    };
+    LineJob job{{}, std::isfinite(length) ? std::vector{std::log(length)} : std::vector<double>{}, 1e-13};
+    add_fan(job.seeds, 8, 3, 5, 16);
+    const Estimate log_rest = integrate_line(on_log_scale, job).log_integral;
+    const double rest = std::exp(log_rest.value - log_scale_);
+    const double correction = -last_fall * std::exp(terms_.back().log_value - log_scale_) / 24;
+    total_ += rest + correction;
+    error_ += rest * log_rest.error + std::abs(correction) / 100;
+    omitted_ += std::isfinite(rest) ? rest / static_cast<double>(total_) : kInf;
   }
 
   Profile finish(std::vector<Summit> summits) {
     if (total_ == 0) return {};
     std::sort(terms_.begin(), terms_.end(), [](const Sample& a, const Sample& b) { return a.x < b.x; });
     const double log_total = omitted_ == kInf ? kInf : log_scale_ + std::log(static_cast<double>(total_));
-    return {{log_total, static_cast<double>(error_ / total_) + omitted_},
+    return {{log_total, static_cast<double>(error_ / total_)},
             {},
             std::move(terms_),
             std::move(summits),
@@ -85,6 +114,7 @@ class Series {
 
  private:
   const LineFunction& f_;
+  std::size_t most_terms_;
   std::vector<Sample> terms_;
   double log_scale_ = -kInf;
   long double total_ = 0;
@@ -95,27 +125,37 @@ class Series {
 }  // namespace
 
 Profile sum_line(const LineFunction& f, const LineJob& job, double lower, double upper) {
-  Series series(f);
-  if (upper < lower) return {};
-  if (upper - lower < kLongestFullRange) {
-    series.add(lower, 1, static_cast<std::size_t>(upper - lower + 1));
-    return series.finish({});
+  Series series(f, job.most_terms);
+  std::vector<Summit> summits;
+  bool converges = true;
+  const auto add_sparse = [&](double from, double to) {
+    if (to < from) return;
+    if (to - from < kLongestFullRange) return series.add(from, 1, static_cast<std::size_t>(to - from + 1));
+    std::vector<double> seeds = job.seeds;
+    for (const double end : {from, to}) {
+      if (std::isfinite(end)) add_fan(seeds, end, 1, 1e3, 17);
+    }
+    const Survey found = survey(f, seeds, {}, true, from, to);
+    converges = converges && !found.diverges;
+    for (std::size_t i = 0; converges && i < found.summits.size(); ++i) {
+      const double top = summits.emplace_back(found.summits[i]).x;
+      if (std::abs(top) > 0x1p52) throw Refusal("this sum runs over whole numbers too large to tell apart");
+      const double limit = i + 1 < found.summits.size() ? std::floor((top + found.summits[i + 1].x) / 2) : to;
+      series.add_tail(top, 1, limit, job);
+      series.add_tail(top - 1, -1, from, job);
+      from = limit + 1;
+    }
+  };
+  const double first = std::max(job.dense_lower, lower);
+  const double last = std::min(job.dense_upper, upper);
+  if (first <= last) {
+    series.add(first, 1, static_cast<std::size_t>(last - first + 1));
+    add_sparse(lower, first - 1);
+    add_sparse(last + 1, upper);
+  } else {
+    add_sparse(lower, upper);
   }
-  std::vector<double> seeds = job.seeds;
-  if (std::isfinite(lower)) add_fan(seeds, lower, 1, 1e3, 32);
-  if (std::isfinite(upper)) add_fan(seeds, upper, 1, 1e3, 32);
-  Survey found = survey(f, seeds, {}, true, lower, upper);
-  if (found.diverges) return {{kInf}, {}, {}, {}};
-  for (std::size_t i = 0; i < found.summits.size(); ++i) {
-    const double top = found.summits[i].x;
-    if (std::abs(top) > 0x1p52) throw Refusal("this sum runs over whole numbers too large to tell apart");
-    const double limit =
-        i + 1 < found.summits.size() ? std::floor((top + found.summits[i + 1].x) / 2) : upper;
-    series.add_tail(top, 1, limit, job);
-    series.add_tail(top - 1, -1, lower, job);
-    lower = limit + 1;
-  }
-  return series.finish(std::move(found.summits));
+  return converges ? series.finish(std::move(summits)) : Profile{{kInf}, {}, {}, {}};
 }
 
 }  // namespace bayes

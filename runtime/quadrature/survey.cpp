@@ -27,6 +27,9 @@ class Surveyor {
 
   Survey run(std::vector<double> seeds) {
     wanted_ = std::move(seeds);
+    std::sort(wanted_.begin(), wanted_.end());
+    if (wanted_.size() > 1)
+      least_margin_ = 1e-13 * (wanted_[wanted_.size() * 3 / 4] - wanted_[wanted_.size() / 4]) + 1e-300;
     add_breaks();
     evaluate();
     if (best_ == -kInf) {
@@ -41,6 +44,7 @@ class Surveyor {
       if (!evaluate()) break;
     }
     Survey result;
+    result.margin = least_margin_;
     for (std::size_t i = 0; i < samples_.size(); ++i) {
       if (!is_maximum(i)) continue;
       result.summits.push_back({samples_[i].x, samples_[i].log_value, width(i, -1), width(i, 1)});
@@ -61,7 +65,7 @@ class Surveyor {
 
  private:
   /// A break is found only to within rounding of the scale around it.
-  [[nodiscard]] static double margin(double x) { return 1e-12 * std::abs(x) + 1e-100; }
+  [[nodiscard]] double margin(double x) const { return 1e-12 * std::abs(x) + least_margin_; }
 
   void add_breaks() {
     const std::size_t stride = breaks_.size() / kMostSampledBreaks + 1;
@@ -115,8 +119,16 @@ class Surveyor {
 
   void close_in(std::size_t i) {
     const Sample& top = samples_[i];
-    const Sample& left = samples_[i == 0 ? i : i - 1];
-    const Sample& right = samples_[std::min(i + 1, samples_.size() - 1)];
+    // A neighbour at nearly the same height, as across a kink, says nothing about how the function falls.
+    const auto shoulder = [&](int direction) {
+      std::size_t j = i;
+      while (j + direction < samples_.size() &&
+             std::abs(top.log_value - samples_[j + direction].log_value) < 0.1)
+        j += direction;
+      return std::pair(samples_[j], samples_[j + direction < samples_.size() ? j + direction : j]);
+    };
+    const auto [left_edge, left] = shoulder(-1);
+    const auto [right_edge, right] = shoulder(1);
     const double left_drop = top.log_value - left.log_value;
     const double right_drop = top.log_value - right.log_value;
     // Nothing smooth climbs so far above its samples, and at such depths differences are mostly rounding.
@@ -124,12 +136,14 @@ class Surveyor {
     if (i == 0) extend(top, -1);
     if (i + 1 == samples_.size()) extend(top, 1);
     const double resolved = kResolvedDrop + 1e-12 * std::abs(top.log_value);
-    const bool left_open = left_drop > resolved && !is_gap_closed(left.x, top.x);
-    const bool right_open = right_drop > resolved && !is_gap_closed(top.x, right.x);
+    const bool left_open = left_drop > resolved && !is_gap_closed(left.x, left_edge.x) &&
+                           left_edge.x - left.x > 0.2 * (top.x - left.x);
+    const bool right_open = right_drop > resolved && !is_gap_closed(right_edge.x, right.x) &&
+                            right.x - right_edge.x > 0.2 * (right.x - top.x);
     if (!left_open && !right_open) return;
     for (const double share : {0.5, 0.1}) {
-      if (left_open) wanted_.push_back(top.x + share * (left.x - top.x));
-      if (right_open) wanted_.push_back(top.x + share * (right.x - top.x));
+      if (left_open) wanted_.push_back(left_edge.x + share * (left.x - left_edge.x));
+      if (right_open) wanted_.push_back(right_edge.x + share * (right.x - right_edge.x));
     }
     const double left_slope = left_drop / (top.x - left.x);
     const double curvature = 2 * (left_slope + right_drop / (right.x - top.x)) / (right.x - left.x);
@@ -162,6 +176,7 @@ class Surveyor {
   std::vector<double> wanted_;
   std::vector<Sample> samples_;
   double best_ = -kInf;
+  double least_margin_ = 1e-13;
 };
 
 }  // namespace

@@ -10,7 +10,8 @@
 
 namespace bayes {
 
-/// Writes log f at each x, and the relative error of f where it has one.
+/// Writes log f at each x, and the relative error of f where it has one. Where the arithmetic breaks down it
+/// writes -inf with an infinite error, and what may lie there is charged to the integral's error.
 using LineFunction = std::function<void(std::span<const double> x, double* log_values, double* errors)>;
 
 struct Sample {
@@ -34,6 +35,8 @@ struct Survey {
   std::vector<Summit> summits;
   /// The function still rises at the largest numbers.
   bool diverges = false;
+  /// How far from a break near 0 its two sides were sampled.
+  double margin = 0;
 };
 
 /// Evaluates the seeds and both sides of the breaks, then closes in on every local maximum among them.

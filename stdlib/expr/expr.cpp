@@ -43,6 +43,15 @@ std::shared_ptr<Node> column_node(std::shared_ptr<const std::vector<double>> val
   return node;
 }
 
+/// Whether the total is the part plus terms that are not negative, which makes their ratio a share.
+bool is_part_of(const Expr& part, const Expr& total, int depth = 0) {
+  if (same(part, total)) return true;
+  if (total.op() != Op::Add || depth > 6 || total.arg(0).bounds().lower < 0 ||
+      total.arg(1).bounds().lower < 0)
+    return false;
+  return is_part_of(part, total.arg(0), depth + 1) || is_part_of(part, total.arg(1), depth + 1);
+}
+
 Expr column_rows(const Expr& column, const Indices& picked) {
   if (picked.size() == 1) return column.estimate(picked[0]);
   if (column.node().errors) {
@@ -203,6 +212,10 @@ Expr make_node(Op op, std::vector<Expr> args, std::shared_ptr<const Function> fu
                   "Write long sums with vectors and sum().");
   }
   node->bounds = function ? function->range() : bounds_of(op, operand_bounds);
+  if (op == Op::Div && args[0].bounds().lower >= 0 && is_part_of(args[0], args[1])) {
+    node->bounds.upper = 1;
+    node->bounds.upper_open = false;
+  }
   if (op == Op::Sum) node->size = grouping ? grouping->groups() : 1;
   if (grouping) node->hash = mix(node->hash, grouping->hash);
   node->args = std::move(args);

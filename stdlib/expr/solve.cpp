@@ -211,7 +211,12 @@ std::vector<Expr> conjuncts(const Expr& condition) {
 
 std::vector<Expr> kinks_of(const Expr& x) {
   std::vector<Expr> kinks;
-  const auto add = [&](const Expr& kink) {
+  const std::function<void(const Expr&)> add = [&](const Expr& kink) {
+    // A product changes sign wherever a factor does, and factors are easier to solve.
+    if (kink.op() == Op::Mul || kink.op() == Op::Div || kink.op() == Op::Neg) {
+      std::for_each(kink.args().begin(), kink.args().end(), add);
+      return;
+    }
     const bool changes_sign = kink.bounds().lower < 0 && kink.bounds().upper > 0 && !kink.is_constant();
     const auto is_same = [&](const Expr& known) { return same(known, kink); };
     if (changes_sign && std::none_of(kinks.begin(), kinks.end(), is_same)) kinks.push_back(kink);
@@ -219,6 +224,7 @@ std::vector<Expr> kinks_of(const Expr& x) {
   visit(x, [&](const Expr& node) {
     switch (node.op()) {
       case Op::Abs: add(node.arg(0)); break;
+      case Op::Div: add(node.arg(1)); break;
       case Op::Min:
       case Op::Max:
       case Op::Less:

@@ -46,24 +46,24 @@ class CdfMarginal : public Marginal {
     });
   }
 
-  /// Central differences at two steps, extrapolated, clear of any atom.
+  /// Central differences at three steps, extrapolated, clear of any atom.
   [[nodiscard]] Estimate density(double x) const override {
     if (!has_density_ || x < support_.lower || x > support_.upper) return {};
     const double spread = guess_.high - guess_.low > 0 ? guess_.high - guess_.low : 1 + std::abs(x);
     const double least = 1e-5 * spread;
     x = std::clamp(x, support_.lower + 2 * least,
                    std::max(support_.upper - 2 * least, support_.lower + 2 * least));
-    const double step = std::min({0.01 * spread, (x - support_.lower) / 2, (support_.upper - x) / 2});
+    const double step = std::min({0.005 * spread, (x - support_.lower) / 4, (support_.upper - x) / 4});
     const auto slope = [&](double h) {
       Estimate mass = mass_between(tails(x - h), tails(x + h));
       for (const Atom& atom : atoms_)
         mass = atom.value > x - h && atom.value <= x + h ? mass - atom.probability : mass;
       return mass / Estimate{2 * h};
     };
-    const Estimate coarse = slope(step);
-    const Estimate fine = slope(step / 2);
-    return {std::max((4 * fine.value - coarse.value) / 3, 0.0),
-            std::abs(fine.value - coarse.value) + 2 * fine.error, fine.dimension};
+    const std::array slopes = {slope(2 * step), slope(step), slope(step / 2)};
+    const double coarse = (4 * slopes[1].value - slopes[0].value) / 3;
+    const double fine = (4 * slopes[2].value - slopes[1].value) / 3;
+    return {std::max(fine, 0.0), 2 * std::abs(fine - coarse) + 2 * slopes[2].error, slopes[2].dimension};
   }
 
  private:

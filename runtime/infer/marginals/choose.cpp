@@ -7,9 +7,11 @@
 #include "runtime/infer/plan/cases.h"
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/collapse.h"
+#include "runtime/infer/space/hermite_integral.h"
 #include "stdlib/distributions/family.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
+#include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -47,6 +49,7 @@ void add_plateaus(const Expr& x, std::vector<double>& places) {
 class Chooser {
  public:
   Chooser(Engine& engine, Scene scene) : engine_(engine), scene_(std::move(scene)) {
+    scene_ = scene_.about(scene_.targets);
     collapse(scene_);
     scene_ = scene_.about(scene_.targets);
     q_ = scene_.targets[0];
@@ -226,10 +229,10 @@ class Chooser {
         MarginalPtr marginal = cloud.nodes ? mixture_marginal(cloud, log_density, at, wanted) : nullptr;
         const double excess = marginal ? shortfall(*marginal, wanted) : kInf;
         if (excess <= 1) return marginal;
-        refinement += is_drawn && excess > 2.5 ? 2 : 1;
-        if (is_drawn ? refinement > 4 || !draws->can_improve(refinement - 1, excess)
-                     : !marginal || refinement > 2)
+        if (is_drawn ? !marginal || refinement >= 6 || !draws->can_improve(refinement, excess)
+                     : !marginal || refinement == 2 || (excess > 1000 && rest.continuous_dimension() > 1))
           break;
+        refinement = is_drawn ? draws->refinement_after(refinement, excess) : refinement + 1;
       }
       return nullptr;
     }
@@ -278,8 +281,80 @@ class Chooser {
     return unknown_marginal(engine_, engine_.space_of(std::move(problem)), 0);
   }
 
+  /// When a link can be far narrower than the core unknown that it follows, as a group's effect is when the
+  /// spread between groups nears 0, no fixed nodes resolve it. That unknown is then integrated afresh around
+  /// each value.
+  MarginalPtr by_recentring() {
+    const bool is_link_on_core =
+        scene_.links.size() == 1 && scene_.cores.size() == 1 && same(q_, scene_.links[0].leaf);
+    if (!is_link_on_core || scene_.cores[0]->rule() != Space::Rule::Lattice ||
+        !kinks_of(joint().log_density).empty() || !joint().conditions.empty())
+      return nullptr;
+    Problem problem = joint();
+    const auto centre = problem.unknowns.back().frame
+                            ? std::optional(problem.unknowns.back().frame.value()[0])
+                            : scene_.links[0].law.mean();
+    if (!centre) return nullptr;
+    const std::vector<double> moved = values_around(*centre, problem.unknowns, 1);
+    const auto swing = [&](std::size_t j) { return std::abs(moved[2 + 2 * j] - moved[1 + 2 * j]); };
+    std::size_t leader = 0;
+    for (std::size_t j = 1; j + 1 < problem.unknowns.size(); ++j)
+      leader = swing(j) > swing(leader) ? j : leader;
+    const Unknown inner = problem.unknowns[leader];
+    problem.unknowns.erase(problem.unknowns.begin() + static_cast<std::ptrdiff_t>(leader));
+    std::rotate(problem.unknowns.begin(), problem.unknowns.end() - 1, problem.unknowns.end());
+    Guess& own = problem.unknowns[0].guess;
+    const double spread = std::hypot(own.high - own.low, swing(leader)) / (own.high - own.low);
+    if (problem.unknowns[0].frame)
+      own = {own.middle - spread * (own.middle - own.low), own.middle,
+             own.middle + spread * (own.high - own.middle)};
+    std::vector<Expr> args = {-kInf, kInf};
+    std::vector<VarId> outer;
+    for (const Unknown& unknown : problem.unknowns) outer.push_back(args.emplace_back(unknown.leaf).ids()[0]);
+    const auto integral = std::make_shared<HermiteIntegral>(problem.log_density, std::span(&inner, 1), outer,
+                                                            InnerResult::LogIntegral, 14);
+    problem.log_density = call(integral, std::move(args));
+    const Tuner tuner = [&](auto, std::span<const double> points, double allowed) {
+      if (!integral->tune(points, allowed)) throw Refusal("");
+      return true;
+    };
+    try {
+      MarginalPtr marginal = unknown_marginal(
+          engine_,
+          std::make_shared<const Space>(std::move(problem), engine_.accuracy(), std::span(&tuner, 1)), 0);
+      return shortfall(*marginal, tolerance(outer.size())) <= 1 ? marginal : nullptr;
+    } catch (const Refusal&) {
+      return nullptr;
+    }
+  }
+
+  /// One case for each likely value of a discrete unknown that has no parents.
+  MarginalPtr by_values() {
+    constexpr double kMostCases = 300;
+    for (const Unknown& unknown : joint().unknowns) {
+      const Scene own = unknown.discrete() ? scene_.about({unknown.leaf}) : Scene{};
+      const bool is_alone = own.links.size() + own.cores.size() == 1 &&
+                            (own.cores.empty() || own.cores[0]->chart().axes.size() == 1);
+      auto atoms = is_alone ? list_atoms(*marginal_in(engine_, own), 1e-13, 1e5) : std::nullopt;
+      if (atoms) std::erase_if(*atoms, [](const Atom& atom) { return atom.probability.value < 1e-13; });
+      if (!atoms || static_cast<double>(atoms->size()) > kMostCases) continue;
+      std::vector<Estimate> weights;
+      std::vector<MarginalPtr> parts(atoms->size());
+      for (const Atom& atom : *atoms) weights.push_back(atom.probability + Estimate{0, 1e-13});
+      parallel_for(parts.size(), [&](std::size_t i) {
+        Scene fixed = scene_;
+        fixed.replace(unknown.id(), (*atoms)[i].value);
+        parts[i] = marginal_in(engine_, std::move(fixed));
+      });
+      return mixed_marginal(std::move(weights), std::move(parts));
+    }
+    return nullptr;
+  }
+
   MarginalPtr continuous() {
     if (auto marginal = by_mixture(false)) return marginal;
+    if (auto marginal = by_recentring()) return marginal;
+    if (auto marginal = by_values()) return marginal;
     const std::size_t dimension = scene_.continuous_dimension();
     if (!needs_draws(scene_)) {
       MarginalPtr marginal = by_change_of_variable();
@@ -287,7 +362,9 @@ class Chooser {
         return marginal;
       return by_cdf({}, true);
     }
-    if (scene_.links.size() > 1 && dimension == kMostLatticeAxes + 1) {
+    // A small core is held to the fine tolerance even when the question adds links to it.
+    const bool is_nearly_small = dimension == kMostLatticeAxes + 1 && scene_.cores.size() == 1;
+    if (scene_.links.size() > 1 && is_nearly_small) {
       if (auto marginal = by_mixture(true)) return marginal;
     }
     // One link's tail is a closed form, which may leave few enough dimensions for a rule.
@@ -295,7 +372,7 @@ class Chooser {
       return scene_.is_childless(link) && !has_costly_tails(link.law) &&
              solve_comparison(less(q_, scene_.new_variable({})), link.leaf);
     });
-    if (dimension <= kMostLatticeAxes + 1 && has_tail) return by_cdf({}, true);
+    if (is_nearly_small && has_tail) return by_cdf({}, true);
     return sampled_marginal(Draws(scene_), q_, tolerance(std::max<std::size_t>(dimension, 4)));
   }
 

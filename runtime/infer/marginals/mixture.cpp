@@ -95,7 +95,7 @@ class MixtureDensity {
 
 MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
                              double tolerance) {
-  const Scale scale{point.leaf.bounds().lower, point.leaf.bounds().upper};
+  const Scale scale = point.scale();
   const Expr axis = Expr::variable(point.id(), Bounds::open(-kInf, kInf));
   const Stretched stretched = stretch_between(axis, scale.lower, scale.upper);
   const Expr conditional = substitute(log_density, point.id(), stretched.x) + stretched.log_slope;

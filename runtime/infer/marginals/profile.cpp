@@ -18,7 +18,7 @@ class ProfileMarginal : public Marginal {
     std::vector<Estimate> masses;
     for (const Panel& panel : panels_) {
       const double unit = units_.emplace_back(std::exp(panel.log_scale - profile.log_integral.value));
-      masses.push_back({unit * panel.mass, unit * (panel.truncation + panel.inherited + panel.rounding())});
+      masses.push_back({unit * panel.mass, unit * (panel.truncation + panel.inherited + panel.rounding)});
     }
     const auto add = [](Estimate a, Estimate b) { return Estimate{a.value + b.value, a.error + b.error}; };
     std::partial_sum(masses.begin(), masses.end(), below_.begin() + 1, add);
@@ -33,7 +33,14 @@ class ProfileMarginal : public Marginal {
   [[nodiscard]] Tails tails(double x) const override {
     const double u = scale_.to_axis(x);
     if (std::isinf(u)) return {{u > 0 ? 1.0 : 0.0}, {u > 0 ? 0.0 : 1.0}};
-    return tails_on_axis(u);
+    Tails result = tails_on_axis(u);
+    const std::size_t p = panel_at(u);
+    const double rounding = p < panels_.size() && u > panels_[p].lower
+                                ? 2 * kEpsilon * (std::abs(u) + 1) * units_[p] * std::abs(panels_[p].value(u))
+                                : 0;
+    result.lower.error += rounding;
+    result.upper.error += rounding;
+    return result;
   }
 
   [[nodiscard]] Estimate density(double x) const override {
@@ -110,7 +117,7 @@ class ProfileMarginal : public Marginal {
       const Panel& panel = panels_[p];
       const double part = std::clamp(panel.mass_below(u), 0.0, panel.mass);
       const double inherited = panel.inherited_below(u);
-      const double own = panel.truncation + panel.rounding();
+      const double own = panel.truncation + panel.rounding;
       lower = {lower.value + units_[p] * part, lower.error + units_[p] * (own / 2 + inherited)};
       upper = {above_[p + 1].value + units_[p] * (panel.mass - part),
                above_[p + 1].error + units_[p] * (own / 2 + panel.inherited - inherited)};

@@ -5,6 +5,49 @@
 namespace bayes {
 namespace {
 
+/// The map between a quantity and its normal score under the proposal. On that scale the posterior is nearly
+/// normal however skewed the quantity is, so a short series describes it. Without a table it is the identity.
+class Bridge {
+ public:
+  explicit Bridge(const std::optional<Control>& control) {
+    if (!control) return;
+    std::vector<double> values = control->values;
+    if (values.front() > values.back()) std::reverse(values.begin(), values.end());
+    const bool rises = std::adjacent_find(values.begin(), values.end(),
+                                          [](double a, double b) { return !(a < b); }) == values.end();
+    if (!rises || !std::isfinite(values.back() - values.front())) return;
+    values_ = std::move(values);
+    scores_ = control->scores;
+  }
+
+  [[nodiscard]] double score_of(double x) const { return across(values_, scores_, x); }
+  [[nodiscard]] double value_at(double score) const { return across(scores_, values_, score); }
+  [[nodiscard]] bool is_identity() const { return values_.empty(); }
+
+  [[nodiscard]] double slope(double score) const {
+    const double step = is_identity() ? 0 : scores_[2] - scores_[0];
+    return is_identity() ? 1 : (value_at(score + step) - value_at(score - step)) / (2 * step);
+  }
+
+  [[nodiscard]] Estimate value_at(Estimate score) const {
+    const double x = value_at(score.value);
+    return {x, std::max(value_at(score.value + score.error) - x, x - value_at(score.value - score.error)),
+            score.dimension};
+  }
+
+ private:
+  static double across(const std::vector<double>& from, const std::vector<double>& to, double x) {
+    if (from.empty()) return x;
+    std::size_t i = 0;
+    for (std::size_t span = from.size() - 1; span > 1; span -= span / 2)
+      i += from[i + span / 2] <= x ? span / 2 : 0;
+    return to[i] + (to[i + 1] - to[i]) * ((x - from[i]) / (from[i + 1] - from[i]));
+  }
+
+  std::vector<double> values_;
+  std::vector<double> scores_;
+};
+
 /// Each answer takes the first refinement that meets the tolerance, so it does not depend on what was asked
 /// before.
 class SampledMarginal : public Marginal {
@@ -14,59 +57,84 @@ class SampledMarginal : public Marginal {
         target_(std::move(target)),
         tolerance_(tolerance),
         support_(tight_bounds(target_)),
-        control_(draws_.control(target_, 1500)) {}
+        control_(draws_.control(target_, 1500)),
+        bridge_(control_) {}
 
   [[nodiscard]] Bounds support() const override { return support_; }
   [[nodiscard]] bool has_density() const override { return true; }
   [[nodiscard]] Estimate probability(double /*x*/) const override { return {}; }
-  [[nodiscard]] Tails tails(double x) const override { return settled().tails(x); }
+  [[nodiscard]] Tails tails(double x) const override {
+    return settled().smoothest().tails(bridge_.score_of(x));
+  }
+
   [[nodiscard]] Estimate density(double x) const override {
-    return x < support_.lower || x > support_.upper ? Estimate{} : settled().density(x);
+    if (x < support_.lower || x > support_.upper) return {};
+    return settled().smoothest().density(bridge_.score_of(x)) / Estimate{bridge_.slope(bridge_.score_of(x))};
   }
 
   [[nodiscard]] Estimate quantile(double p) const override {
-    if (!(p > 0 && p < 1)) return Marginal::quantile(p);
-    Estimate result = sample(refinement_for(p)).quantile(p);
-    result.value = std::clamp(result.value, support_.lower, support_.upper);
-    return result;
+    return p > 0 && p < 1 ? quantile_at(level(refinement_for(p)), p) : Marginal::quantile(p);
   }
 
   [[nodiscard]] std::vector<double> landmarks() const override {
     std::vector<double> points;
     for (int step = -31; step <= 31; ++step)
-      points.push_back(settled().quantile(std::erfc(-0.1 * step / std::sqrt(2.0)) / 2).value);
+      points.push_back(bridge_.value_at(
+          settled().smoothest().quantile(std::erfc(-0.1 * step / std::sqrt(2.0)) / 2).value));
     points.erase(std::unique(points.begin(), points.end()), points.end());
     return points;
   }
 
  private:
-  [[nodiscard]] const ScrambledValues& sample(int refinement) const {
+  /// The quantity's own values and, across the bridge, its scores. Either may need the shorter series.
+  struct Level {
+    std::optional<ScrambledValues> plain;
+    std::optional<ScrambledValues> scores;
+
+    [[nodiscard]] const ScrambledValues& smoothest() const { return scores ? *scores : plain.value(); }
+  };
+
+  [[nodiscard]] Estimate quantile_at(const Level& own, double p) const {
+    Estimate result = bridge_.value_at(own.smoothest().quantile(p));
+    const Estimate plain =
+        own.scores && own.plain.value().is_smooth() ? own.plain.value().quantile(p) : result;
+    if (plain.error < 0.8 * result.error) result = plain;
+    result.value = std::clamp(result.value, support_.lower, support_.upper);
+    return result;
+  }
+
+  [[nodiscard]] const Level& level(int refinement) const {
     const std::lock_guard lock(lock_);
-    std::unique_ptr<const ScrambledValues>& known = samples_[refinement];
-    if (!known) {
-      const Cloud cloud = draws_.at(refinement);
-      known = std::make_unique<const ScrambledValues>(cloud.nodes, cloud.values({&target_, 1}), cloud.noise,
-                                                      control_);
+    Level& own = levels_[refinement];
+    if (own.plain) return own;
+    const Cloud cloud = draws_.at(refinement);
+    std::vector<double> values = cloud.values({&target_, 1});
+    if (!bridge_.is_identity()) {
+      std::vector<double> scores(values.size());
+      std::transform(values.begin(), values.end(), scores.begin(),
+                     [&](double x) { return std::clamp(bridge_.score_of(x), -20.0, 20.0); });
+      own.scores.emplace(cloud.nodes, std::move(scores), cloud.noise,
+                         Control{control_.value().scores, control_.value().scores, control_.value().weights});
     }
-    return *known;
+    own.plain.emplace(cloud.nodes, std::move(values), cloud.noise, control_);
+    return own;
   }
 
   [[nodiscard]] int refinement_for(double p) const {
-    for (int refinement = 0;;) {
-      const ScrambledValues& own = sample(refinement);
-      const double error = own.quantile(p).error;
-      const double excess =
-          std::isfinite(error) ? error / (0.99 * tolerance_ * own.spread()) : 3 / (std::min(p, 1 - p) * 100);
+    for (int refinement = draws_.first_worth_trying();;) {
+      const Level& own = level(refinement);
+      const double error = quantile_at(own, p).error;
+      const double excess = std::isfinite(error) ? error / (0.98 * tolerance_ * own.plain.value().spread())
+                                                 : 3 / (std::min(p, 1 - p) * 100);
       if (error == 0 || excess <= 1 || !draws_.can_improve(refinement, excess)) return refinement;
-      // No doubling cuts the error by much more than half.
-      refinement += excess > 3 && draws_.can_improve(refinement + 1, 1) ? 2 : 1;
+      refinement = draws_.refinement_after(refinement, excess);
     }
   }
 
-  /// The sample that is good enough for the 95% interval.
-  [[nodiscard]] const ScrambledValues& settled() const {
+  /// The level that is good enough for the 95% interval.
+  [[nodiscard]] const Level& settled() const {
     std::call_once(settled_once_, [&] { settled_ = std::max(refinement_for(0.025), refinement_for(0.975)); });
-    return sample(settled_);
+    return level(settled_);
   }
 
   Draws draws_;
@@ -74,8 +142,9 @@ class SampledMarginal : public Marginal {
   double tolerance_;
   Bounds support_;
   std::optional<Control> control_;
+  Bridge bridge_;
   mutable std::mutex lock_;
-  mutable std::map<int, std::unique_ptr<const ScrambledValues>> samples_;
+  mutable std::map<int, Level> levels_;
   mutable std::once_flag settled_once_;
   mutable int settled_ = 0;
 };

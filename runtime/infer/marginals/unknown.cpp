@@ -129,7 +129,9 @@ MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t 
     if (excess < least) std::tie(best, least) = std::pair(std::move(marginal), excess);
     if (has_stalled) break;
   }
-  return best || position > 0 ? best : from_lines(*space);
+  if (!best && position == 0) best = from_lines(*space);
+  if (!best) throw lost_mass();
+  return best;
 }
 
 }  // namespace bayes

@@ -19,6 +19,9 @@ void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double 
 void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns,
                      const CaseFitter& fit_case);
 
+/// Gives the fit a core, or a case for each of several peaks that lie far apart.
+void integrate_core(Fit& fit, const Problem& problem, Accuracy accuracy, std::span<const Tuner> tuners);
+
 /// A distribution with atoms or parts as weighted alternatives, each a Point or free of atoms at its top
 /// level.
 std::vector<std::pair<Expr, Distribution>> alternatives_of(const Distribution& law);

@@ -38,7 +38,7 @@ struct Fit {
   Estimate log_constant;
   /// The share of the mass in cases that were left out.
   double omitted = 0;
-  /// The unknown that the cases are about.
+  /// The unknown that the cases are about, or -1 if they are regions.
   VarId case_id = -1;
   std::unordered_map<VarId, std::size_t> part_of;
   /// Every unknown left after the steps, in increasing order.

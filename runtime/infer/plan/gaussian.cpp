@@ -249,9 +249,7 @@ void build_system(Block& block, std::span<const Residual> residuals) {
 bool move_origins(Block& block, const std::vector<bool>& has_fixed_prior, const PlanContext& context) {
   std::vector<double> point;
   for (const Expr& leaf : block.inputs) {
-    const Scale scale{leaf.bounds().lower, leaf.bounds().upper};
-    const double middle = scale.from_axis(on_axis(context.guess(leaf.ids()[0]), scale)[0]);
-    point.push_back(leaf.bounds().integer ? std::round(middle) : middle);
+    point.push_back(Unknown{leaf, context.guess(leaf.ids()[0])}.typical(0));
   }
   const auto rough = block.system->integral(point);
   if (!(rough.misfit_at_zero > (point.empty() ? 30 : 1e3) * rough.misfit.value)) return false;
@@ -347,6 +345,10 @@ Elimination eliminate_gaussian(const Factors& factors, std::vector<VarId> ids, c
   Expr log_mass = count * log_root_two_pi;
   if (block->inputs.empty()) {
     const auto integral = block->system->integral({});
+    if (!(integral.log_determinant.error < 0.1 && std::isfinite(integral.log_determinant.value))) {
+      throw Refusal("the covariates are so nearly collinear that rounding hides their effects",
+                    "Centre each covariate, as in x - mean(x).");
+    }
     const Expr& scale = block->common_scale;
     log_mass =
         log_mass - 0.5 * (integral.log_determinant + integral.misfit * square(scale)) - count * log(scale);

@@ -206,7 +206,7 @@ class Planner {
       problem.conditions.insert(problem.conditions.end(), factor.conditions.begin(), factor.conditions.end());
     }
     problem.log_density = add_all(terms);
-    fit_->core = std::make_shared<const Space>(std::move(problem), context_.accuracy, tuners_);
+    integrate_core(*fit_, problem, context_.accuracy, tuners_);
   }
 
   Factors factors_;

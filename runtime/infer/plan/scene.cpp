@@ -39,6 +39,16 @@ class Degrees {
   std::unordered_map<std::uint64_t, int> known_;
 };
 
+std::optional<std::array<Expr, 2>> frame_of(const Distribution& law) {
+  if (law.is_constant() || law.bounds().lower > -kInf || law.bounds().upper < kInf || law.has_atoms())
+    return std::nullopt;
+  // The catalogue's families on the whole line end with a location and a scale.
+  if (law.parts.empty() && !has_costly_tails(law)) return std::array{law.args.rbegin()[1], law.args.back()};
+  const auto mean = has_costly_tails(law) ? law.mean() : std::nullopt;
+  const auto variance = mean ? law.variance() : std::nullopt;
+  return variance ? std::optional(std::array{*mean, sqrt(*variance)}) : std::nullopt;
+}
+
 }  // namespace
 
 bool Link::uses(VarId other) const {
@@ -126,7 +136,7 @@ Problem Scene::problem() const {
   for (auto link = links.rbegin(); link != links.rend(); ++link) {
     const Distribution typical = link->law.map(
         [&](const Expr& arg) { return substitute(arg, [&](VarId id) { return Expr(middles[id]); }); });
-    joint.unknowns.push_back({link->leaf, guess_for(typical)});
+    joint.unknowns.push_back({link->leaf, guess_for(typical), frame_of(link->law)});
     middles[link->id()] = joint.unknowns.back().guess.middle;
     joint.multiply(link->law.log_pdf(link->leaf));
   }
@@ -161,6 +171,12 @@ void add_vector_links(Scene& scene, const Distribution& law, VarId first, std::s
   const bool is_dirichlet = law.is("Dirichlet");
   std::vector<Expr> weights(law.args.begin() + (is_dirichlet ? 0 : 1), law.args.end());
   Expr left = is_dirichlet ? Expr(1.0) : law.args[0];
+  if (wanted.size() == weights.size()) {
+    scene.transform([&, total = add_all(wanted)](const Expr& formula) {
+      return rewrite(formula,
+                     [&](const Expr& x) { return same(x, total) ? std::optional(left) : std::nullopt; });
+    });
+  }
   std::vector<Link> chain;
   std::unordered_map<VarId, Expr> elements;
   for (const Expr& leaf : wanted) {

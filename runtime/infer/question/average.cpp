@@ -3,6 +3,8 @@
 
 #include "runtime/infer/question/average.h"
 
+#include <utility>
+
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/plan/cases.h"
 #include "runtime/infer/question/collapse.h"
@@ -43,6 +45,17 @@ Expr without_coincidences(const Expr& formula, const Scene& scene) {
   });
 }
 
+/// Half the typical standard deviation of a target that is a link under a cubature core, where it saves much
+/// work.
+double spread_of_link(const Scene& scene) {
+  if (scene.links.size() != 1 || scene.cores.size() != 1 || scene.cores[0]->rule() != Space::Rule::Cubature)
+    return 0;
+  const auto variance =
+      same(scene.targets[0], scene.links[0].leaf) ? scene.links[0].law.variance() : std::nullopt;
+  const double sd = variance ? std::sqrt(scene.cores[0]->at_peak(*variance).value) : 0;
+  return std::isfinite(sd) ? sd / 2 : 0;
+}
+
 class Averager {
  public:
   Averager(Engine& engine, Demand demand) : engine_(engine), demand_(demand) {}
@@ -51,11 +64,16 @@ class Averager {
     if (formula.is_constant()) return formula.estimate();
     checkpoint();
     Scene scene = outer.about({formula});
+    Demand demand = demand_;
+    const bool is_whole = std::exchange(is_first_call_, false);
+    if (!is_whole) demand.hidden = 0;
     while (true) {
       if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
       if (scene.is_one_core()) break;
       if (const auto total = by_linearity(scene)) return *total;
       collapse(scene);
+      if (is_whole && demand.kind == Demand::Kind::Location && demand.hidden == 0)
+        demand.hidden = spread_of_link(scene);
       if (by_moments(scene)) continue;
       if (const auto total = by_alternatives(scene)) return *total;
       scene = scene.about({without_coincidences(scene.targets[0], scene)});
@@ -68,10 +86,11 @@ class Averager {
 
     const auto integrate = [&] {
       return std::make_shared<const Engine::Answer>(
-          Engine::Answer{scene, integrate_target(engine_, scene, demand_)});
+          Engine::Answer{scene, integrate_target(engine_, scene, demand)});
     };
     return engine_.means
-        .get(mix(hash_of(scene), bits(demand_.is_probability ? -demand_.slack : demand_.slack)), integrate)
+        .get(mix(mix(hash_of(scene), static_cast<std::uint64_t>(demand_.kind)), bits(demand.hidden)),
+             integrate)
         ->value;
   }
 
@@ -193,17 +212,34 @@ class Averager {
     }
     std::stable_sort(order.begin(), order.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::optional<Scene> best;
+    std::size_t fewest = 0;
     for (const auto& [rank, link] : order) {
+      if (best && (rank.first > order[0].first.first || fewest == 0)) break;
       Product rest = whole;
       const auto window = take_window(rest, *link);
       if (!window) continue;
       const bool is_one_value = link->leaf.bounds().integer && (window->upper - window->lower).is(1);
       rest.factors.push_back(exp(is_one_value ? link->law.log_pdf(window->upper)
                                               : link->law.log_between(window->lower, window->upper)));
-      scene = scene.about({rest.formula()});
-      return true;
+      Scene reduced = scene.about({rest.formula()});
+      const std::size_t corners =
+          order.size() == 2 && reduced.continuous_dimension() > 1 ? corners_near_mass(reduced) : 0;
+      if (!best || corners < fewest) std::tie(best, fewest) = std::pair(std::move(reduced), corners);
     }
-    return false;
+    if (best) scene = std::move(*best);
+    return best.has_value();
+  }
+
+  /// A tail has a corner where its argument leaves the support, which the other link's tail may not.
+  static std::size_t corners_near_mass(const Scene& scene) {
+    const std::vector<Expr> kinks = kinks_of(scene.targets[0]);
+    if (kinks.empty()) return 0;
+    const Problem joint = scene.problem();
+    return std::count_if(kinks.begin(), kinks.end(), [&](const Expr& kink) {
+      const std::vector<double> values = values_around(kink, joint.unknowns, 4);
+      return std::ranges::min(values) < 0 && std::ranges::max(values) > 0;
+    });
   }
 
   /// A sum inside a continuous rule is cheaper written out.
@@ -239,8 +275,9 @@ class Averager {
   Demand demand_;
   /// Budgets that keep the rewriting from growing exponentially.
   int splits_left_ = 100'000;
-  std::size_t pieces_left_ = 100;
+  std::size_t pieces_left_ = 200;
   double listed_ = 1;
+  bool is_first_call_ = true;
 };
 
 bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
@@ -253,13 +290,13 @@ bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
 
 }  // namespace
 
-Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, double slack) {
-  return Averager(engine, {slack, formula.bounds().boolean()}).mean(scene, formula);
+Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, Demand demand) {
+  if (formula.bounds().boolean()) demand = {Demand::Kind::Probability};
+  return Averager(engine, demand).mean(scene, formula);
 }
 
 Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const Expr& r) {
-  // A variance within twice the tolerance gives a standard deviation within it.
-  constexpr double kSlack = 2;
+  const Demand::Kind kind = same(q, r) ? Demand::Kind::Variance : Demand::Kind::Location;
   Scene scene = whole.about({q, r});
   collapse(scene);
   Estimate total;
@@ -276,7 +313,7 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const 
       ++link;
       continue;
     }
-    total = total + mean_in(engine, scene, weigh(first->slope * second->slope, *variance), kSlack);
+    total = total + mean_in(engine, scene, weigh(first->slope * second->slope, *variance), {kind});
     if (!std::isfinite(total.value)) return total;
     scene.replace(link->id(), Expr(*centre));
     scene = scene.about(scene.targets);
@@ -285,16 +322,18 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const 
   const Expr& a = scene.targets[0];
   const Expr& b = scene.targets[1];
   if (a.is_constant() || b.is_constant() || (!same(a, b) && are_independent(scene, a, b))) return total;
-  const Estimate a_mean = mean_in(engine, scene, a);
-  const Estimate b_mean = same(a, b) ? a_mean : mean_in(engine, scene, b);
+  const Demand for_centre{Demand::Kind::Location,
+                          kind == Demand::Kind::Variance ? std::sqrt(total.value) : 0};
+  const Estimate a_mean = mean_in(engine, scene, a, for_centre);
+  const Estimate b_mean = same(a, b) ? a_mean : mean_in(engine, scene, b, for_centre);
   if (!std::isfinite(a_mean.value + b_mean.value)) return {same(a, b) ? kInf : kNaN, 0, a_mean.dimension};
-  // The rest may be a small part of the whole, and then needs fewer digits of its own.
-  const Expr product = (a - a_mean.value) * (b - b_mean.value);
-  Estimate rest = mean_in(engine, scene, product, 1e6);
-  const double allowed = engine.accuracy().tolerance(rest.dimension) * std::abs(total.value + rest.value);
-  if (rest.error > allowed)
-    rest = mean_in(engine, scene, product, same(a, b) ? kSlack * (total.value + rest.value) / rest.value : 1);
-  return total + rest + Estimate{0, a_mean.error * b_mean.error};
+  // What the first part left of the tolerance goes to the second.
+  const double unused =
+      kind == Demand::Kind::Variance
+          ? std::max(total.value - total.error / engine.accuracy().tolerance(total.dimension) / 1.8, 0.0)
+          : 0;
+  return total + mean_in(engine, scene, (a - a_mean.value) * (b - b_mean.value), {kind, unused}) +
+         Estimate{0, a_mean.error * b_mean.error};
 }
 
 }  // namespace bayes

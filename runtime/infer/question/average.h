@@ -9,15 +9,21 @@ Estimate covariance(Engine& engine, const Expr& q, const Expr& r);
 
 /// How good an expectation must be.
 struct Demand {
-  /// Multiplies the tolerance, for a caller that will take a root of the result or add it to something
-  /// larger.
-  double slack = 1;
-  /// The tolerance of a probability is absolute, though a tiny one keeps its leading digits.
-  bool is_probability = false;
+  enum class Kind {
+    /// The tolerance is a share of the formula's spread, and of its size if it keeps one sign.
+    Location,
+    /// The tolerance is absolute, though a tiny probability keeps its leading digits.
+    Probability,
+    /// The tolerance is relative.
+    Variance
+  };
+  Kind kind = Kind::Location;
+  /// The part of the whole quantity's spread, or variance, that the formula no longer shows.
+  double hidden = 0;
 };
 
 /// The expectation of a formula within one scene, by closed forms as far as they go.
-Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, double slack = 1);
+Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, Demand demand = {});
 
 Estimate covariance_in(Engine& engine, const Scene& scene, const Expr& q, const Expr& r);
 

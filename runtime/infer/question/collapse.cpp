@@ -80,7 +80,8 @@ bool drop_point(Scene& scene) {
 }  // namespace
 
 void collapse(Scene& scene) {
-  while (drop_point(scene) || join_parent_and_child(scene) || merge_normals(scene)) checkpoint();
+  while (drop_point(scene) || join_parent_and_child(scene) || merge_normals(scene) || merge_counts(scene))
+    checkpoint();
 }
 
 Scene with_alternative(Scene scene, std::size_t link, const Distribution& part) {

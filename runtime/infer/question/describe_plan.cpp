@@ -42,6 +42,13 @@ class Describer {
       add(fit.core->integrand().ids(), method, reason);
     }
     if (fit.cases.empty()) return;
+    if (fit.case_id < 0) {
+      const auto method = describe_core(*fit.cases[0].fit->core).first;
+      return add(fit.remaining, method,
+                 fmt::format("a search, which cannot prove that there are no others, found {} modes far "
+                             "apart, and each is integrated on its own",
+                             fit.cases.size()));
+    }
     add({&fit.case_id, 1}, "sum",
         fmt::format("its {} cases are summed exactly, and the other unknowns are integrated within each",
                     fit.cases.size()));

@@ -155,17 +155,35 @@ bool Draws::can_improve(int refinement, double excess) const {
   return levels_left > 0 && (excess < std::pow(1.9, levels_left) || (refinement < 4 && levels_left > 3));
 }
 
+int Draws::refinement_after(int refinement, double excess) const {
+  const int doublings = static_cast<int>(std::clamp(std::log2(excess) + 0.8, 1.0, 3.0));
+  return std::min(refinement + doublings, top_level_ - first_level_);
+}
+
 std::optional<Control> Draws::control(const Expr& formula, std::size_t count) const {
   if (!scene_.is_one_core() || scene_.cores[0]->rule() != Space::Rule::Cubature) return std::nullopt;
   const Space& core = *scene_.cores[0];
   const Expr on_axes = core.chart().on_axes(formula);
   const Nodes& first = *core.nodes(0);
   const VarId id = on_axes.node().lowest;
-  if (id != on_axes.node().highest || effective_size(first.weights) < 0.7 * static_cast<double>(first.size()))
+  if (id != on_axes.node().highest || effective_size(first.weights) < 0.5 * static_cast<double>(first.size()))
     return std::nullopt;
   if (core.cubature().proposal() == nullptr) return std::nullopt;
-  Nodes grid = core.cubature().proposal()->marginal(core.position_of(id).value(), count);
-  return Control{Tape({&on_axes, 1}, {&id, 1}).run(grid.points, grid.size()), std::move(grid.weights)};
+  constexpr double kReach = 6.5;
+  Control control;
+  std::vector<double> log_weights;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double score = control.scores.emplace_back(
+        kReach * (2 * static_cast<double>(i) / static_cast<double>(count - 1) - 1));
+    log_weights.push_back(-score * score / 2);
+  }
+  Nodes grid;
+  grid.normalise(std::move(log_weights));
+  control.weights = std::move(grid.weights);
+  control.values =
+      Tape({&on_axes, 1}, {&id, 1})
+          .run(core.cubature().proposal()->quantiles(core.position_of(id).value(), control.scores), count);
+  return control;
 }
 
 Cloud Draws::at(int refinement) const {

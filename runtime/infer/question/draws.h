@@ -8,6 +8,8 @@ namespace bayes {
 /// Where the weights are nearly even, the unweighted nodes err almost as the weighted ones do, and that
 /// cancels.
 struct Control {
+  /// Evenly spaced normal scores, and the formula and the probability at each.
+  std::vector<double> scores;
   std::vector<double> values;
   std::vector<double> weights;
 };
@@ -33,9 +35,14 @@ class Draws {
   [[nodiscard]] Cloud at(int refinement) const;
   /// On `count` points, if there is one and it would help.
   [[nodiscard]] std::optional<Control> control(const Expr& formula, std::size_t count) const;
+  /// Few points make a poor estimate of the error, so where they are cheap the first refinements are skipped.
+  [[nodiscard]] int first_worth_trying() const { return top_level_ >= 9 ? std::max(2 - first_level_, 0) : 0; }
   /// Whether an error that is `excess` times too large at this refinement could be mended within the limits
   /// on work.
   [[nodiscard]] bool can_improve(int refinement, double excess) const;
+
+  /// The refinement at which such an error should be about right, erring on the low side.
+  [[nodiscard]] int refinement_after(int refinement, double excess) const;
 
  private:
   Scene scene_;

@@ -37,7 +37,9 @@ Estimate integrate_positive(const Problem& base, Estimate log_total, const Produ
   problem.known.reset();
   problem.conditions.insert(problem.conditions.end(), g.conditions.begin(), g.conditions.end());
   for (const Expr& factor : g.factors) problem.multiply(log(abs(factor)));
-  const Estimate log_integral = Space(std::move(problem), accuracy).log_integral();
+  const Space space(std::move(problem), accuracy);
+  const bool diverges = space.profile().diverges_inside && !is_bounded(g.formula());
+  const Estimate log_integral = diverges ? Estimate{kInf, 0, 2} : space.log_integral();
   const int dimension = std::max(log_integral.dimension, log_total.dimension);
   if (log_integral.value == -kInf) return {0, 0, dimension};
   return exp(log_integral - log_total);
@@ -58,11 +60,16 @@ Estimate integrate_afresh(const Problem& base, Estimate log_total, const Expr& g
   return total;
 }
 
-/// The error that an average may have: a share of the formula's spread, and of its size if it keeps one sign.
-double allowance(const Expr& g, const Nodes::Average& average, double tolerance) {
+/// The error that an average may have.
+double allowance(const Expr& g, const Nodes::Average& average, Demand demand, double tolerance) {
+  const double size = std::abs(average.mean.value);
   const bool keeps_sign = g.bounds().lower >= 0 || g.bounds().upper <= 0;
-  return tolerance * (keeps_sign ? std::min(average.spread, std::abs(average.mean.value)) : average.spread) +
-         32 * kEpsilon * std::abs(average.mean.value);
+  // A variance within twice the tolerance gives a standard deviation within it.
+  if (demand.kind == Demand::Kind::Variance) return 1.8 * tolerance * (size + demand.hidden);
+  if (demand.kind == Demand::Kind::Probability)
+    return tolerance * (average.mean.dimension > 3 ? std::min(0.5, 10 * size) : size);
+  return tolerance * std::max(keeps_sign ? std::min(average.spread, size) : average.spread, demand.hidden) +
+         32 * kEpsilon * size;
 }
 
 /// The mean again, less the error that the same nodes make without their weights.
@@ -70,19 +77,42 @@ Estimate controlled_mean(const Nodes& nodes, std::span<const double> values, dou
                          const Control& control) {
   const double even = 1 / static_cast<double>(nodes.size());
   std::vector<double> deviations(kScrambles);
+  double largest = 0;
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
-    for (; i < nodes.class_ends[c]; ++i) deviations[c] += (nodes.weights[i] - even) * (values[i] - rough);
+    for (; i < nodes.class_ends[c]; ++i) {
+      const double term = (nodes.weights[i] - even) * (values[i] - rough);
+      deviations[c] += term;
+      largest = std::max(largest, std::abs(term));
+    }
   }
   const double correction = std::reduce(deviations.begin(), deviations.end());
   for (double& deviation : deviations) deviation -= correction / kScrambles;
   return {correction +
               std::inner_product(control.values.begin(), control.values.end(), control.weights.begin(), 0.0),
-          nodes.class_error(deviations, 1), nodes.log_integral.dimension};
+          nodes.class_error(deviations, 1) + largest, nodes.log_integral.dimension};
+}
+
+/// Whether the formula grows so fast in the tails, against the fall of the weights, that the nodes stop too
+/// soon.
+bool outgrows_nodes(const Nodes& nodes, std::span<const double> values, const Nodes::Average& average) {
+  const double top = *std::max_element(nodes.weights.begin(), nodes.weights.end());
+  const double most_power = nodes.log_integral.dimension == 3 ? 0.5 : 0.42;
+  const double least_size = average.spread * std::pow(1e8, most_power);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const double size = std::abs(values[i] - average.mean.value);
+    if (size < least_size || nodes.weights[i] > 1e-8 * top ||
+        nodes.weights[i] * size < 1e-16 * average.spread)
+      continue;
+    if (std::log(size / average.spread) > most_power * std::log(top / nodes.weights[i])) return true;
+  }
+  return false;
 }
 
 Nodes::Average average_on(const Cloud& cloud, const Expr& g, const std::optional<Control>& control = {}) {
   const std::vector<double> values = cloud.values({&g, 1});
   Nodes::Average average = cloud.nodes->average(values);
+  if (cloud.nodes->kind != Nodes::Kind::Scrambled && outgrows_nodes(*cloud.nodes, values, average))
+    average.mean.error = kInf;
   if (control)
     average.mean = better(average.mean, controlled_mean(*cloud.nodes, values, average.mean.value, *control));
   const Estimate own_noise = noise_of(g);
@@ -93,13 +123,14 @@ Nodes::Average average_on(const Cloud& cloud, const Expr& g, const std::optional
   return average;
 }
 
-Estimate by_draws(const Scene& scene, bool is_probability, double tolerance, Accuracy accuracy) {
+Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy accuracy) {
+  const bool is_probability = demand.kind == Demand::Kind::Probability;
   const Expr& g = scene.targets[0];
 
   const Draws draws(scene);
   const auto control = kinks_of(g).empty() && !g.bounds().integer ? draws.control(g, 100) : std::nullopt;
   Estimate result;
-  for (int refinement = 0;; ++refinement) {
+  for (int refinement = g.bounds().integer || control ? draws.first_worth_trying() : 0;; ++refinement) {
     const Cloud cloud = draws.at(refinement);
     const Nodes::Average average = average_on(cloud, g, control);
     result = average.mean;
@@ -109,8 +140,7 @@ Estimate by_draws(const Scene& scene, bool is_probability, double tolerance, Acc
     if (g.bounds().integer || average.spread == 0)
       result.error +=
           7 / effective_size(cloud.nodes->weights) * (is_probability ? 1 : 1 + std::abs(result.value));
-    const double allowed = is_probability ? std::min(0.5 * tolerance, 10 * tolerance * result.value)
-                                          : 0.95 * allowance(g, average, tolerance);
+    const double allowed = allowance(g, average, demand, tolerance);
     if (result.error <= allowed) return result;
     if (is_probability && refinement >= 3 && result.value < 0.005) break;
     if (!draws.can_improve(refinement, result.error / allowed)) return result;
@@ -128,7 +158,8 @@ Estimate by_draws(const Scene& scene, bool is_probability, double tolerance, Acc
   }
 }
 
-Estimate by_rule(const SpacePtr& space, const Expr& g, double tolerance) {
+Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
+  const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
   const bool is_listed = space->rule() == Space::Rule::Sum;
   const bool has_kinks = !is_listed && !kinks_of(g).empty();
@@ -144,6 +175,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, double tolerance) {
     Nodes::Average average = average_on(cloud, g);
     Estimate& mean = average.mean;
     if (is_listed && !std::isfinite(mean.value)) return mean;
+    if (mean.error == kInf || (is_listed && cloud.nodes->total_doubt() > 1e-9)) break;
     if (!std::isfinite(mean.value) || (mean.value == 0 && average.spread == 0)) break;
     if (const Lattice* lattice = g.op() == Op::Variable ? nullptr : space->lattice(refinement)) {
       const Nodes& coarser = refinement == 0 ? lattice->coarser : space->lattice(refinement - 1)->nodes;
@@ -156,24 +188,30 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, double tolerance) {
       mean.error +=
           (negligible + cloud.nodes->total_doubt()) *
           (std::abs(mean.value) + average.spread + (is_bounded(g) ? g.bounds().upper - g.bounds().lower : 0));
-    if (has_call(g)) mean.error += 2 * space->error_at_peak(g);
-    const double allowed =
-        has_kinks || is_bounded(g)
-            ? std::max(allowance(g, average, tolerance), g.bounds().boolean() ? tolerance * mean.value : 0)
-            : allowance(g, average, tolerance);
+    if (has_call(g)) mean.error += 2 * space->at_peak(g).error;
+    const double allowed = allowance(g, average, demand, tolerance);
     if (is_listed ? mean.error <= 1e-11 * std::abs(mean.value) || mean.error <= 1e-12 * average.spread
                   : mean.error <= 0.5 * allowed)
       return mean;
     // A formula that is mostly rounding cannot be integrated any better.
-    if (mean.error <= 8 * space->error_at_peak(g)) return mean;
+    if (mean.error <= 8 * space->at_peak(g).error) return mean;
     const bool has_stalled = mean.error > 0.5 * best.error;
     best = better(best, mean);
     if (has_stalled && mean.error < 1e-11 * std::abs(mean.value)) return best;
     if (has_stalled || mean.error > 1e5 * allowed) break;
   }
   const Problem& base = space->problem();
-  const Estimate fresh =
-      integrate_afresh(base, base.known.value_or(space->log_integral()), g, space->accuracy());
+  Estimate fresh;
+  try {
+    fresh = integrate_afresh(base, base.known.value_or(space->log_integral()), g, space->accuracy());
+  } catch (const Refusal&) {
+    // The chance of a window as narrow as rounding is noise, of which only the size is known.
+    const Nodes::Average rough = average_on(cloud_of(space, 0), g);
+    const double size = 10 * (std::abs(rough.mean.value) + rough.spread);
+    if (best.error < kInf) return best;
+    if (demand.kind != Demand::Kind::Probability || g.bounds().boolean() || !(size < 1e-10)) throw;
+    return {rough.mean.value, size, rough.mean.dimension};
+  }
   if (!std::isfinite(fresh.value) || !(std::abs(fresh.value - best.value) <= 10 * (fresh.error + best.error)))
     return fresh;
   return better(fresh, best);
@@ -205,13 +243,12 @@ Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand) {
   const auto dimension = static_cast<int>(scene.continuous_dimension());
   if (needs_draws(scene)) {
     if (const auto verdict = divergence_of_target(scene)) return {*verdict, 0, dimension};
-    return by_draws(scene, demand.is_probability,
-                    demand.slack * engine.accuracy().tolerance(std::max(dimension, 4)), engine.accuracy());
+    return by_draws(scene, demand, engine.accuracy().tolerance(std::max(dimension, 4)), engine.accuracy());
   }
   const SpacePtr space = engine.space_of(scene);
   if (const auto verdict = is_bounded(g) ? std::nullopt : space->divergence().verdict(g))
     return {*verdict, 0, dimension};
-  return by_rule(space, g, demand.slack * space->tolerance());
+  return by_rule(space, g, demand);
 }
 
 }  // namespace bayes

@@ -55,6 +55,9 @@ void add_factors(const Expr& x, Product& product) {
   if (op == Op::Mul || op == Op::Weigh) {
     add_factors(x.arg(0), product);
     add_factors(x.arg(1), product);
+  } else if (op == Op::Neg) {
+    product.factors.emplace_back(-1.0);
+    add_factors(x.arg(0), product);
   } else if (op == Op::Select && x.arg(2).is(0)) {
     add_factors(x.arg(0).bounds().boolean() ? x.arg(0) : negation(equal(x.arg(0), 0.0)), product);
     add_factors(x.arg(1), product);
@@ -97,7 +100,8 @@ bool is_piecewise(const Expr& x) {
   return is_linear && x.depth() < 40 && std::any_of(x.args().begin(), x.args().end(), is_piecewise);
 }
 
-std::vector<Expr> pieces_of(const Expr& x) {
+/// Under conditions a sum is taken apart too, since each of its terms involves fewer variables.
+std::vector<Expr> pieces_of(const Expr& x, bool is_conditional) {
   const auto one_or_other = [](const Expr& a, const Expr& b) {
     return std::vector{both(a, a), both(negation(a), b)};
   };
@@ -108,7 +112,7 @@ std::vector<Expr> pieces_of(const Expr& x) {
   if (op == Op::Or) return one_or_other(x.arg(0), x.arg(1));
   if (op == Op::Not && x.arg(0).op() == Op::And)
     return one_or_other(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1)));
-  if ((op == Op::Add || op == Op::Sub) && is_piecewise(x))
+  if ((op == Op::Add || op == Op::Sub) && (is_conditional || is_piecewise(x)))
     return {x.arg(0), op == Op::Add ? x.arg(1) : -x.arg(1)};
   if (op != Op::Less && op != Op::LessEqual) return {};
   const Expr& low = x.arg(0);
@@ -135,7 +139,7 @@ Expr Product::formula() const {
 std::vector<Expr> Product::pieces() const {
   for (const auto list : {&Product::factors, &Product::conditions}) {
     for (std::size_t i = 0; i < (this->*list).size(); ++i) {
-      std::vector<Expr> found = pieces_of((this->*list)[i]);
+      std::vector<Expr> found = pieces_of((this->*list)[i], !conditions.empty());
       Product rest = *this;
       (rest.*list)[i] = 1.0;
       for (Expr& piece : found) piece = weigh(rest.formula(), piece);

@@ -20,6 +20,8 @@ Expr log_envelope(const Expr& x, int depth = 0) {
     if (x.op() == Op::Mul) return of(0) + of(1);
     if (x.op() == Op::Div) return of(0) - log(abs(x.arg(1)));
     if (x.op() == Op::Square) return 2.0 * of(0);
+    if (x.op() == Op::Pow && x.arg(1).bounds().lower > 0) return x.arg(1) * of(0);
+    if (x.op() == Op::Sqrt) return 0.5 * of(0);
     if (x.op() == Op::Expm1) return max(x.arg(0), 0.0);
     if (x.op() == Op::Neg || x.op() == Op::Abs) return of(0);
   }
@@ -64,7 +66,9 @@ DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const
   std::vector<double> log_lengths;
   const auto add_rays = [&](const std::vector<double>& base, std::size_t j) {
     // An axis that is already a logarithm needs no further stretch.
-    const bool is_plain = chart.unknowns[j].op() == Op::Variable;
+    const bool is_plain = axes[j].discrete || (chart.unknowns[j].bounds().lower == -kInf &&
+                                               chart.unknowns[j].bounds().upper == kInf &&
+                                               (chart.scales[j] || problem.unknowns[j].frame));
     for (const double direction : {-1.0, 1.0}) {
       for (std::size_t k = 0; k < kRayPoints; ++k) {
         const double far = kFarStep * (static_cast<double>(k) - 1);
@@ -113,7 +117,13 @@ void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
     const double first_rise = levels[1] - levels[0];
     const double second_rise = levels[2] - levels[1];
     const bool is_finite = std::isfinite(first_rise) && std::isfinite(second_rise);
-    if (is_finite && second_rise > -1e-6 && second_rise > first_rise - 0.5) signs.add(values[far + 2]);
+    // A proper density falls. Where it seems not to, the ray follows a narrowing neck or the formula has
+    // broken down.
+    const double* density = &log_densities_[far];
+    const bool falls = density[2] < density[1] - 1e-3 && density[1] < density[0] - 1e-3 &&
+                       density[0] < log_densities_[0] + kFarStep;
+    if (is_finite && falls && second_rise > -1e-6 && second_rise > first_rise - 0.05)
+      signs.add(values[far + 2]);
   }
 }
 

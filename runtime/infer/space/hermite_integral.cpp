@@ -16,13 +16,13 @@ constexpr std::array<Offset, 7> kStencil = {
 constexpr std::array<std::size_t, 10> kOrders = {3, 5, 7, 10, 14, 20, 28, 40, 56, 80};
 constexpr int kMostIterations = 60;
 
-Tape compile(const Expr& log_density, std::span<const HermiteIntegral::Effect> effects,
-             std::span<const VarId> outer) {
+Tape compile(const Expr& log_density, std::span<const Unknown> effects, std::span<const VarId> outer) {
   std::vector<VarId> inputs(outer.begin(), outer.end());
   std::unordered_map<VarId, Expr> stretched;
   Expr log_slopes = 0.0;
-  for (const auto& [leaf, guess] : effects) {
-    const Bounds& bounds = leaf.bounds();
+  for (const Unknown& effect : effects) {
+    const Expr& leaf = effect.leaf;
+    const Scale bounds = effect.scale();
     const Stretched all =
         stretch_between(Expr::variables(leaf.ids(), Bounds::open(-kInf, kInf)), bounds.lower, bounds.upper);
     log_slopes = log_slopes + all.log_slope;
@@ -192,21 +192,20 @@ class HermiteIntegral::Batch {
   std::vector<double> values_;
 };
 
-HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Effect> effects,
+HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Unknown> effects,
                                  std::span<const VarId> outer, InnerResult result, std::size_t order)
     : groups_(effects[0].leaf.size()),
       effects_(effects.size()),
       outer_(outer.size()),
       result_(result),
-      first_scale_{effects[0].leaf.bounds().lower, effects[0].leaf.bounds().upper},
+      first_scale_(effects[0].scale()),
       tape_(compile(log_density, effects, outer)),
       rule_(hermite_rule(order)) {
   Frame start;
   for (std::size_t j = 0; j < effects_; ++j) {
-    const auto [centre, spread] =
-        on_axis(effects[j].guess, {effects[j].leaf.bounds().lower, effects[j].leaf.bounds().upper});
+    const auto [centre, spread] = on_axis(effects[j].guess, effects[j].scale());
     start.centre[j] = centre;
-    start.factor[2 * j] = std::min(spread, 1.0 + 1e-6 * std::abs(centre));
+    start.factor[2 * j] = spread;
   }
   starts_.assign(groups_, start);
 }

@@ -11,14 +11,8 @@ namespace bayes {
 /// Takes two limits, which it ignores, then the outer variables. It totals the groups' results.
 class HermiteIntegral : public Function {
  public:
-  struct Effect {
-    /// With a row for each group.
-    Expr leaf;
-    Guess guess;
-  };
-
-  /// `log_density` has a row for each group.
-  HermiteIntegral(const Expr& log_density, std::span<const Effect> effects, std::span<const VarId> outer,
+  /// `log_density` and the effects' leaves have a row for each group.
+  HermiteIntegral(const Expr& log_density, std::span<const Unknown> effects, std::span<const VarId> outer,
                   InnerResult result, std::size_t order);
 
   [[nodiscard]] Estimate at(std::span<const double> args) const override;

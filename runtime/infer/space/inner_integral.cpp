@@ -6,6 +6,7 @@
 #include "runtime/quadrature/nested.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/work/refusal.h"
 
 namespace bayes {
 namespace {
@@ -67,12 +68,14 @@ const Integrand& InnerIntegral::integrand(bool has_lower, bool has_upper) const 
     for (Axis& fixed : axes) fixed.discrete = true;
     Expr log_density = log_formula_.body;
     for (const Unknown& unknown : inner_) {
-      const Bounds& bounds = unknown.leaf.bounds();
+      const Scale bounds = unknown.discrete()
+                               ? Scale{unknown.leaf.bounds().lower, unknown.leaf.bounds().upper}
+                               : unknown.scale();
       const bool first = &unknown == inner_.data();
       const Bounds limits = Bounds::open(bounds.lower, bounds.upper);
       const bool shifted = first && (has_lower || has_upper);
-      const auto [centre, spread] = on_axis(shifted ? Guess{} : unknown.guess,
-                                            unknown.discrete() ? Scale{} : Scale{bounds.lower, bounds.upper});
+      const auto [centre, spread] =
+          on_axis(shifted ? Guess{} : unknown.guess, unknown.discrete() ? Scale{} : bounds);
       axes.push_back({unknown.id(), unknown.discrete(), unknown.discrete() ? bounds.lower : -kInf,
                       unknown.discrete() ? bounds.upper : kInf, centre, spread});
       if (unknown.discrete()) continue;
@@ -89,15 +92,21 @@ const Integrand& InnerIntegral::integrand(bool has_lower, bool has_upper) const 
 
 Estimate InnerIntegral::at(std::span<const double> args) const {
   const Unknown& first = inner_[0];
-  const Scale scale{std::max(args[0], first.leaf.bounds().lower),
-                    std::min(args[1], first.leaf.bounds().upper)};
+  // A limit that is only the variable's own bound is left to the variable's own scale.
+  const bool has_lower = first.discrete() || args[0] > first.leaf.bounds().lower;
+  const bool has_upper = first.discrete() || args[1] < first.leaf.bounds().upper;
+  const Scale scale{has_lower ? args[0] : first.scale().lower, has_upper ? args[1] : first.scale().upper};
   if (std::any_of(args.begin(), args.end(), [](double x) { return std::isnan(x); })) return {kNaN};
   if (first.discrete() ? scale.upper < scale.lower : scale.upper <= scale.lower) return {-kInf};
-  const Integrand& f = integrand(!first.discrete() && scale.lower > first.leaf.bounds().lower,
-                                 !first.discrete() && scale.upper < first.leaf.bounds().upper);
-  const Profile profile =
-      first.discrete() ? integrate_inner(f, args, tolerance_, std::ceil(scale.lower), std::floor(scale.upper))
-                       : integrate_inner(f, args, tolerance_, -kInf, kInf);
+  const Integrand& f = integrand(has_lower && !first.discrete(), has_upper && !first.discrete());
+  Profile profile;
+  try {
+    profile = integrate_inner(f, args, tolerance_, first.discrete() ? std::ceil(scale.lower) : -kInf,
+                              first.discrete() ? std::floor(scale.upper) : kInf);
+  } catch (const Refusal&) {
+    // Searches try absurd outer points. If this one matters, the outer rule's error shows the hole.
+    return {kNaN};
+  }
   Estimate result = profile.log_integral;
   result.dimension = noise().dimension;
   if (result_ == InnerResult::LogIntegral) return result;

@@ -18,6 +18,13 @@ bool is_within_reach(const Expr& condition, std::span<const Unknown> unknowns) {
 
 bool is_usable(const Expr& bound) { return bound.is_constant() || bound.bounds().finite(); }
 
+bool uses_only(std::span<const Expr> formulas, std::span<const Axis> axes) {
+  const std::vector<Expr> leaves = leaves_of(formulas);
+  return !leaves.empty() && std::all_of(leaves.begin(), leaves.end(), [&](const Expr& leaf) {
+    return std::any_of(axes.begin(), axes.end(), [&](const Axis& axis) { return axis.id == leaf.ids()[0]; });
+  });
+}
+
 /// Each unknown's bounds, from the innermost outwards. The conditions that become none stay in the list.
 std::vector<Window> absorb(std::span<const Unknown> unknowns, std::vector<Expr>& conditions) {
   std::vector<Window> windows(unknowns.size());
@@ -50,6 +57,13 @@ std::vector<Window> absorb(std::span<const Unknown> unknowns, std::vector<Expr>&
 
 }  // namespace
 
+double Unknown::typical(double spreads) const {
+  const Scale own = discrete() ? Scale{} : scale();
+  const auto [centre, spread] = on_axis(guess, own);
+  const double x = own.from_axis(centre + spreads * spread);
+  return discrete() ? std::clamp(std::round(x), leaf.bounds().lower, leaf.bounds().upper) : x;
+}
+
 void Problem::multiply(const Expr& log_factor) {
   const Factor factor = Factor::of(log_factor, 1);
   log_density = log_density + factor.log_density;
@@ -73,11 +87,11 @@ std::uint64_t Problem::hash() const {
 
 Chart::Chart(const Problem& problem) {
   std::vector<Expr> conditions = problem.conditions;
-  const std::vector<Window> windows = absorb(problem.unknowns, conditions);
+  std::vector<Window> windows = absorb(problem.unknowns, conditions);
   std::vector<Expr> terms;
   for (std::size_t j = 0; j < windows.size(); ++j) {
     const Unknown& unknown = problem.unknowns[j];
-    const Window& window = windows[j];
+    Window& window = windows[j];
     const Guess& guess = unknown.guess;
     if (unknown.discrete()) {
       const double lower = std::floor(window.lower.value()) + 1;
@@ -93,10 +107,22 @@ Chart::Chart(const Problem& problem) {
       return bound.is_constant() ? bound.value()
                                  : values_around(bound, std::span(problem.unknowns).first(j), 0)[0];
     };
-    const Scale scale{typical(window.lower), typical(window.upper)};
+    const Scale scale = scale_for(guess, typical(window.lower), typical(window.upper));
+    if (scale.lower == -kInf && !window.lower.is(-kInf))
+      conditions.push_back(less(std::exchange(window.lower, -kInf), Expr::variable(unknown.id(), {})));
+    if (scale.upper == kInf && !window.upper.is(kInf))
+      conditions.push_back(less(Expr::variable(unknown.id(), {}), std::exchange(window.upper, kInf)));
+    const Expr axis = Expr::variable(unknown.id(), Bounds::open(-kInf, kInf));
+    if (unknown.frame && window.lower.is(-kInf) && window.upper.is(kInf) && uses_only(*unknown.frame, axes)) {
+      const Expr unit = on_axes((*unknown.frame)[1]);
+      unknowns.push_back(on_axes((*unknown.frame)[0]) + unit * axis);
+      axes.push_back({unknown.id()});
+      scales.emplace_back();
+      terms.push_back(log(unit));
+      continue;
+    }
     const auto [centre, spread] = on_axis(guess, scale);
-    const Stretched stretched = stretch_between(Expr::variable(unknown.id(), Bounds::open(-kInf, kInf)),
-                                                on_axes(window.lower), on_axes(window.upper));
+    const Stretched stretched = stretch_between(axis, on_axes(window.lower), on_axes(window.upper));
     axes.push_back({unknown.id(), false, -kInf, kInf, centre, spread});
     unknowns.push_back(stretched.x);
     scales.push_back(window.lower.is_constant() && window.upper.is_constant() ? std::optional(scale)
@@ -112,7 +138,7 @@ Chart::Chart(const Problem& problem) {
 Expr Chart::on_axes(const Expr& formula) const {
   return substitute(formula, [&](VarId id) -> std::optional<Expr> {
     for (std::size_t j = 0; j < unknowns.size(); ++j) {
-      if (axes[j].id == id && unknowns[j].op() != Op::Variable) return unknowns[j];
+      if (axes[j].id == id) return unknowns[j];
     }
     return std::nullopt;
   });
@@ -123,13 +149,7 @@ std::vector<double> values_around(const Expr& formula, std::span<const Unknown> 
   std::vector<VarId> ids;
   std::vector<double> points;
   for (std::size_t j = 0; j < unknowns.size(); ++j) {
-    const Bounds& bounds = unknowns[j].leaf.bounds();
-    const Scale scale = unknowns[j].discrete() ? Scale{} : Scale{bounds.lower, bounds.upper};
-    const auto [centre, spread] = on_axis(unknowns[j].guess, scale);
-    const auto at = [&, centre = centre, spread = spread](double spreads) {
-      const double x = scale.from_axis(centre + spreads * spread);
-      return unknowns[j].discrete() ? std::clamp(std::round(x), bounds.lower, bounds.upper) : x;
-    };
+    const auto at = [&](double spreads) { return unknowns[j].typical(spreads); };
     ids.push_back(unknowns[j].id());
     points.insert(points.end(), count, at(0));
     points[j * count + 1 + 2 * j] = at(-reach);

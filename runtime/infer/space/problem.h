@@ -11,7 +11,12 @@ namespace bayes {
 struct Unknown {
   Expr leaf;
   Guess guess;
+  /// Its location and scale given earlier unknowns. Measuring it by them takes the funnel out of a hierarchy.
+  std::optional<std::array<Expr, 2>> frame = {};
 
+  [[nodiscard]] Scale scale() const { return scale_for(guess, leaf.bounds().lower, leaf.bounds().upper); }
+  /// A possible value, so many spreads from the middle of the guess.
+  [[nodiscard]] double typical(double spreads) const;
   [[nodiscard]] VarId id() const { return leaf.ids()[0]; }
   [[nodiscard]] bool discrete() const { return leaf.bounds().integer; }
 };

@@ -40,6 +40,15 @@ double Scale::slope(double u) const {
   return upper == kInf ? std::exp(u) : (upper - lower) * logistic(u) * logistic(-u);
 }
 
+Scale scale_for(const Guess& guess, double lower, double upper) {
+  const double reach = 1e5 * (guess.high - guess.low);
+  const auto is_remote = [&](double bound) {
+    return reach > 0 && std::abs(bound - guess.middle) > reach &&
+           std::abs(bound) > 10 * std::abs(guess.middle) + 1;
+  };
+  return {is_remote(lower) ? -kInf : lower, is_remote(upper) ? kInf : upper};
+}
+
 std::array<double, 2> on_axis(const Guess& guess, const Scale& scale) {
   const double low = scale.to_axis(guess.low);
   const double middle = scale.to_axis(guess.middle);
@@ -56,7 +65,7 @@ std::array<double, 2> on_axis(const Guess& guess, const Scale& scale) {
     return {one_sided && std::isfinite(near) ? (scale.upper == kInf ? near : -near) : 0, 2};
   }
   // A prior that is vague on a log scale has its median absurdly far from anything that data will say.
-  if (!unbounded && (spread > 10 || std::abs(middle) > 100)) return {0, 8};
+  if (!unbounded && (spread > 10 || (std::abs(middle) > 100 && !std::isfinite(high - low)))) return {0, 8};
   return {middle, spread};
 }
 

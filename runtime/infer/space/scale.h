@@ -33,6 +33,10 @@ struct Guess {
   double high = kNaN;
 };
 
+/// The scale between two bounds, leaving out one that is so far from the guess that measuring from it would
+/// cost digits. The caller must still enforce it.
+Scale scale_for(const Guess& guess, double lower, double upper);
+
 /// The guess as a centre and a spread on the scale's axis, with defaults for whatever is unusable.
 std::array<double, 2> on_axis(const Guess& guess, const Scale& scale);
 

@@ -16,11 +16,16 @@ constexpr int kMostLatticeRefinements = 3;
 
 }  // namespace
 
+Refusal lost_mass() {
+  return Refusal("the integration could not find where this distribution's mass lies",
+                 "Its scales may be too extreme: try other units.");
+}
+
 double Accuracy::tolerance(std::size_t dimension) const {
   return requested.value_or(default_tolerance(static_cast<int>(dimension)));
 }
 
-Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners)
+Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners, const PeakTaker& taker)
     : problem_(std::move(problem)),
       accuracy_(accuracy),
       dimension_(problem_.continuous_dimension()),
@@ -30,7 +35,7 @@ Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners)
     log_integral_ = {-kInf};
     return;
   }
-  integrate(tuners);
+  if (!integrate(tuners, taker)) return;
   record_guesses();
   measure_noise();
   log_integral_.dimension = std::max(log_integral_.dimension, noise_.dimension);
@@ -44,15 +49,16 @@ Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners)
 void Space::measure_noise() {
   noise_ = noise_of(chart_.log_density);
   visit(problem_.log_density, [&](const Expr& node) {
-    if (node.op() == Op::Call && node.size() == 1) noise_.error += error_at_peak(node);
+    if (node.op() == Op::Call && node.size() == 1) noise_.error += at_peak(node).error;
     return node.op() != Op::Call && node.size() == 1;
   });
 }
 
-double Space::error_at_peak(const Expr& formula) const {
+Estimate Space::at_peak(const Expr& formula) const {
   const Expr value = substitute(
       formula, [&](VarId id) { return Expr(problem_.unknowns[position_of(id).value()].guess.middle); });
-  return std::isfinite(value.value()) && std::isfinite(value.estimate().error) ? value.estimate().error : 0;
+  return std::isfinite(value.value()) && std::isfinite(value.estimate().error) ? value.estimate()
+                                                                               : Estimate{};
 }
 
 const DivergenceTest& Space::divergence() const {
@@ -82,24 +88,34 @@ bool Space::agrees(const Estimate& log_integral, const Estimate& reference) cons
   return std::abs(log_integral.value - reference.value) <= 2 * allowed;
 }
 
-void Space::integrate(std::span<const Tuner> tuners) {
-  if (dimension_ < chart_.axes.size()) return integrate_adaptively();
+bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
+  if (dimension_ < chart_.axes.size()) {
+    integrate_adaptively();
+    return true;
+  }
   std::vector<double> centre;
   for (const Axis& axis : chart_.axes) centre.push_back(axis.centre);
   // A known total shows whether the first peak found holds all the mass, which spares the search.
   if (problem_.known && dimension_ <= kMostLatticeAxes) {
     peaks_ = {climb(integrand_.function(), centre)};
+    if (peaks_[0].converged) static_cast<void>(tune(tuners));
     noise_ = noise_of(chart_.log_density);
     if (peaks_[0].converged && try_lattice(peaks_[0]) &&
         agrees(lattices_[0]->nodes.log_integral, *problem_.known)) {
       rule_ = Rule::Lattice;
       log_integral_ = lattices_[0]->nodes.log_integral;
-      return;
+      return true;
     }
     lattices_.clear();
     peaks_.clear();
   }
   if (dimension_ > 1 || !tuners.empty()) peaks_ = find_peaks(integrand_);
+  if (taker && dimension_ > 1 && peaks_.size() > 1 &&
+      std::all_of(peaks_.begin(), peaks_.end(), [](const Peak& peak) { return peak.converged; })) {
+    std::vector<std::vector<Guess>> places;
+    for (const Peak& peak : peaks_) places.push_back(guesses_from({&peak, 1}));
+    if (taker(places)) return false;
+  }
   if (tune(tuners)) {
     for (Peak& peak : peaks_) integrand_(peak.point.data(), 1, &peak.height);
   }
@@ -107,18 +123,31 @@ void Space::integrate(std::span<const Tuner> tuners) {
     rule_ = Rule::Cubature;
     log_integral_ =
         peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
-  } else if (dimension_ > 1 && peaks_.size() == 1 && peaks_[0].converged && try_lattice(peaks_[0])) {
+  } else if (dimension_ > 1 && !peaks_.empty() && peaks_[0].converged && try_lattice(peaks_[0])) {
     rule_ = Rule::Lattice;
     log_integral_ = lattices_[0]->nodes.log_integral;
   } else {
     integrate_adaptively();
   }
+  return true;
 }
 
 bool Space::try_lattice(const Peak& peak) const {
+  const auto is_remote = [&](const Peak& other) {
+    return other.converged && distance_from(peak, other.point) > 30 &&
+           laplace_log_mass(other) > laplace_log_mass(peak) - 15;
+  };
+  if (std::any_of(peaks_.begin(), peaks_.end(), is_remote)) return false;
   const auto frame = frame_for(peak, !problem_.known);
   auto found =
       frame ? integrate_lattice(integrand_, *frame, lattice_tolerance(), most_nodes()) : std::nullopt;
+  const auto is_missed = [&](const Peak& other) {
+    return !covers(*found, other) &&
+           laplace_log_mass(other) > found->nodes.log_integral.value + std::log(1e-4 * lattice_tolerance());
+  };
+  // A cliff that cuts off much is left to the adaptive rule, which can tell a divergence.
+  if (found && found->nodes.log_integral.error > 1e-3) found.reset();
+  if (found && std::any_of(peaks_.begin(), peaks_.end(), is_missed)) found.reset();
   if (found) lattices_.push_back(std::make_unique<Lattice>(std::move(*found)));
   return found.has_value();
 }
@@ -143,6 +172,7 @@ void Space::integrate_adaptively() {
   }
   profile_ = integrate_nested(integrand_, peaks_, nested_tolerance());
   log_integral_ = profile_.log_integral;
+  if (log_integral_.value == -kInf && log_integral_.error == kInf) throw lost_mass();
   if (rule_ == Rule::Line) {
     peaks_.clear();
     for (const Summit& summit : profile_.summits) {
@@ -188,20 +218,28 @@ void Space::record_guesses() {
     }
   }
   if (peaks_.empty()) return;
+  const std::vector<Guess> guesses = guesses_from(peaks_);
+  for (std::size_t j = 0; j < n; ++j) problem_.unknowns[j].guess = guesses[j];
+}
+
+std::vector<Guess> Space::guesses_from(std::span<const Peak> peaks) const {
+  const std::size_t n = chart_.axes.size();
   std::vector<double> points(n * (1 + 2 * n));
   for (std::size_t k = 0; k < n; ++k) {
     double* row = &points[k * (1 + 2 * n)];
-    std::fill_n(row, 1 + 2 * n, peaks_[0].point[k]);
-    for (const Peak& peak : peaks_) {
+    std::fill_n(row, 1 + 2 * n, peaks[0].point[k]);
+    for (const Peak& peak : peaks) {
       row[1 + 2 * k] = std::min(row[1 + 2 * k], peak.point[k] - std::sqrt(peak.covariance[k * n + k]));
       row[2 + 2 * k] = std::max(row[2 + 2 * k], peak.point[k] + std::sqrt(peak.covariance[k * n + k]));
     }
   }
   const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_.ids()).run(points, 1 + 2 * n);
+  std::vector<Guess> guesses;
   for (std::size_t k = 0; k < n; ++k) {
     const double* row = &unknowns[k * (1 + 2 * n)];
-    problem_.unknowns[k].guess = {row[1 + 2 * k], row[0], row[2 + 2 * k]};
+    guesses.push_back({row[1 + 2 * k], row[0], row[2 + 2 * k]});
   }
+  return guesses;
 }
 
 std::optional<std::size_t> Space::position_of(VarId id) const {
@@ -225,8 +263,8 @@ Estimate Space::log_integral() const {
 const Lattice* Space::lattice(int refinement) const {
   const std::lock_guard lock(lock_);
   if (rule_ == Rule::Line && lattices_.empty() && !lattices_exhausted_) {
-    const bool fits = peaks_.size() == 1 && try_lattice(peaks_[0]) &&
-                      agrees(lattices_[0]->nodes.log_integral, log_integral_);
+    const bool fits =
+        !peaks_.empty() && try_lattice(peaks_[0]) && agrees(lattices_[0]->nodes.log_integral, log_integral_);
     if (!fits) lattices_.clear();
     lattices_exhausted_ = !fits;
   }
@@ -251,6 +289,7 @@ const Nodes* Space::nodes(int refinement) const {
   if (lattice(0) != nullptr) return lattice(refinement) != nullptr ? &lattice(refinement)->nodes : nullptr;
   if (refinement > 0) return nullptr;
   if (!adaptive_nodes_) adaptive_nodes_ = nested_nodes(integrand_, peaks_, nested_tolerance());
+  if (adaptive_nodes_->size() == 0) throw lost_mass();
   return &*adaptive_nodes_;
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/quadrature/cubature.h"
 #include "runtime/quadrature/lattice.h"
 #include "runtime/quadrature/line.h"
+#include "stdlib/work/refusal.h"
 
 namespace bayes {
 
@@ -28,7 +29,11 @@ class Space {
  public:
   enum class Rule { Sum, Line, Lattice, Nested, Cubature };
 
-  Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners = {});
+  /// Is shown several peaks, each as a guess for every unknown. If it takes them over, the space is left
+  /// unfinished.
+  using PeakTaker = std::function<bool(const std::vector<std::vector<Guess>>&)>;
+
+  Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners = {}, const PeakTaker& taker = {});
   Space(const Space&) = delete;
   Space& operator=(const Space&) = delete;
 
@@ -58,13 +63,14 @@ class Space {
   /// Quasi-random nodes, whatever the rule. Every axis must be continuous.
   [[nodiscard]] const Cubature& cubature() const;
   [[nodiscard]] const DivergenceTest& divergence() const;
-  /// The error of the calls in a formula, measured at the peak.
-  [[nodiscard]] double error_at_peak(const Expr& formula) const;
+  /// A formula at the peak, with the error of its rounding and its calls. 0 if it has no value there.
+  [[nodiscard]] Estimate at_peak(const Expr& formula) const;
   /// Formulas in the unknowns at the nodes, one row after another.
   [[nodiscard]] std::vector<double> values(std::span<const Expr> formulas, const Nodes& nodes) const;
 
  private:
-  void integrate(std::span<const Tuner> tuners);
+  bool integrate(std::span<const Tuner> tuners, const PeakTaker& taker);
+  [[nodiscard]] std::vector<Guess> guesses_from(std::span<const Peak> peaks) const;
   bool try_lattice(const Peak& peak) const;
   void integrate_adaptively();
   [[nodiscard]] bool tune(std::span<const Tuner> tuners) const;
@@ -93,6 +99,9 @@ class Space {
   mutable std::unique_ptr<Cubature> cubature_;
   mutable std::optional<DivergenceTest> divergence_;
 };
+
+/// For a density that is known to have mass when none was found.
+Refusal lost_mass();
 
 using SpacePtr = std::shared_ptr<const Space>;
 

@@ -1,0 +1,116 @@
+// A total of many discrete links has far fewer values than they have combinations.
+
+#include <map>
+
+#include "runtime/infer/plan/linear_form.h"
+#include "runtime/infer/question/collapse.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/work/budget.h"
+
+namespace bayes {
+namespace {
+
+constexpr std::size_t kMostValues = 600;
+
+struct Summand {
+  const Link* link;
+  double coefficient;
+};
+
+/// Binomials with one chance, and Poissons, stay in their families.
+std::optional<Distribution> closed_total(std::span<const Summand> summands) {
+  const Distribution& first = summands[0].link->law;
+  const bool is_poisson = first.is("Poisson");
+  std::vector<Expr> sizes;
+  for (const auto& [link, coefficient] : summands) {
+    const Distribution& law = link->law;
+    const bool fits =
+        is_poisson ? law.is("Poisson")
+                   : (law.is("Bernoulli") || law.is("Binomial")) && same(law.args.back(), first.args.back());
+    if (coefficient != 1 || !fits) return std::nullopt;
+    sizes.push_back(law.is("Bernoulli") ? 1.0 : law.args[0]);
+  }
+  return is_poisson ? make("Poisson", {add_all(sizes)})
+                    : make("Binomial", {add_all(sizes), first.args.back()});
+}
+
+/// The probabilities may be formulas in the links' parents.
+std::optional<Distribution> convolution(std::span<const Summand> summands) {
+  std::map<double, Expr> total = {{0, 1.0}};
+  for (const auto& [link, coefficient] : summands) {
+    checkpoint();
+    const Bounds& bounds = link->leaf.bounds();
+    const double count = bounds.upper - bounds.lower + 1;
+    const double limit = link->law.is_constant() ? kMostValues : kMostValues / 10.0;
+    if (count > limit || coefficient != std::floor(coefficient)) return std::nullopt;
+    std::map<double, Expr> next;
+    for (int k = 0; k < static_cast<int>(count); ++k) {
+      const Expr chance = exp(link->law.log_pdf(bounds.lower + k));
+      for (const auto& [value, before] : total) {
+        Expr& sum = next[value + coefficient * (bounds.lower + k)];
+        sum = sum + before * chance;
+      }
+    }
+    if (static_cast<double>(next.size()) > limit) return std::nullopt;
+    total = std::move(next);
+  }
+  std::vector<Expr> args;
+  for (const auto& [value, chance] : total) args.push_back(chance);
+  for (const auto& [value, chance] : total) args.emplace_back(value);
+  return make("Categorical", std::move(args));
+}
+
+}  // namespace
+
+bool merge_counts(Scene& scene) {
+  std::map<VarId, const Link*> counts;
+  for (const Link& link : scene.links) {
+    if (link.leaf.bounds().integer && scene.is_childless(link)) counts[link.id()] = &link;
+  }
+  if (counts.size() < 3) return false;
+  const std::vector<Expr> forms = affine_forms(scene, [&](VarId id) { return counts.contains(id); });
+  for (const Expr& form : forms) {
+    std::vector<VarId> own = variables_of(form);
+    std::erase_if(own, [&](VarId id) {
+      return !counts.contains(id) || std::count_if(forms.begin(), forms.end(), [&](const Expr& other) {
+                                       return depends_on(other, id);
+                                     }) > 1;
+    });
+    std::vector<LinearTerm> terms;
+    std::vector<VarId> culprits;
+    if (own.size() < 3 || !expand_linear(form, own, terms, culprits)) continue;
+    std::map<VarId, Expr> coefficients;
+    Expr offset = 0.0;
+    for (const auto& [leaf, coefficient] : terms) {
+      Expr& total = leaf ? coefficients[leaf->ids()[0]] : offset;
+      total = total + coefficient;
+    }
+    if (!std::all_of(coefficients.begin(), coefficients.end(),
+                     [](const auto& entry) { return entry.second.is_constant(); }))
+      continue;
+    // A mean is a total times a common factor.
+    const double unit = coefficients.begin()->second.value();
+    const bool is_even = unit != 0 && std::all_of(coefficients.begin(), coefficients.end(),
+                                                  [&](const auto& entry) { return entry.second.is(unit); });
+    std::vector<Summand> summands;
+    for (const auto& [id, coefficient] : coefficients)
+      summands.push_back({counts[id], is_even ? 1 : coefficient.value()});
+    auto law = closed_total(summands);
+    if (!law) law = convolution(summands);
+    if (!law) continue;
+    const Link merged{scene.new_variable(law->bounds()), *law};
+    const bool divides = is_even && std::abs(1 / unit - std::round(1 / unit)) < 1e-9 && std::abs(unit) < 1;
+    const Expr value =
+        offset + (divides ? merged.leaf / std::round(1 / unit) : (is_even ? unit : 1) * merged.leaf);
+    std::erase_if(scene.links, [&](const Link& link) { return contains(own, link.id()); });
+    scene.transform([&](const Expr& formula) {
+      return rewrite(formula,
+                     [&](const Expr& x) { return same(x, form) ? std::optional(value) : std::nullopt; });
+    });
+    scene.links.insert(scene.links.begin(), merged);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace bayes
