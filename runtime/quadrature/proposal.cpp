@@ -233,8 +233,7 @@ double Proposal::log_constant() const {
 
 std::vector<std::array<double, 2>> Proposal::copies() const {
   const double unit = 1 / std::sqrt(static_cast<double>(warps_.size()));
-  if (!is_defensive_ && !funnel_) return {{1, 1}};
-  if (!is_defensive_) return {{0.96875, 1}, {0.03125, 1 + 2.2 * unit}};
+  if (!is_defensive_) return {{1, 1}};
   return {{0.75, 1 - 0.1 * unit}, {0.1875, 1 + 0.9 * unit}, {0.0625, 1 + 3 * unit}};
 }
 

@@ -13,22 +13,62 @@ namespace {
 constexpr std::size_t kBins = 384;
 /// The bins reach this many standard deviations, and the series is trusted to this score.
 constexpr double kBinnedReach = 9;
-constexpr double kFurthestScore = 3.2;
+constexpr double kFurthestScore = 3;
+constexpr std::size_t kGridPoints = 121;
 
 double normal_density(double score) { return std::exp(-score * score / 2 - kLogSqrtTwoPi); }
 
-/// The probabilists' polynomials, each divided by the root of its degree's factorial.
+/// The polynomials that are orthonormal on a grid of scores with normal weights. The grid stops short of the
+/// far tails, which are noisy, hard to fit and of no use to a 95% interval.
 template <std::size_t N>
-std::array<double, N> hermite(double score) {
-  static const std::array<double, N> kRoots = [] {
-    std::array<double, N> roots{};
-    for (std::size_t k = 0; k < N; ++k) roots[k] = std::sqrt(static_cast<double>(k));
-    return roots;
-  }();
-  std::array<double, N> h = {1, score};
-  for (std::size_t k = 1; k + 1 < N; ++k) h[k + 1] = (score * h[k] - kRoots[k] * h[k - 1]) / kRoots[k + 1];
-  return h;
-}
+class Basis {
+ public:
+  using Values = std::array<double, N>;
+
+  static const Basis& get() {
+    static const Basis basis;
+    return basis;
+  }
+  static double score(std::size_t j) {
+    return kFurthestScore * (2 * static_cast<double>(j) / (kGridPoints - 1) - 1);
+  }
+
+  /// The polynomials, then their derivatives.
+  [[nodiscard]] std::array<Values, 2> at(double x, std::size_t count = N) const {
+    Values p = {1};
+    Values slope = {0};
+    for (std::size_t k = 0; k + 1 < count; ++k) {
+      p[k + 1] = (x * p[k] - (k > 0 ? links_[k] * p[k - 1] : 0)) / links_[k + 1];
+      slope[k + 1] = (p[k] + x * slope[k] - (k > 0 ? links_[k] * slope[k - 1] : 0)) / links_[k + 1];
+    }
+    return {p, slope};
+  }
+
+  /// What the value at each grid point adds to each coefficient.
+  std::array<Values, kGridPoints> projection = {};
+
+ private:
+  Basis() {
+    std::array<double, kGridPoints> weights{};
+    for (std::size_t j = 0; j < kGridPoints; ++j) weights[j] = normal_density(score(j));
+    const double total = std::reduce(weights.begin(), weights.end());
+    for (std::size_t k = 1; k < N; ++k) {
+      links_[k] = 1;
+      double squares = 0;
+      for (std::size_t j = 0; j < kGridPoints; ++j)
+        squares += weights[j] / total * std::pow(at(score(j), k + 1)[0][k], 2);
+      links_[k] = std::sqrt(squares);
+    }
+    for (std::size_t j = 0; j < kGridPoints; ++j) {
+      projection[j] = at(score(j))[0];
+      for (double& term : projection[j]) term *= weights[j] / total;
+    }
+  }
+
+  Values links_ = {};
+};
+
+double normal_below(double score) { return std::erfc(-score / std::sqrt(2.0)) / 2; }
 
 }  // namespace
 
@@ -45,8 +85,7 @@ ScrambledValues::ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector
   }
   bin(control);
   if (below_.empty()) return;
-  expand();
-  choose_order();
+  if (expand()) choose_order();
 }
 
 double ScrambledValues::bound(const std::array<double, kScrambles>& deviations) const {
@@ -105,30 +144,45 @@ void ScrambledValues::bin(const std::optional<Control>& control) {
   }
 }
 
-/// Integrating by parts turns each coefficient into an integral over x of a smooth function of the cdf.
-void ScrambledValues::expand() {
-  coefficients_[0] = first_edge_ - bin_width_ / 2;
-  for (std::size_t b = 0; b < below_.size(); ++b) {
-    coefficients_[0] += bin_width_ * (1 - std::clamp(below_[b], 0.0, 1.0));
-    if (below_[b] < 1e-7 || below_[b] > 1 - 1e-7) continue;
-    const double score = normal_score(below_[b]);
-    const Series h = hermite<kTerms>(score);
-    const double mass = bin_width_ * normal_density(score);
-    for (std::size_t k = 1; k < kTerms; ++k) coefficients_[k] += mass * h[k - 1];
+double ScrambledValues::place_of(double p) const {
+  const std::size_t b =
+      std::partition_point(below_.begin(), below_.end(), [p](double below) { return below < p; }) -
+      below_.begin();
+  return b < 2 || b >= kBins ? kNaN : static_cast<double>(b) - (below_[b] - p) / (below_[b] - below_[b - 1]);
+}
+
+bool ScrambledValues::expand() {
+  constexpr std::size_t kSlopeReach = 6;
+  using Polynomials = Basis<kTerms>;
+  std::array<double, kGridPoints> places{};
+  for (std::size_t j = 0; j < kGridPoints; ++j) {
+    places[j] = place_of(normal_below(Polynomials::score(j)));
+    if (std::isnan(places[j])) return false;
+  }
+  for (std::size_t j = 0; j < kGridPoints; ++j) {
+    const std::size_t from = std::max(j, kSlopeReach) - kSlopeReach;
+    const std::size_t to = std::min(j + kSlopeReach, kGridPoints - 1);
+    const double slope =
+        bin_width_ * (places[to] - places[from]) / (Polynomials::score(to) - Polynomials::score(from));
+    // Binning and interpolating spread each value by a variance of a third of the width squared.
+    const double x = first_edge_ + bin_width_ * places[j] -
+                     Polynomials::score(j) * bin_width_ * bin_width_ / (6 * std::max(slope, bin_width_));
+    const double shift = -slope / normal_density(Polynomials::score(j));
+    const Series& projection = Polynomials::get().projection[j];
+    const auto b = static_cast<std::size_t>(places[j]);
+    const double part = places[j] - static_cast<double>(b);
+    for (std::size_t k = 0; k < kTerms; ++k) coefficients_[k] += projection[k] * x;
     for (std::size_t c = 0; c < kScrambles; ++c) {
-      for (std::size_t k = 0; k < kTerms; ++k)
-        deviations_[c][k] -= bin_width_ * h[k] * below_deviations_[b][c];
+      const double moved =
+          shift * ((1 - part) * below_deviations_[b][c] + part * below_deviations_[b + 1][c]);
+      for (std::size_t k = 0; k < kTerms; ++k) deviations_[c][k] += projection[k] * moved;
     }
   }
-  for (std::size_t k = 1; k < kTerms; ++k) coefficients_[k] /= std::sqrt(static_cast<double>(k));
-  // Binning spreads each value by a variance of a quarter of the width squared.
-  coefficients_[1] -= bin_width_ * bin_width_ / (8 * coefficients_[1]);
+  return true;
 }
 
 Estimate ScrambledValues::series(std::size_t order, double score, bool derivative) const {
-  Series basis = hermite<kTerms>(score);
-  for (std::size_t k = kTerms; derivative && k-- > 0;)
-    basis[k] = k == 0 ? 0 : std::sqrt(static_cast<double>(k)) * basis[k - 1];
+  const Series basis = Basis<kTerms>::get().at(score)[derivative ? 1 : 0];
   const auto total = [&](const Series& terms) {
     return std::inner_product(terms.begin(), terms.begin() + order + 1, basis.begin(), 0.0);
   };
@@ -167,15 +221,10 @@ void ScrambledValues::choose_order() {
 }
 
 std::optional<Estimate> ScrambledValues::binned_quantile(double p) const {
-  const auto place = [&](double q) {
-    const std::size_t b = std::lower_bound(below_.begin(), below_.end(), q) - below_.begin();
-    return b < 2 || b >= kBins ? kNaN
-                               : static_cast<double>(b) - (below_[b] - q) / (below_[b] - below_[b - 1]);
-  };
-  const double middle = place(p);
+  const double middle = place_of(p);
   if (std::isnan(middle)) return std::nullopt;
   const double error = bound(below_deviations_[static_cast<std::size_t>(std::lround(middle))]);
-  const double bins = (place(p + error) - place(p - error)) / 2 + 0.1;
+  const double bins = (place_of(p + error) - place_of(p - error)) / 2 + 0.03;
   return std::isnan(bins) ? std::nullopt
                           : std::optional(Estimate{first_edge_ + bin_width_ * middle, bin_width_ * bins});
 }
@@ -217,13 +266,18 @@ Estimate ScrambledValues::counted_quantile(double p) const {
 
 Estimate ScrambledValues::quantile(double p) const {
   const double score = normal_score(p);
-  return is_smooth() && std::abs(score) <= kFurthestScore ? series(order_, score) : counted_quantile(p);
+  if (!is_smooth() || std::abs(score) > kFurthestScore - 0.3) return counted_quantile(p);
+  const Estimate smooth = series(order_, score);
+  const auto binned = binned_quantile(p);
+  return binned && binned->error < 0.7 * smooth.error
+             ? Estimate{binned->value, binned->error + 2 * noise_ * spread_, smooth.dimension}
+             : smooth;
 }
 
 std::optional<double> ScrambledValues::score_of(double x) const {
   if (!is_smooth()) return std::nullopt;
   const auto excess = [&](double score) {
-    const Series basis = hermite<kTerms>(score);
+    const Series basis = Basis<kTerms>::get().at(score)[0];
     return std::inner_product(basis.begin(), basis.begin() + order_ + 1, coefficients_.begin(), -x);
   };
   const Bracket range{-kFurthestScore, kFurthestScore, excess(-kFurthestScore), excess(kFurthestScore)};
@@ -236,9 +290,7 @@ Tails ScrambledValues::tails(double x) const {
   if (!score) return {counted_below(x), Estimate{1} - counted_below(x)};
   const Estimate place = series(order_, *score);
   const double error = place.error * normal_density(*score) / series(order_, *score, true).value;
-  const auto below = [&](double z) {
-    return Estimate{std::erfc(-z / std::sqrt(2.0)) / 2, error, place.dimension};
-  };
+  const auto below = [&](double z) { return Estimate{normal_below(z), error, place.dimension}; };
   return {below(*score), below(-*score)};
 }
 

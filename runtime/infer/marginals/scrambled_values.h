@@ -12,7 +12,7 @@ namespace bayes {
 
 /// One quantity's values at scrambled nodes.
 ///
-/// Counting nodes converges slowly, so the quantile function is also expanded in Hermite polynomials of the
+/// Counting nodes converges slowly, so the quantile function is also expanded in polynomials of the
 /// normal score. Its coefficients are smooth averages, on which quasi-random points do well. An answer takes
 /// the order whose noise and next terms are least, and falls back on counting when no order agrees with it.
 class ScrambledValues {
@@ -32,7 +32,9 @@ class ScrambledValues {
   using Series = std::array<double, kTerms>;
 
   void bin(const std::optional<Control>& control);
-  void expand();
+  bool expand();
+  /// The quantile in bins, or NaN beyond them.
+  [[nodiscard]] double place_of(double p) const;
   void choose_order();
   /// The series up to `order` at a score, or its derivative there.
   [[nodiscard]] Estimate series(std::size_t order, double score, bool derivative = false) const;
