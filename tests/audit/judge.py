@@ -5,7 +5,7 @@ import math
 import os
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -26,6 +26,7 @@ class Run:
     refusal: str = ""
     short: bool = False
     exact: bool = False
+    out_of_time: bool = False
 
 
 @dataclass
@@ -36,9 +37,28 @@ class Verdict:
     # For each answer compared, the difference over the claimed errors.
     ratios: list[float] = field(default_factory=list)
     refused: bool = False
+    out_of_time: bool = False
     short: bool = False
     seconds: float = 0
     remarks: list[str] = field(default_factory=list)
+
+    def note_refusal(self, who: str, result: Run) -> None:
+        if result.refusal:
+            self.out_of_time |= result.out_of_time
+            self.refused |= not result.out_of_time
+            self.remarks.append(f"{who} refused: {result.refusal}")
+
+    def compare(self, first: Answers, second: Answers, finite: Sequence[str]) -> None:
+        ratios = {key: ratio(number, second[key]) for key, number in first.items() if key in second}
+        for key in product(finite, ("mean", "sd")):
+            if key in first and not math.isfinite(first[key].value):
+                ratios[key] = math.inf
+        self.ratios = list(ratios.values())
+        if wrong := [key for key in ratios if not ratios[key] <= 1]:
+            worst = max(wrong, key=ratios.__getitem__)
+            numbers = [answers[worst] for answers in (first, second) if worst in answers]
+            claims = " against ".join(f"{value!r} ± {error:.1e}" for value, error in numbers)
+            self.remarks.append(f"{len(wrong)} off, up to {ratios[worst]:.3g}x: {' '.join(worst)} {claims}")
 
 
 def run(program: Path, model: Model, script: Path, timeout: int) -> Run:
@@ -48,7 +68,7 @@ def run(program: Path, model: Model, script: Path, timeout: int) -> Run:
     limited = ["prlimit", f"--cpu={timeout}:{timeout + 1}", "--core=0", *command]
     process = subprocess.run(limited, input="", capture_output=True, text=True)
     if process.returncode == -signal.SIGXCPU:
-        return Run(refusal=f"no answer in {timeout} s")
+        return Run(refusal=f"no answer in {timeout} s", out_of_time=True)
     try:
         output = json.loads(process.stdout)
     except json.JSONDecodeError:
@@ -100,29 +120,17 @@ def judge(program: Path, seed: int, folder: Path, timeout: int) -> Verdict:
     first = run(program, case.model, folder / "model.bayes", timeout)
     verdict.seconds = os.times().children_user - start
     if first.refusal and not first.answers:
-        return Verdict(seed, kind, route, refused=True, remarks=[f"model refused: {first.refusal}"])
+        verdict.note_refusal("model", first)
+        return verdict
     second = (
         run(program, check, folder / "check.bayes", timeout) if isinstance(check, Model) else Run(check())
     )
     if route == "forced quadrature" and second.exact and not second.refusal:
         raise AssertionError(f"seed {seed}: the check has a closed form too, so it checks nothing")
 
-    pairs = {
-        key: (number, second.answers[key]) for key, number in first.answers.items() if key in second.answers
-    }
-    ratios = {key: ratio(*pair) for key, pair in pairs.items()}
-    for key in product(case.model.finite, ("mean", "sd")):
-        if key in ratios and not math.isfinite(first.answers[key].value):
-            ratios[key] = math.inf
-    verdict.ratios = list(ratios.values())
-    if wrong := [key for key in ratios if ratios[key] > 1]:
-        worst = max(wrong, key=ratios.__getitem__)
-        claims = " against ".join(f"{value!r} ± {error:.1e}" for value, error in pairs[worst])
-        verdict.remarks.append(f"{len(wrong)} off, up to {ratios[worst]:.3g}x: {' '.join(worst)} {claims}")
-    for who, result in [("model", first), ("check", second)]:
-        if result.refusal:
-            verdict.refused = True
-            verdict.remarks.append(f"{who} refused: {result.refusal}")
+    verdict.compare(first.answers, second.answers, case.model.finite)
+    verdict.note_refusal("model", first)
+    verdict.note_refusal("check", second)
     loose = list(loose_claims(first.answers, case.model.tolerance))
     if first.short or loose:
         verdict.short = True
