@@ -19,7 +19,7 @@ class FitCache {
 };
 
 /// Fits a model's independent parts as questions come to need them. Thread-safe.
-class Engine : public std::enable_shared_from_this<Engine> {
+class Engine {
  public:
   /// Rows of the joint density that share no unknown with any others.
   class Part {
@@ -38,6 +38,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
   [[nodiscard]] Accuracy accuracy() const { return accuracy_; }
   [[nodiscard]] const std::shared_ptr<FitCache>& cache() const { return cache_; }
 
+  /// An engine for integrating scenes that are already made, which a result may own without owning this one.
+  [[nodiscard]] std::shared_ptr<Engine> twin() const {
+    return std::make_shared<Engine>(Model{}, accuracy_, nullptr);
+  }
+
   /// Those of every cluster with data or assumptions.
   [[nodiscard]] std::vector<Part*> parts();
   /// Throws Impossible if the part has no mass.
@@ -54,7 +59,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
     Scene question;
     Estimate value;
   };
-  Memo<std::shared_ptr<const Answer>> means{512};
+  Memo<std::shared_ptr<const Answer>> means{8192};
+  /// Groups with the same data have the same marginal.
+  Memo<std::shared_ptr<const std::pair<Scene, MarginalPtr>>> marginals{8192};
 
  private:
   struct Cluster {

@@ -63,7 +63,8 @@ void Cubature::adapt() {
   std::size_t count = std::bit_ceil(std::max<std::size_t>(512, 2 * n * n) * proposals_.size());
   double best = 0;
   auto kept = std::pair(proposals_, shares_);
-  for (int pilot = 0, setbacks = 0; pilot < kMostPilots && setbacks < 2; ++pilot) {
+  for (int pilot = 0, setbacks = 0;
+       pilot < kMostPilots && (setbacks < 2 || (count < 16384 && f_.cost() < 500)); ++pilot) {
     const Batch batch = draw(kScrambles + pilot, 1, 0, count);
     Nodes nodes;
     nodes.normalise(batch.log_weights);
@@ -73,11 +74,14 @@ void Cubature::adapt() {
     if (efficiency > 0.7 * best) kept = {proposals_, shares_};
     best = efficiency > 0.7 * best ? efficiency : best;
     if (efficiency == 0 || efficiency > (pilot == 0 ? 0.98 : 0.93)) break;
-    if (pilot >= 2 && efficiency < 0.8)
+    const bool has_outliers = std::ranges::max(nodes.weights) * static_cast<double>(count) > 30;
+    if (pilot >= 2 && (efficiency < 0.8 || has_outliers))
       std::for_each(proposals_.begin(), proposals_.end(), std::mem_fn(&Proposal::defend));
     refit(batch, tempered(batch.log_weights,
                           std::min(8.0 * static_cast<double>(n) + 30, static_cast<double>(count) / 4)));
-    if (efficiency > (pilot == 0 ? 0.85 : pilot < 3 ? 0.8 : 0.6)) {
+    // Where points are cheap, a doubtful fit is tried on more of them, which may show a tail that it misses.
+    const bool is_proven = count >= 8192 || f_.cost() > 500 || efficiency > 0.9;
+    if (is_proven && efficiency > (pilot == 0 ? 0.85 : pilot < 3 ? 0.8 : 0.6)) {
       kept = {proposals_, shares_};
       break;
     }

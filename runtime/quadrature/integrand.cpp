@@ -108,9 +108,26 @@ Integrand::Integrand(const Expr& log_density, std::vector<Axis> axes)
 
 void Integrand::operator()(const double* points, std::size_t count, double* log_values,
                            double* errors) const {
-  tape_.run(points, count, count, log_values);
+  if (surrogate_) {
+    const std::vector<std::size_t> outside = surrogate_->evaluate(points, count, log_values);
+    std::vector<double> gathered;
+    for (std::size_t j = 0; j < dimension(); ++j) {
+      for (const std::size_t i : outside) gathered.push_back(points[j * count + i]);
+    }
+    const std::vector<double> exact = tape_.run(gathered, outside.size());
+    for (std::size_t k = 0; k < outside.size(); ++k) log_values[outside[k]] = exact[k];
+  } else {
+    tape_.run(points, count, count, log_values);
+  }
   for (std::size_t i = 0; errors != nullptr && i < count; ++i) errors[i] = log_values[i] < kInf ? 0 : kInf;
   for (std::size_t i = 0; i < count; ++i) log_values[i] = log_values[i] < kInf ? log_values[i] : -kInf;
+}
+
+double Integrand::approximate_near(const Peak& peak, double tolerance) {
+  constexpr double kLeastCost = 3000;
+  if (cost() < kLeastCost || !kinks_of(formula_).empty()) return 0;
+  surrogate_ = Surrogate::fit(function(), peak, tolerance);
+  return surrogate_ ? surrogate_->error() : 0;
 }
 
 const Integrand::Shape& Integrand::shape() const {

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <optional>
 
-#include "runtime/quadrature/peak.h"
+#include "runtime/quadrature/surrogate.h"
 #include "stdlib/expr/tape.h"
 
 namespace bayes {
@@ -56,6 +56,10 @@ class Integrand {
                   double* errors = nullptr) const;
   [[nodiscard]] BatchFunction function() const { return std::cref(*this); }
 
+  /// From now on, answers near the peak from a surrogate, if that saves time. Returns the error that this
+  /// adds.
+  double approximate_near(const Peak& peak, double tolerance);
+
   /// Whether the terms along a discrete axis may vanish and come back, or swing, so that none can be skipped.
   [[nodiscard]] bool is_irregular() const { return shape().is_irregular; }
   /// Where the function jumps or has a corner.
@@ -75,6 +79,7 @@ class Integrand {
   std::vector<Axis> axes_;
   std::vector<VarId> ids_;
   Tape tape_;
+  std::optional<Surrogate> surrogate_;
   mutable std::once_flag shape_known_;
   mutable Shape shape_;
 };

@@ -18,6 +18,8 @@ struct LineJob {
   /// The log of an absolute error that is too small to matter.
   double log_negligible = -kInf;
   std::size_t most_splits = 2000;
+  /// A range of whole numbers up to this long is summed in full.
+  double longest_full_range = 20'000;
   std::size_t most_terms = 20'000'000;
   /// In a sum, the terms in this range are all taken, whatever their neighbours are.
   double dense_lower = kInf;

@@ -107,6 +107,8 @@ class Nest {
     LineJob job{f_.landmarks(level).find(outer_)};
     job.tolerance = tolerance;
     job.stretch = stretch_;
+    if (f_.dimension() == 1)
+      job.longest_full_range = std::clamp(1e8 / f_.cost(), 2e4, f_.is_irregular() ? 4e6 : 2e5);
     if (first_ > 0) job.most_terms = 50'000;
     job.most_splits = inner_levels > 0 ? 150 : level > 0 ? 300 : 5000;
     if (axis.discrete && axis.upper - axis.lower < 100) return job;

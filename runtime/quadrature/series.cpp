@@ -7,8 +7,6 @@
 namespace bayes {
 namespace {
 
-constexpr double kLongestFullRange = 20000;
-
 constexpr double kTermsBeforeIntegral = 8000;
 constexpr double kMostIrregularTerms = 1e6;
 
@@ -45,17 +43,20 @@ class Series {
   /// Adds terms from `first` towards `limit` until the rest, extrapolated as a power law, is negligible.
   void add_tail(double first, double direction, double limit, const LineJob& job) {
     double done = 0;
-    for (std::size_t batch = 16;; batch = std::min(2 * batch, std::size_t{65536})) {
+    for (std::size_t batch = job.dense_lower > job.dense_upper ? 16 : 256;;
+         batch = std::min(2 * batch, std::size_t{65536})) {
       const double left = (limit - first) * direction + 1 - done;
       if (left <= 0) return;
       const auto count = static_cast<std::size_t>(std::min(static_cast<double>(batch), left));
       add(first + direction * done, direction, count);
       done += static_cast<double>(count);
       if (count < batch) return;
-      // The largest of a few, in case only every second or third term is positive.
+      // The largest of several, in case only some terms are positive.
       const auto level = [&](std::size_t back) {
         const auto end = terms_.end() - static_cast<std::ptrdiff_t>(back);
-        return std::max_element(end - 4, end, [](auto a, auto b) { return a.log_value < b.log_value; })
+        return std::max_element(
+                   end - static_cast<std::ptrdiff_t>(job.dense_lower > job.dense_upper ? 4 : count / 2), end,
+                   [](auto a, auto b) { return a.log_value < b.log_value; })
             ->log_value;
       };
       if (level(0) == -kInf) return;
@@ -130,7 +131,8 @@ Profile sum_line(const LineFunction& f, const LineJob& job, double lower, double
   bool converges = true;
   const auto add_sparse = [&](double from, double to) {
     if (to < from) return;
-    if (to - from < kLongestFullRange) return series.add(from, 1, static_cast<std::size_t>(to - from + 1));
+    if (to - from < job.longest_full_range)
+      return series.add(from, 1, static_cast<std::size_t>(to - from + 1));
     std::vector<double> seeds = job.seeds;
     for (const double end : {from, to}) {
       if (std::isfinite(end)) add_fan(seeds, end, 1, 1e3, 17);
@@ -148,7 +150,7 @@ Profile sum_line(const LineFunction& f, const LineJob& job, double lower, double
   };
   const double first = std::max(job.dense_lower, lower);
   const double last = std::min(job.dense_upper, upper);
-  if (first <= last) {
+  if (first <= last && upper - lower >= job.longest_full_range) {
     series.add(first, 1, static_cast<std::size_t>(last - first + 1));
     add_sparse(lower, first - 1);
     add_sparse(last + 1, upper);

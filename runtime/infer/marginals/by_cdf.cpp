@@ -50,10 +50,9 @@ class CdfMarginal : public Marginal {
   [[nodiscard]] Estimate density(double x) const override {
     if (!has_density_ || x < support_.lower || x > support_.upper) return {};
     const double spread = guess_.high - guess_.low > 0 ? guess_.high - guess_.low : 1 + std::abs(x);
-    const double least = 1e-5 * spread;
-    x = std::clamp(x, support_.lower + 2 * least,
-                   std::max(support_.upper - 2 * least, support_.lower + 2 * least));
-    const double step = std::min({0.005 * spread, (x - support_.lower) / 4, (support_.upper - x) / 4});
+    const double least = 1e-7 * spread;
+    x = x == support_.lower ? x + least : x == support_.upper ? x - least : x;
+    const double step = std::min({0.005 * spread, (x - support_.lower) / 100, (support_.upper - x) / 100});
     const auto slope = [&](double h) {
       Estimate mass = mass_between(tails(x - h), tails(x + h));
       for (const Atom& atom : atoms_)

@@ -9,6 +9,7 @@
 #include "runtime/infer/question/collapse.h"
 #include "runtime/infer/space/hermite_integral.h"
 #include "stdlib/distributions/family.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
@@ -189,7 +190,7 @@ class Chooser {
   }
 
   MarginalPtr by_cdf(std::vector<double> atoms, bool has_density) {
-    return cdf_marginal(engine_.shared_from_this(), scene_, guess(), std::move(atoms), has_density);
+    return cdf_marginal(engine_.twin(), scene_, guess(), std::move(atoms), has_density);
   }
 
   Unknown point() {
@@ -385,6 +386,20 @@ class Chooser {
 
 }  // namespace
 
-MarginalPtr marginal_in(Engine& engine, Scene scene) { return Chooser(engine, std::move(scene)).run(); }
+MarginalPtr marginal_in(Engine& engine, Scene scene) {
+  const bool is_group = scene.links.size() == 1 && scene.cores.size() == 1 &&
+                        same(scene.targets[0], scene.links[0].leaf) && !scene.links[0].law.discrete() &&
+                        scene.links[0].law.parts.empty() && !has_costly_tails(scene.links[0].law);
+  if (!is_group) return Chooser(engine, std::move(scene)).run();
+  const std::uint64_t key =
+      mix(scene.links[0].law.hash(), reinterpret_cast<std::uintptr_t>(scene.cores[0].get()));
+  return engine.marginals
+      .get(key,
+           [&] {
+             return std::make_shared<const std::pair<Scene, MarginalPtr>>(scene,
+                                                                          Chooser(engine, scene).run());
+           })
+      ->second;
+}
 
 }  // namespace bayes

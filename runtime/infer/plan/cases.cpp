@@ -6,6 +6,7 @@
 
 #include "stdlib/distributions/family.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -127,7 +128,21 @@ void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> 
   add_fan(job.seeds, std::isfinite(chosen.guess.middle) ? chosen.guess.middle : 0,
           std::fmax(chosen.guess.high - chosen.guess.low, 2) / 2, 30, 16);
   job.tolerance = 1e-7;
-  const Profile profile = sum_line(log_mass, job, bounds.lower, bounds.upper);
+  Window window{bounds.lower - 1, bounds.upper};
+  for (const Factor& factor : factors) {
+    for (const Expr& condition : factor.conditions) {
+      const auto solved =
+          depends_on(condition, chosen.id()) ? solve_comparison(condition, chosen.leaf) : Window{};
+      if (solved && solved->lower.is_constant() && solved->upper.is_constant()) window.intersect(*solved);
+      if (solved) continue;
+      // A condition that cannot be solved may leave gaps between the possible values.
+      job.dense_lower = chosen.typical(-14) - 30;
+      job.dense_upper = chosen.typical(14) + 30;
+    }
+  }
+  job.longest_full_range = 2000;
+  const Profile profile =
+      sum_line(log_mass, job, std::floor(window.lower.value()) + 1, std::floor(window.upper.value()));
   for (const Sample& term : profile.terms) fit.cases.push_back(tried.at(term.x));
   fit.omitted = profile.omitted;
   prune(fit);

@@ -48,6 +48,7 @@ Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners, 
 
 void Space::measure_noise() {
   noise_ = noise_of(chart_.log_density);
+  noise_.error += surrogate_error_;
   visit(problem_.log_density, [&](const Expr& node) {
     if (node.op() == Op::Call && node.size() == 1) noise_.error += at_peak(node).error;
     return node.op() != Op::Call && node.size() == 1;
@@ -118,6 +119,9 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   }
   if (tune(tuners)) {
     for (Peak& peak : peaks_) integrand_(peak.point.data(), 1, &peak.height);
+  }
+  if (dimension_ > 1 && dimension_ <= kMostLatticeAxes && peaks_.size() == 1 && peaks_[0].converged) {
+    surrogate_error_ = integrand_.approximate_near(peaks_[0], 0.02 * tolerance());
   }
   if (dimension_ > kMostLatticeAxes) {
     rule_ = Rule::Cubature;
@@ -211,7 +215,7 @@ bool Space::tune(std::span<const Tuner> tuners) const {
 
 void Space::record_guesses() {
   const std::size_t n = chart_.axes.size();
-  if (rule_ == Rule::Sum && adaptive_nodes_->size() > 0) {
+  if (rule_ == Rule::Sum && adaptive_nodes_->size() > 0 && adaptive_nodes_->total_doubt() < 1e-3) {
     for (std::size_t j = 0; j < n; ++j) {
       const auto [mean, spread] = adaptive_nodes_->average(adaptive_nodes_->coordinate(j));
       problem_.unknowns[j].guess = {mean.value - spread, std::round(mean.value), mean.value + spread};

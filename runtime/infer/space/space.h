@@ -91,6 +91,7 @@ class Space {
   Profile profile_;
   Estimate log_integral_;
   Estimate noise_;
+  double surrogate_error_ = 0;
 
   mutable std::recursive_mutex lock_;
   mutable std::vector<std::unique_ptr<Lattice>> lattices_;
