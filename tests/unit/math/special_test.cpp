@@ -13,7 +13,8 @@ bool close(double got, double wanted) { return std::abs(got - wanted) <= 8 * kEp
 TEST_CASE("special functions agree with mpmath") {
   CHECK(close(log_rising(5e+18, 500), 21527.984793163461));
   CHECK(close(log_rising(3, 1e-12), 9.227843350986645e-13));
-  CHECK(std::abs(log_rising(0.001, 7) + 0.32605481226998667) <= 7 * kEpsilon * (1 - std::log(0.001)));  // near a zero
+  CHECK(std::abs(log_rising(0.001, 7) + 0.32605481226998667) <=
+        7 * kEpsilon * (1 - std::log(0.001)));  // near a zero
   CHECK(close(log_rising(1000000.0, 0.5), 6.9077551539821371));
   CHECK(close(log_rising(25, -3.5), -10.932803537437158));
   CHECK(close(log_beta(0.01, 0.02), 5.0103133506979853));

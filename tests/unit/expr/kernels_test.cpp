@@ -1,0 +1,112 @@
+#include "stdlib/expr/kernels/kernels.h"
+
+#include <doctest/doctest.h>
+
+#include <array>
+
+#include "tests/unit/expr/random_graph.h"
+
+namespace bayes::test {
+namespace {
+
+constexpr Block kBlock{3, 2 * kLaneMultiple};
+constexpr std::size_t kCells = kBlock.rows * kBlock.lanes;
+
+/// Every width that this processor can run.
+std::vector<Kernels> widths() {
+  std::vector<Kernels> found = {baseline_kernels()};
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) found.push_back(avx2_kernels());
+  if (__builtin_cpu_supports("avx512f")) found.push_back(avx512_kernels());
+#endif
+  return found;
+}
+
+/// Both signs, from 1e-3 to 50, with some zeros and ties.
+std::vector<double> numbers(std::mt19937& random) {
+  std::vector<double> values(kCells);
+  for (double& x : values) {
+    x = std::exp(static_cast<double>(random() % 11'000) / 1000 - 7) * (random() % 3 == 0 ? -1 : 1);
+    if (random() % 5 == 0) x = static_cast<double>(random() % 3);
+  }
+  return values;
+}
+
+Operand whole(const std::vector<double>& values) { return {values.data(), kBlock.lanes, 1}; }
+
+}  // namespace
+
+TEST_CASE("every operator matches its definition at every width") {
+  std::mt19937 random(1);
+  for (const Kernels& width : widths()) {
+    for (const Operator& op : operators()) {
+      for (int round = 0; round < 10; ++round) {
+        const std::array x = {numbers(random), numbers(random), numbers(random)};
+        std::vector<double> got(kCells);
+        width.apply(op.op, std::array{whole(x[0]), whole(x[1]), whole(x[2])}.data(), kBlock, got.data());
+        for (std::size_t i = 0; i < kCells; ++i) {
+          const auto expected = static_cast<double>(op.plain(x[0][i], x[1][i], x[2][i]));
+          if (!std::isfinite(expected)) continue;
+          INFO("operator ", static_cast<int>(op.op), " of ", x[0][i], " and ", x[1][i]);
+          REQUIRE(got[i] == doctest::Approx(expected).epsilon(1e-13));
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("a zero weight and an untaken side hide what is undefined") {
+  const std::vector<double> zeros(kCells, 0);
+  const std::vector<double> undefined(kCells, kNaN);
+  for (const Kernels& width : widths()) {
+    for (const Op op : {Op::Weigh, Op::Select}) {
+      std::vector<double> got(kCells, 1);
+      width.apply(op, std::array{whole(zeros), whole(undefined), whole(zeros)}.data(), kBlock, got.data());
+      CHECK(got == zeros);
+    }
+  }
+}
+
+TEST_CASE("data are shared by lanes, and a scalar by rows") {
+  std::mt19937 random(2);
+  const std::vector<double> data = numbers(random);
+  const std::vector<double> slope = numbers(random);
+  const std::vector<double> offset = numbers(random);
+  for (const Kernels& width : widths()) {
+    std::vector<double> spread(kBlock.rows * kLaneMultiple);
+    width.spread(data.data(), kBlock.rows, spread.data());
+    const std::array operands = {Operand{spread.data(), kLaneMultiple, 0}, Operand{slope.data(), 0, 1},
+                                 whole(offset)};
+    std::vector<double> got(kCells);
+    width.multiply_add(operands.data(), kBlock, got.data());
+    for (std::size_t i = 0; i < kCells; ++i)
+      CHECK(got[i] ==
+            doctest::Approx(data[i / kBlock.lanes] * slope[i % kBlock.lanes] + offset[i]).epsilon(1e-14));
+  }
+}
+
+TEST_CASE("a total keeps terms that are below its last digit") {
+  const std::vector<double> terms(kCells, 0x1p-60);
+  for (const Kernels& width : widths()) {
+    std::vector<double> total(kBlock.lanes, 1);
+    std::vector<double> lost(kBlock.lanes, 0);
+    for (int block = 0; block < 1024; ++block)
+      width.accumulate(whole(terms), kBlock, total.data(), lost.data());
+    CHECK(total == std::vector<double>(kBlock.lanes, 1 + kBlock.rows * 0x1p-50));
+  }
+}
+
+TEST_CASE("rows are added to their groups") {
+  std::mt19937 random(3);
+  const std::vector<double> x = numbers(random);
+  for (const Kernels& width : widths()) {
+    std::vector<double> totals(2 * kBlock.lanes);
+    width.accumulate_groups(whole(x), kBlock, std::array{1, 0, 1}.data(), totals.data());
+    for (std::size_t lane = 0; lane < kBlock.lanes; ++lane) {
+      CHECK(totals[lane] == x[kBlock.lanes + lane]);
+      CHECK(totals[kBlock.lanes + lane] == x[lane] + x[2 * kBlock.lanes + lane]);
+    }
+  }
+}
+
+}  // namespace bayes::test
