@@ -16,26 +16,46 @@ std::string spelt(const Expr& x) {
   return text + ")";
 }
 
-/// Whether holds(row, point, expected) is true wherever the plain value tells. Counts those places.
-template <class F>
-bool everywhere(const Formula& f, int& compared, const F& holds) {
-  for (std::size_t i = 0; i < f.values.size(); ++i) {
-    if (!is_telling(f.values[i])) continue;
-    ++compared;
-    if (holds(i / kPoints, i % kPoints, f.values[i])) continue;
-    FAIL_CHECK(spelt(f.expr), " at row ", i / kPoints, " and point ", i % kPoints, " is ", f.values[i].value);
-    return false;
+/// Whether a row at a point is right, given its plain value.
+using Property = std::function<bool(std::size_t row, std::size_t point, Estimate plain)>;
+
+/// Checks a property of each formula of many graphs, wherever the plain value tells. Counts those places.
+int check_graphs(unsigned graphs, std::size_t rows, Formula (RandomGraph::*grow)(),
+                 const std::function<Property(const RandomGraph&, const Expr&)>& property_of) {
+  int compared = 0;
+  for (unsigned seed = 0; seed < graphs; ++seed) {
+    RandomGraph graph(seed, rows);
+    for (int step = 0; step < 12; ++step) {
+      const Formula f = (graph.*grow)();
+      const Property holds = property_of(graph, f.expr);
+      for (std::size_t i = 0; i < f.values.size(); ++i) {
+        if (!is_telling(f.values[i])) continue;
+        ++compared;
+        if (!holds(i / kPoints, i % kPoints, f.values[i]))
+          FAIL("seed ", seed, ": ", spelt(f.expr), " should be ", f.values[i].value, " at place ", i);
+      }
+    }
   }
-  return true;
+  return compared;
+}
+
+/// A formula whose rows are alike may have come out with one.
+double at(const std::vector<double>& values, std::size_t row, std::size_t point) {
+  return values[(row * kPoints + point) % values.size()];
 }
 
 bool agrees(double got, Estimate expected) { return std::abs(got - expected.value) <= expected.error; }
 
-bool tape_agrees(const RandomGraph& graph, const Formula& f, int& compared) {
-  const std::vector<double> got = graph.run(f.expr);
-  return everywhere(f, compared, [&](std::size_t row, std::size_t i, Estimate expected) {
-    return agrees(got[(row * kPoints + i) % got.size()], expected);
-  });
+Property tape_agrees(const RandomGraph& graph, const Expr& x) {
+  return [got = graph.run(x)](std::size_t row, std::size_t i, Estimate plain) {
+    return agrees(at(got, row, i), plain);
+  };
+}
+
+Property folding_agrees(const RandomGraph& graph, const Expr& x) {
+  return [&](std::size_t row, std::size_t i, Estimate plain) {
+    return agrees(graph.folded(x.row(row), i).value(), plain);
+  };
 }
 
 bool within(const Bounds& bounds, Estimate x) {
@@ -46,63 +66,48 @@ bool within(const Bounds& bounds, Estimate x) {
   return x.value + x.error >= bounds.lower && x.value - x.error <= bounds.upper;
 }
 
+Property bounds_hold(const RandomGraph&, const Expr& x) {
+  return [&, tight = tight_bounds(x)](std::size_t, std::size_t, Estimate plain) {
+    return within(x.bounds(), plain) && within(tight, plain);
+  };
+}
+
+std::vector<double> difference_quotients(const RandomGraph& graph, const Expr& x, VarId id, double step) {
+  std::vector<double> values = graph.run(x, id, step);
+  std::ranges::transform(values, graph.run(x, id, -step), values.begin(),
+                         [&](double right, double left) { return (right - left) / (2 * step); });
+  return values;
+}
+
+Property slope_agrees(const RandomGraph& graph, const Expr& x, VarId id) {
+  constexpr double kStep = 1e-6;
+  return [slopes = graph.run(derivative(x, id)), fine = difference_quotients(graph, x, id, kStep),
+          coarse = difference_quotients(graph, x, id, 4 * kStep)](std::size_t row, std::size_t i,
+                                                                  Estimate plain) {
+    const double quotient = at(fine, row, i);
+    const double error =
+        std::abs(at(coarse, row, i) - quotient) + plain.error / kStep + 1e-6 * std::abs(quotient);
+    return std::isnan(error) || agrees(at(slopes, row, i), {quotient, error});
+  };
+}
+
 }  // namespace
 
 TEST_CASE("simplified formulas equal plain arithmetic") {
-  int compared = 0;
-  for (unsigned seed = 0; seed < 1000; ++seed) {
-    CAPTURE(seed);
-    RandomGraph graph(seed, 2);
-    for (int step = 0; step < 12; ++step) {
-      if (!tape_agrees(graph, graph.grow(), compared)) break;
-    }
-  }
-  CHECK(compared > 100'000);
+  CHECK(check_graphs(1000, 2, &RandomGraph::grow, tape_agrees) > 100'000);
 }
 
 TEST_CASE("the tape handles sums, groups and calls, within a block of rows and across blocks") {
-  int compared = 0;
-  for (unsigned seed = 0; seed < 300; ++seed) {
-    CAPTURE(seed);
-    RandomGraph graph(seed, seed % 30 == 0 ? 300 : 5);
-    for (int step = 0; step < 12; ++step) {
-      if (!tape_agrees(graph, graph.grow_with_sums(), compared)) break;
-    }
-  }
-  CHECK(compared > 50'000);
+  CHECK(check_graphs(300, 5, &RandomGraph::grow_with_sums, tape_agrees) > 50'000);
+  CHECK(check_graphs(10, 300, &RandomGraph::grow_with_sums, tape_agrees) > 50'000);
 }
 
 TEST_CASE("substituting numbers folds a formula to its value") {
-  int compared = 0;
-  for (unsigned seed = 0; seed < 200; ++seed) {
-    CAPTURE(seed);
-    RandomGraph graph(seed, 4);
-    for (int step = 0; step < 12; ++step) {
-      const Formula f = graph.grow_with_sums();
-      const auto holds = [&](std::size_t row, std::size_t i, Estimate expected) {
-        return agrees(graph.folded(f.expr.row(row), i).value(), expected);
-      };
-      if (!everywhere(f, compared, holds)) break;
-    }
-  }
-  CHECK(compared > 20'000);
+  CHECK(check_graphs(200, 4, &RandomGraph::grow_with_sums, folding_agrees) > 20'000);
 }
 
 TEST_CASE("bounds hold every value") {
-  int compared = 0;
-  for (unsigned seed = 0; seed < 1000; ++seed) {
-    CAPTURE(seed);
-    RandomGraph graph(seed, 2);
-    for (int step = 0; step < 12; ++step) {
-      const Formula f = graph.grow_with_sums();
-      const Bounds tight = tight_bounds(f.expr);
-      const auto holds = [&](std::size_t, std::size_t, Estimate x) {
-        return within(f.expr.bounds(), x) && within(tight, x);
-      };
-      if (!everywhere(f, compared, holds)) break;
-    }
-  }
-  CHECK(compared > 100'000);
+  CHECK(check_graphs(1000, 2, &RandomGraph::grow_with_sums, bounds_hold) > 100'000);
 }
 
 TEST_CASE("tight bounds see that a blend of shares is a share") {
@@ -113,30 +118,11 @@ TEST_CASE("tight bounds see that a blend of shares is a share") {
 }
 
 TEST_CASE("derivatives equal difference quotients") {
-  constexpr double kStep = 1e-5;
-  int compared = 0;
-  for (unsigned seed = 0; seed < 200; ++seed) {
-    CAPTURE(seed);
-    RandomGraph graph(seed, 3);
-    const VarId id = std::array{0, 1, 2, 5}[seed % 4];
-    for (int step = 0; step < 8; ++step) {
-      const Formula f = graph.grow_smoothly();
-      const std::vector<double> slopes = graph.run(derivative(f.expr, id));
-      const std::vector<double> left = graph.run(f.expr, id, -kStep);
-      const std::vector<double> right = graph.run(f.expr, id, kStep);
-      const auto holds = [&](std::size_t row, std::size_t i, Estimate value) {
-        const std::size_t at = row * kPoints + i;
-        const double behind = (value.value - left[at % left.size()]) / kStep;
-        const double ahead = (right[at % right.size()] - value.value) / kStep;
-        const double central = (behind + ahead) / 2;
-        const double allowed =
-            std::abs(ahead - behind) + value.error / kStep + 1e-6 * (1 + std::abs(central));
-        return std::isnan(central) || std::abs(slopes[at % slopes.size()] - central) <= allowed;
-      };
-      if (!everywhere(f, compared, holds)) break;
-    }
+  for (const VarId id : {0, 1, 2, 5}) {
+    CAPTURE(id);
+    const auto by_id = [id](const RandomGraph& graph, const Expr& x) { return slope_agrees(graph, x, id); };
+    CHECK(check_graphs(50, 3, &RandomGraph::grow_smoothly, by_id) > 5000);
   }
-  CHECK(compared > 10'000);
 }
 
 }  // namespace bayes::test

@@ -67,6 +67,8 @@ bool takes_truth(Op op, std::size_t operand) {
 
 Estimate plainly(const Operator& op, const std::array<Estimate, 3>& x) {
   if (!std::ranges::all_of(x, is_telling)) return {kNaN};
+  const double gap = std::abs(x[0].value - x[1].value);
+  if (op.op == Op::Equal && gap < x[0].error + x[1].error) return {kNaN};
   const Real value = op.plain(x[0].value, x[1].value, x[2].value);
   const bool is_exact = !op.smooth && value == std::floor(value);
   Real error = is_exact ? 0 : kRounding * (1 + std::abs(value) + std::abs(x[0].value) + std::abs(x[1].value));
