@@ -63,7 +63,8 @@ class Parser {
         grammar::run<grammar::must<grammar::statement>>(in_, builder_);
         add(to_statement(std::move(builder_.stack.back()), program_.source));
       } catch (const Unexpected& unexpected) {
-        SyntaxError error = explain(program_.source, begin, unexpected.offset, unexpected.wanted);
+        SyntaxError error =
+            explain(program_.source, begin, unexpected.offset, unexpected.wanted, builder_.vocabulary);
         if (program_.errors.empty()) program_.incomplete = error.text_ended;
         recover(begin, std::move(error.diagnostic));
       } catch (const Error& error) {

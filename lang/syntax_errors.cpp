@@ -71,8 +71,10 @@ constexpr std::array kStatementHabits = {
 /// The tokens from a statement's start to the end of the source.
 class Scene {
  public:
-  Scene(const Source& source, std::uint32_t begin, std::uint32_t offset)
-      : source_(source), tokens_(tokenize(std::string_view(source.text()).substr(begin))) {
+  Scene(const Source& source, std::uint32_t begin, std::uint32_t offset, const Vocabulary& vocabulary)
+      : source_(source),
+        vocabulary_(vocabulary),
+        tokens_(tokenize(std::string_view(source.text()).substr(begin))) {
     std::erase_if(tokens_, [](const Token& token) { return token.kind == Token::Kind::Comment; });
     for (Token& token : tokens_) token.span = {token.span.begin + begin, token.span.end + begin};
     while (at_ < tokens_.size() && tokens_[at_].span.end <= offset) ++at_;
@@ -178,6 +180,9 @@ class Scene {
 
   [[nodiscard]] std::string advice(std::string_view wanted) const {
     if (std::string help = foreign_statement_help(text(0)); !help.empty()) return help;
+    if (at_ == 1 && (is(1, Token::Kind::Word) || is(1, Token::Kind::Number)) &&
+        vocabulary_.is_report_kind(text(0)))
+      return fmt::format("start with `report`, as in `report {}`, and put `of` before any targets", text(0));
     if (text(at_) == "(" && text(0) == "data") return "name the file alone: `data d = \"file.csv\"`";
     if (at_ == 1 && text(1) == ",")
       return "declare one name in each statement, or a vector: `theta[1..2] ~ ...`";
@@ -209,15 +214,16 @@ class Scene {
   }
 
   const Source& source_;
+  const Vocabulary& vocabulary_;
   std::vector<Token> tokens_;
   std::size_t at_ = 0;
 };
 
 }  // namespace
 
-SyntaxError explain(const Source& source, std::uint32_t begin, std::uint32_t offset,
-                    std::string_view wanted) {
-  const Scene scene(source, begin, offset);
+SyntaxError explain(const Source& source, std::uint32_t begin, std::uint32_t offset, std::string_view wanted,
+                    const Vocabulary& vocabulary) {
+  const Scene scene(source, begin, offset, vocabulary);
   return {scene.describe(wanted), scene.ended() && offset == source.text().size() && wanted != "a name"};
 }
 

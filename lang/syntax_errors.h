@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "lang/source.h"
+#include "lang/parse.h"
 
 namespace bayes::lang {
 
@@ -15,7 +15,8 @@ struct SyntaxError {
 };
 
 /// Works out what went wrong when the statement at `begin` lacked `wanted` at `offset`.
-SyntaxError explain(const Source& source, std::uint32_t begin, std::uint32_t offset, std::string_view wanted);
+SyntaxError explain(const Source& source, std::uint32_t begin, std::uint32_t offset, std::string_view wanted,
+                    const Vocabulary& vocabulary);
 
 /// The error for a source that is too long, or is not UTF-8.
 std::optional<Diagnostic> unreadable(const Source& source);

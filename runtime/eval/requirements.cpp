@@ -55,15 +55,26 @@ double chance_of_failure(const Evaluator& evaluator, const Expr& holds) {
   }
 }
 
-void check_constant(const Evaluator& evaluator, const std::string& rule, const Expr& holds,
-                    const Expr& value) {
+/// Whether the argument is one of the usual ways to write an improper prior.
+bool is_improper(std::string_view family, double argument) {
+  if (argument == 0)
+    return family == "Beta" || family == "Gamma" || family == "InvGamma" || family == "Dirichlet";
+  return std::isinf(argument);
+}
+
+void check_constant(const Evaluator& evaluator, std::string_view family, const std::string& rule,
+                    const Expr& holds, const Expr& value) {
   const auto truths = holds.values();
   const auto row = static_cast<std::size_t>(std::ranges::find(truths, 0.0) - truths.begin());
   if (row == truths.size()) return;
   const Expr known = with_observed_values(evaluator.world(), value.row(row));
   const std::string place = holds.size() > 1 ? fmt::format(" for element {}", row + 1) : "";
-  throw Refusal(known.is_constant() ? fmt::format("{}, but it is {}{}", rule, spell(known.value()), place)
-                                    : fmt::format("{}, but it never is{}", rule, place));
+  if (!known.is_constant()) throw Refusal(fmt::format("{}, but it never is{}", rule, place));
+  throw Refusal(fmt::format("{}, but it is {}{}", rule, spell(known.value()), place),
+                is_improper(family, known.value())
+                    ? "a prior must be proper: for a vague one, write Normal(0, 1000), Beta(0.5, 0.5) or "
+                      "LogUniform(0.001, 1000)"
+                    : "");
 }
 
 }  // namespace
@@ -79,7 +90,7 @@ void check_requirements(Evaluator& evaluator, std::string_view family, const Dis
     if (!evaluator.generated) holds = with_observed_values(evaluator.world(), holds);
     const std::string rule =
         fmt::format("the `{}` of {} {}", requirement.parameter, family, requirement.wording);
-    if (holds.is_constant()) check_constant(evaluator, rule, holds, requirement.value);
+    if (holds.is_constant()) check_constant(evaluator, family, rule, holds, requirement.value);
     if (holds.is_constant() || holds_by_bounds(holds)) continue;
     if (evaluator.generated || World::is_placeholder(holds.node().highest)) continue;
     for (const std::size_t row : telling_rows(holds)) {

@@ -18,8 +18,8 @@ namespace {
     help = "declare a variable that has this distribution, with `name ~ ...`, and use the variable";
   } else if (std::holds_alternative<Closure>(value)) {
     help = "call it, with its arguments in brackets";
-  } else if (std::holds_alternative<Table>(value)) {
-    help = "pick one of its columns, as in `d.dose`";
+  } else if (const auto* table = std::get_if<Table>(&value)) {
+    help = "pick a column, as in `d.dose`; " + lang::suggestion("", table->column_names(), "its columns are");
   } else if (std::holds_alternative<RivalName>(value)) {
     help = "pick one of its variables, as in `m.theta`";
   } else if (std::holds_alternative<Columns>(value)) {
