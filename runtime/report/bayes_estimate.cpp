@@ -195,8 +195,7 @@ Estimate bayes_estimate(const Posterior& posterior, const Expr& target, const Lo
     case Loss::Kind::ZeroOne: return mode(*posterior.marginal(target));
     case Loss::Kind::Pinball: return posterior.marginal(target)->quantile(loss.parameter);
     case Loss::Kind::Linex: return linex_estimate(posterior, target, loss.parameter);
-    default:
-      return ActionSearch(posterior, target, loss).anywhere();
+    default: return ActionSearch(posterior, target, loss).anywhere();
   }
 }
 

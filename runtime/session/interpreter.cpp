@@ -78,23 +78,29 @@ void Interpreter::run(const eval::ProgramPtr& program, const std::shared_ptr<con
   }
 }
 
-bool Interpreter::attempt(const Step& step, RivalId scope, Run& run) {
+std::shared_ptr<const Diagnostic> Interpreter::failure_of(const Step& step, RivalId scope, Run& run) {
   const lang::Statement& statement = *step.statement;
-  const std::size_t mark = world_.mark();
-  std::shared_ptr<const Diagnostic> failure;
   try {
     if (run.supervision != nullptr)
       run.supervision->line = step.program->source.line_of(statement.span.begin);
     checkpoint();
     execute(step, scope, run);
-    return true;
+    return nullptr;
   } catch (const eval::EarlierFailure& earlier) {
-    failure = earlier.cause;
+    return earlier.cause;
   } catch (const std::exception&) {
-    failure = std::make_shared<const Diagnostic>(current_failure(step.program->source, statement.span));
+    auto failure = std::make_shared<const Diagnostic>(current_failure(step.program->source, statement.span));
     std::ranges::move(std::exchange(run.context.warnings, {}), std::back_inserter(run.result.diagnostics));
     run.result.diagnostics.push_back(*failure);
+    return failure;
   }
+}
+
+bool Interpreter::attempt(const Step& step, RivalId scope, Run& run) {
+  const lang::Statement& statement = *step.statement;
+  const std::size_t mark = world_.mark();
+  const auto failure = failure_of(step, scope, run);
+  if (!failure) return true;
   world_.roll_back(mark);
   if (run.carries_on && statement.declares() && world_.find(statement.name, scope) == nullptr) {
     world_.bind({.name = statement.name, .scope = scope, .value = eval::Array{}, .failure = failure});

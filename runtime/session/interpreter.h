@@ -36,6 +36,8 @@ class Interpreter {
 
  private:
   bool attempt(const Step& step, eval::RivalId scope, Run& run);
+  /// Executes the step. Null if it succeeds.
+  std::shared_ptr<const Diagnostic> failure_of(const Step& step, eval::RivalId scope, Run& run);
   void execute(const Step& step, eval::RivalId scope, Run& run);
   void supply(const Step& step, eval::Evaluator& evaluator) const;
   void observe(const Step& step, eval::RivalId scope, Run& run);

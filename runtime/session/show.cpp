@@ -143,9 +143,9 @@ std::vector<Request> target_requests(Evaluator& evaluator, const lang::Show& for
   for (std::size_t begin = 0, end = 0; begin < subjects.size(); begin = end) {
     std::optional<RivalId> rival;
     for (; end < subjects.size(); ++end) {
-      if (!subjects[end].value.is_constant() &&
-          *(rival = rival.value_or(subjects[end].rival)) != subjects[end].rival)
-        break;
+      if (subjects[end].value.is_constant()) continue;
+      if (rival && *rival != subjects[end].rival) break;
+      rival = subjects[end].rival;
     }
     requests.push_back(request_for(evaluator, std::span(subjects).subspan(begin, end - begin), loss));
     requests.back().level = level;
