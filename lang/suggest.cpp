@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kLongestCompared = 100;
 constexpr std::size_t kMostListed = 10;
 
-std::u32string folded(std::string_view text) {
+std::u32string comparable(std::string_view text) {
   std::u32string characters = decode(plain_form(text.substr(0, kLongestCompared)));
   for (char32_t& c : characters) c += c >= 'A' && c <= 'Z' ? 'a' - 'A' : 0;
   return characters;
@@ -41,11 +41,11 @@ std::size_t edit_distance(const std::u32string& a, const std::u32string& b) {
 }  // namespace
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
-  const std::u32string wanted = folded(word);
+  const std::u32string wanted = comparable(word);
   std::size_t least = (wanted.size() + 1) / 3 + 1;
   std::string best;
   for (const std::string& candidate : candidates) {
-    const std::size_t distance = edit_distance(wanted, folded(candidate));
+    const std::size_t distance = edit_distance(wanted, comparable(candidate));
     if (distance >= least) continue;
     least = distance;
     best = candidate;

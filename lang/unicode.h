@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "stdlib/text/unicode.h"
+
 namespace bayes::lang {
 
 /// The length of the longest start of the text that is valid UTF-8 and holds no NUL.
@@ -13,10 +15,5 @@ std::u32string decode(std::string_view text);
 bool starts_name(char32_t c);
 bool continues_name(char32_t c);
 bool is_invisible(char32_t c);
-
-/// Composed (NFC), so that an accent is the same however it was typed.
-std::string composed(std::string_view text);
-/// The plain form (NFKC) of full-width and other compatibility characters.
-std::string plain_form(std::string_view text);
 
 }  // namespace bayes::lang

@@ -3,7 +3,7 @@ bayes_library(uchardet)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.11 REQUIRED)
 
-bayes_layer(bayes_data FOLDERS data USES bayes_stdlib lib::csv lib::uchardet lib::utf8proc)
+bayes_layer(bayes_data FOLDERS data USES bayes_stdlib lib::csv lib::uchardet bayes_text)
 bayes_layer(bayes_model FOLDERS model USES bayes_stdlib)
 bayes_layer(bayes_marginal FOLDERS marginal USES bayes_stdlib)
 bayes_layer(bayes_quadrature FOLDERS quadrature USES bayes_stdlib Eigen3::Eigen)
@@ -13,7 +13,7 @@ bayes_layer(bayes_report FOLDERS report USES bayes_infer Eigen3::Eigen)
 bayes_layer(bayes_question FOLDERS question USES bayes_report)
 bayes_layer(bayes_repeat FOLDERS repeat USES bayes_question)
 bayes_layer(bayes_eval FOLDERS eval USES bayes_lang bayes_data bayes_repeat)
-bayes_layer(bayes_render FOLDERS render USES lib::utf8proc nlohmann_json::nlohmann_json)
+bayes_layer(bayes_render FOLDERS render USES bayes_text nlohmann_json::nlohmann_json)
 bayes_layer(bayes_session FOLDERS session USES bayes_eval bayes_render)
 
 # What hosts link. It holds every layer, so that they need none of the project's dependencies to build.

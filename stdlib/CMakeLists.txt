@@ -1,6 +1,7 @@
 find_package(Boost 1.74 REQUIRED)
 bayes_library(sleef)
 
+bayes_layer(bayes_text FOLDERS text USES lib::utf8proc)
 bayes_layer(bayes_stdlib FOLDERS math work expr distributions conjugate USES Boost::headers lib::sleef)
 
 # Each width is compiled for its own instruction set, and one is chosen at run time.

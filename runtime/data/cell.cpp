@@ -2,14 +2,11 @@
 
 #include <fmt/core.h>
 #include <strings.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
-#include <memory>
 
 namespace bayes {
 namespace {
@@ -20,15 +17,6 @@ constexpr std::string_view kDigits = "0123456789";
 constexpr std::size_t kLongestNumber = 400;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-std::string map_unicode(std::string_view text, unsigned options) {
-  utf8proc_uint8_t* mapped = nullptr;
-  const utf8proc_ssize_t length = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                               static_cast<utf8proc_ssize_t>(text.size()), &mapped,
-                                               static_cast<utf8proc_option_t>(options));
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, std::free);
-  return length < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(mapped), length);
-}
 
 std::optional<double> read_plain(std::string_view text) {
   double value = 0;
@@ -58,16 +46,13 @@ bool is_doubtful(std::string_view text, char mark) {
 std::string respelled(std::string_view text) {
   std::string ascii;
   while (!text.empty()) {
-    utf8proc_int32_t c = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                                     static_cast<utf8proc_ssize_t>(text.size()), &c);
+    int c = take_character(text).code;
     constexpr int kFullWidthShift = U'！' - '!';
     if (c >= '!' + kFullWidthShift && c <= '~' + kFullWidthShift) c -= kFullWidthShift;
     if (c == U'−') c = '-';
     if (c == U'\u00A0' || c == U'\u202F' || c == U'\u2009' || c == U'’' || c == '\'') c = ' ';
-    if (length < 0 || c > '~') return {};
+    if (c < 0 || c > '~') return {};
     ascii += static_cast<char>(c);
-    text.remove_prefix(length);
   }
   if (ascii.starts_with('+') && !ascii.starts_with("+-")) ascii.erase(0, 1);
   return ascii;
@@ -139,15 +124,6 @@ std::optional<bool> read_boolean_cell(std::string_view text) {
   if (is("true")) return true;
   if (is("false")) return false;
   return std::nullopt;
-}
-
-std::string composed(std::string_view text) {
-  const bool ascii = std::ranges::all_of(text, [](unsigned char c) { return c <= '~'; });
-  return ascii ? std::string(text) : map_unicode(text, UTF8PROC_STABLE | UTF8PROC_COMPOSE);
-}
-
-std::string folded(std::string_view text) {
-  return map_unicode(text, UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
 }
 
 std::string cite_cell(std::string_view text) {

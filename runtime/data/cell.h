@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "stdlib/text/unicode.h"
+
 namespace bayes {
 
 /// What a number's spelling says about the decimal mark.
@@ -32,10 +34,6 @@ std::string_view trim_cell(std::string_view text);
 inline bool is_missing_cell(std::string_view text) { return text.empty() || text == "NA"; }
 std::optional<NumberCell> read_number_cell(std::string_view text);
 std::optional<bool> read_boolean_cell(std::string_view text);
-/// With accents composed, so that texts which look the same are the same.
-std::string composed(std::string_view text);
-/// Without differences of case and width.
-std::string folded(std::string_view text);
 /// In quotation marks and cut short, for a message.
 std::string cite_cell(std::string_view text);
 

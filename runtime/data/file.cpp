@@ -7,16 +7,14 @@
 #include <sys/stat.h>
 #include <uchardet/uchardet.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdint>
-#include <cstring>
 #include <memory>
 #include <system_error>
 
+#include "stdlib/text/unicode.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -39,25 +37,6 @@ class OpenFile {
 
 Refusal unreadable(const std::string& source) {
   return Refusal(fmt::format("cannot read {}: {}", source, std::generic_category().message(errno)));
-}
-
-/// The length of the longest start of the bytes that is UTF-8.
-std::size_t utf8_prefix(std::string_view bytes) {
-  constexpr std::uint64_t kHighBits = 0x8080808080808080;
-  std::size_t at = 0;
-  while (at < bytes.size()) {
-    std::uint64_t word = kHighBits;
-    if (at + sizeof word <= bytes.size()) std::memcpy(&word, &bytes[at], sizeof word);
-    utf8proc_int32_t character = 0;
-    const utf8proc_ssize_t length =
-        (word & kHighBits) == 0
-            ? utf8proc_ssize_t{sizeof word}
-            : utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&bytes[at]),
-                               static_cast<utf8proc_ssize_t>(bytes.size() - at), &character);
-    if (length < 0) break;
-    at += length;
-  }
-  return at;
 }
 
 std::string encoding_of(std::string_view sample) {

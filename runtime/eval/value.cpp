@@ -5,7 +5,7 @@
 #include <array>
 
 #include "lang/suggest.h"
-#include "lang/unicode.h"
+#include "stdlib/text/unicode.h"
 
 namespace bayes::eval {
 namespace {
@@ -56,7 +56,7 @@ std::vector<std::string> Table::column_names() const {
 Array Table::column(const std::string& name) const {
   const std::lock_guard lock(parts_->lock);
   if (const auto found = parts_->arrays.find(name); found != parts_->arrays.end()) return found->second;
-  const DataColumn* column = rows().find(lang::composed(name));
+  const DataColumn* column = rows().find(composed(name));
   if (column == nullptr) column = rows().find(name);
   if (column == nullptr) {
     throw Refusal(fmt::format("{} has no column `{}`", rows().source(), name),

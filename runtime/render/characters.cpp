@@ -5,28 +5,10 @@
 
 #include <algorithm>
 
+#include "stdlib/text/unicode.h"
+
 namespace bayes {
 namespace {
-
-constexpr int kInvalid = -1;
-
-struct Character {
-  std::string_view bytes;
-  int code;
-};
-
-Character take_character(std::string_view& text) {
-  utf8proc_int32_t code = static_cast<unsigned char>(text.front());
-  utf8proc_ssize_t length = 1;
-  if (code >= 0x80) {
-    length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                              static_cast<utf8proc_ssize_t>(text.size()), &code);
-  }
-  const Character character =
-      length < 1 ? Character{text.substr(0, 1), kInvalid} : Character{text.substr(0, length), code};
-  text.remove_prefix(character.bytes.size());
-  return character;
-}
 
 /// Controls, line separators, the marks that reverse the direction of text, and what XML forbids.
 bool is_unsafe(int code) {
