@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/math/gaussian.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -127,7 +128,7 @@ void Cubature::draw_run(std::uint64_t scramble, std::size_t first, std::size_t c
   for (std::size_t j = 0; j < n; ++j) {
     double* x = points + j * stride;
     sobol_.fill(j, scramble, first, count, x);
-    std::transform(x, x + count, x, normal_score);
+    std::transform(x, x + count, x, normal_quantile);
   }
   std::vector<double> choices(count);
   sobol_.fill(n, scramble, first, count, choices.data());

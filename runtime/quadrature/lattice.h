@@ -45,6 +45,10 @@ struct Lattice {
   double unsettled = 1;
 };
 
+/// Fills in the slices, the nodes' doubts and the pass's errors, while the nodes are still in the order of
+/// the runs. False if the lattice sprawls too far for that.
+bool assess(Lattice& lattice, const Pass& before, double rounding);
+
 /// A frame that fits the peak. With `slice_all`, it is sheared only if that saves much.
 std::optional<Frame> frame_for(const Peak& peak, bool slice_all);
 

@@ -40,7 +40,7 @@ class LineIntegrator {
     // A peak that is narrower than the spacing of doubles cannot be measured.
     const Summit& top = *std::ranges::max_element(survey_.summits, {}, &Summit::log_mass);
     if (top.left_width + top.right_width < 2000 * kEpsilon * std::abs(top.x))
-      return {{-kInf, kInf}, {}, {}, {}};
+      return {{top.log_mass(), kUnresolvedError, 1}, {}, {}, {}};
     place_fronts();
     do {
       checkpoint();

@@ -28,6 +28,9 @@ struct LineJob {
   double stretch = 1;
 };
 
+/// The error given to the log integral of a peak that is narrower than the spacing of doubles.
+inline constexpr double kUnresolvedError = 20;
+
 /// A function of one variable and its integral.
 struct Profile {
   /// The error is that of the logarithm. +inf if the integral diverges.

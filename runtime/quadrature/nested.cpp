@@ -48,10 +48,9 @@ class Nest {
         outer_.push_back(x[i]);
         const Estimate inner = integrate(tolerance / 4, allowed, rows ? &below[x[i]] : nullptr).log_integral;
         outer_.pop_back();
-        log_values[i] = inner.value < kInf ? inner.value : -kInf;
-        errors[i] = log_values[i] > -kInf ? std::min(inner.error, 1.0)
-                    : inner.value == kInf ? kInf
-                                          : inner.error;
+        const bool breaks_down = inner.value == kInf || inner.error == kUnresolvedError;
+        log_values[i] = breaks_down ? -kInf : inner.value;
+        errors[i] = breaks_down ? kInf : std::min(inner.error, 1.0);
         diverges_ = diverges_ || inner.value == kInf;
         note(seen, {x[i], log_values[i]});
       }

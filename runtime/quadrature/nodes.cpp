@@ -100,4 +100,9 @@ double Nodes::normalise(std::vector<double> log_weights) {
   return top + std::log(total);
 }
 
+double effective_size(std::span<const double> weights) {
+  const double squares = std::transform_reduce(weights.begin(), weights.end(), weights.begin(), 0.0);
+  return squares > 0 ? 1 / squares : 0;
+}
+
 }  // namespace bayes

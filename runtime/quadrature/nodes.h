@@ -52,4 +52,7 @@ struct Nodes {
   double normalise(std::vector<double> log_weights);
 };
 
+/// The number of equally weighted points that the weights are worth.
+double effective_size(std::span<const double> weights);
+
 }  // namespace bayes

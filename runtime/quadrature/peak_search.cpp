@@ -4,6 +4,7 @@
 
 #include "runtime/quadrature/sobol.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/math/gaussian.h"
 
 namespace bayes {
 namespace {
@@ -52,7 +53,11 @@ class PeakSearch {
       spread.push_back(axis.spread);
     }
     try_start(centre);
-    const bool suspicious = invites_many_peaks(f_);
+    // Data far from the prior often leave a second peak near the prior.
+    bool conflicts = false;
+    for (std::size_t j = 0; j < n_ && !peaks_.empty(); ++j)
+      conflicts = conflicts || std::abs(peaks_[0].point[j] - centre[j]) > 3 * spread[j];
+    const bool suspicious = conflicts || invites_many_peaks(f_);
     const double climb_cost = 10 * (f_.cost() * static_cast<double>(n_ * (n_ + 3) / 2 + 16) + 3000);
     const auto climbs = static_cast<std::size_t>(suspicious ? std::clamp(4e6 / climb_cost, 3.0, 24.0) : 1);
     const bool doubtful = peaks_.empty() || !peaks_[0].converged;
@@ -121,13 +126,15 @@ class PeakSearch {
     std::vector<double> uniform(count);
     for (std::size_t j = 0; j < n_; ++j) {
       sobol_.fill(j, 0, scattered_, count, uniform.data());
-      for (std::size_t i = 0; i < count; ++i) candidates[i][j] += 1.5 * spread[j] * normal_score(uniform[i]);
+      for (std::size_t i = 0; i < count; ++i)
+        candidates[i][j] += 1.5 * spread[j] * normal_quantile(uniform[i]);
     }
     scattered_ += count;
     try_best(candidates, climbs);
   }
 
-  /// Symmetries give twin peaks: a change of sign, or a swap of two unknowns.
+  /// Symmetries give twin peaks: a change of sign, or a swap of two unknowns. So does one unknown keeping to
+  /// its prior.
   void try_mirrors(std::size_t climbs) {
     std::vector<Point> candidates;
     for (const Peak& peak : std::span(peaks_).first(std::min<std::size_t>(peaks_.size(), 8))) {
@@ -140,6 +147,7 @@ class PeakSearch {
       add([](Point& x) { std::transform(x.begin(), x.end(), x.begin(), std::negate<>()); });
       for (std::size_t i = 0; i < n_; ++i) {
         add([&](Point& x) { x[i] = -x[i]; });
+        add([&](Point& x) { x[i] = f_.axes()[i].centre; });
         for (std::size_t j = 0; j < i && n_ <= 12; ++j) {
           add([&](Point& x) { std::swap(x[i], x[j]); });
           add([&](Point& x) { std::tie(x[i], x[j]) = std::pair(-x[i], -x[j]); });

@@ -6,89 +6,11 @@
 #include "runtime/quadrature/sobol.h"
 #include "runtime/quadrature/survey.h"
 #include "stdlib/expr/kernels/kernels.h"
+#include "stdlib/math/gaussian.h"
 #include "stdlib/math/special.h"
 
 namespace bayes {
 namespace {
-
-/// A smooth max(score, 0), and its derivative.
-std::pair<double, double> ramp(double score) {
-  const double root = std::sqrt(score * score + 1);
-  return {(root + score) / 2, (root + score) / (2 * root)};
-}
-
-/// The warp through the weighted quantiles near the scores -2, 0 and 2. Its tails are never lighter than
-/// normal.
-Warp warp_through(std::span<const double> values, std::span<const double> weights) {
-  std::vector<std::pair<double, double>> sorted(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) sorted[i] = {values[i], weights[i]};
-  std::sort(sorted.begin(), sorted.end());
-  // Averages over bands of probability are steadier than single quantiles.
-  constexpr std::array<std::pair<double, double>, 3> kBands = {{{0.005, 0.06}, {0.25, 0.75}, {0.94, 0.995}}};
-  constexpr double kBandScore = 1.895;
-  std::array<double, 3> means{};
-  double below = 0;
-  for (const auto& [value, weight] : sorted) {
-    for (std::size_t b = 0; b < kBands.size() && weight > 0; ++b) {
-      const auto [from, to] = kBands[b];
-      means[b] += value * std::max(std::min(below + weight, to) - std::max(below, from), 0.0) / (to - from);
-    }
-    below += weight;
-  }
-  const double rise = std::pow(ramp(kBandScore).first, 2) - 0.25;
-  const double fall = 0.25 - std::pow(ramp(-kBandScore).first, 2);
-  const double down = means[1] - means[0];
-  const double up = means[2] - means[1];
-  const double bend = std::min(std::abs(up - down) / (rise - fall), 0.5 * std::min(up, down) / fall);
-  const double slope = (std::min(up, down) - bend * fall) / kBandScore;
-  return {means[1] - std::copysign(0.33 * bend, up - down), slope, up < down ? bend : 0,
-          up < down ? 0 : bend};
-}
-
-/// Smooth, bounded and of mean about 0 under a normal score: one odd, and one that is flat on the left.
-std::array<double, 2> funnel_features(double score) {
-  const double squashed = score / std::sqrt(1 + score * score / 16);
-  return {squashed, ramp(squashed).first - 0.66};
-}
-
-/// The driver that best explains the other scores' spreads, if that is worth more than its noise.
-std::optional<Funnel> fit_funnel(std::span<const double> scores, std::span<const double> weights) {
-  const std::size_t count = weights.size();
-  const std::size_t n = scores.size() / count;
-  std::optional<Funnel> best;
-  double most_gain = 0.02 + 4 * static_cast<double>(n) / effective_size(weights);
-  std::vector<std::array<double, 2>> features(count);
-  for (std::size_t k = 0; k < n; ++k) {
-    const double* driver = &scores[k * count];
-    std::transform(driver, driver + count, features.begin(), funnel_features);
-    const auto mean = [&](const auto& term) {
-      double total = 0;
-      for (std::size_t i = 0; i < count; ++i) total += weights[i] * term(i);
-      return total;
-    };
-    const double variance = mean([&](std::size_t i) { return driver[i] * driver[i]; });
-    // The second feature is nearly the first, so a ridge keeps their split steady.
-    const double aa = mean([&](std::size_t i) { return features[i][0] * features[i][0]; }) + 0.01;
-    const double ab = mean([&](std::size_t i) { return features[i][0] * features[i][1]; });
-    const double bb = mean([&](std::size_t i) { return features[i][1] * features[i][1]; }) + 0.01;
-    Funnel funnel{k, std::vector<std::array<double, 3>>(n)};
-    double gain = 0;
-    for (std::size_t j = 0; j < n; ++j) {
-      if (j == k) continue;
-      const double* own = &scores[j * count];
-      const double slope = mean([&](std::size_t i) { return own[i] * driver[i]; }) / variance;
-      const auto size = [&](std::size_t i) { return std::abs(own[i] - slope * driver[i]); };
-      const double typical = mean(size);
-      const double a = mean([&](std::size_t i) { return (size(i) / typical - 1) * features[i][0]; });
-      const double b = mean([&](std::size_t i) { return (size(i) / typical - 1) * features[i][1]; });
-      funnel.coefficients[j] = {slope, (bb * a - ab * b) / (aa * bb - ab * ab),
-                                (aa * b - ab * a) / (aa * bb - ab * ab)};
-      gain += 2 * (funnel.coefficients[j][1] * a + funnel.coefficients[j][2] * b);
-    }
-    if (gain > most_gain) std::tie(best, most_gain) = std::pair(std::move(funnel), gain);
-  }
-  return best;
-}
 
 struct NormalPart {
   double weight;
@@ -106,7 +28,7 @@ std::vector<double> mixture_quantiles(std::span<const NormalPart> parts, std::sp
     for (const NormalPart& part : parts)
       tail +=
           part.weight * std::erfc(std::copysign(1.0, x) * (x - part.mean) / (part.sd * std::sqrt(2.0))) / 2;
-    if (tail > 1e-200) table.push_back({x < 0 ? normal_score(tail) : -normal_score(tail), x});
+    if (tail > 1e-200) table.push_back({x < 0 ? normal_quantile(tail) : -normal_quantile(tail), x});
   }
   std::vector<double> quantiles;
   std::size_t first = 0;
@@ -125,45 +47,6 @@ std::vector<double> mixture_quantiles(std::span<const NormalPart> parts, std::sp
 }
 
 }  // namespace
-
-double Funnel::apply(double* scores, std::size_t stride, double direction) const {
-  const double lead = scores[driver * stride];
-  const std::array<double, 2> features = funnel_features(lead);
-  double log_growth = 0;
-  for (std::size_t j = 0; j < coefficients.size(); ++j) {
-    if (j == driver) continue;
-    const double centre = coefficients[j][0] * lead;
-    const double own = direction * log_spread(j, features);
-    scores[j * stride] = centre + (scores[j * stride] - centre) * std::exp(own);
-    log_growth += own;
-  }
-  return log_growth;
-}
-
-std::pair<double, double> Warp::at(double score) const {
-  const auto [up, up_slope] = ramp(score);
-  const double down = up - score;
-  std::pair result = {centre + slope * score + right * up * up - left * down * down,
-                      slope + 2 * right * up * up_slope + 2 * left * down * (1 - up_slope)};
-  for (const auto& [side, strength] : {std::pair(-1.0, far_left), std::pair(1.0, far_right)}) {
-    if (strength == 0) continue;
-    const auto [beyond, beyond_slope] = ramp(2 * side * score - 4.5);
-    result.first += side * strength * beyond * beyond;
-    result.second += 4 * strength * beyond * beyond_slope;
-  }
-  return result;
-}
-
-double Warp::score_of(double x) const {
-  double score = 0;
-  for (int iteration = 0; iteration < 100; ++iteration) {
-    const auto [value, derivative] = at(score);
-    const double step = (x - value) / derivative;
-    score += step;
-    if (!(std::abs(step) > 1e-7 * (1 + std::abs(score)))) break;
-  }
-  return score;
-}
 
 std::optional<Proposal> Proposal::around(const Peak& peak) {
   const std::size_t n = peak.point.size();
@@ -348,14 +231,14 @@ std::vector<double> Proposal::quantiles(std::size_t axis, std::span<const double
       parts.push_back({share, 0, sd});
       continue;
     }
-    constexpr int kLeads = 13;
+    constexpr int kLeads = 20;
     const double driver_sd = scale * std::sqrt(covariance(funnel_->driver, funnel_->driver));
     const double explained = scale * scale * covariance(axis, funnel_->driver) / driver_sd;
     for (int k = -kLeads; k <= kLeads; ++k) {
-      const double lead = 0.45 * k;
+      const double lead = 0.3 * k;
       const double centre = funnel_->coefficients[axis][0] * driver_sd * lead;
-      const double growth = std::exp(funnel_->log_spread(axis, funnel_features(driver_sd * lead)));
-      parts.push_back({share * 0.45 * std::exp(-lead * lead / 2 - kLogSqrtTwoPi),
+      const double growth = std::exp(funnel_->log_spread(axis, Funnel::features_of(driver_sd * lead)));
+      parts.push_back({share * 0.3 * std::exp(-lead * lead / 2 - kLogSqrtTwoPi),
                        centre + (explained * lead - centre) * growth,
                        growth * std::sqrt(sd * sd - explained * explained)});
     }
@@ -363,11 +246,6 @@ std::vector<double> Proposal::quantiles(std::size_t axis, std::span<const double
   if (parts.size() > 1) unwarped = mixture_quantiles(parts, scores);
   for (double& score : unwarped) score = warps_[axis].at(score).first;
   return unwarped;
-}
-
-double effective_size(std::span<const double> weights) {
-  const double squares = std::transform_reduce(weights.begin(), weights.end(), weights.begin(), 0.0);
-  return squares > 0 ? 1 / squares : 0;
 }
 
 }  // namespace bayes

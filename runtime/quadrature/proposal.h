@@ -3,39 +3,12 @@
 #include <array>
 
 #include "runtime/quadrature/dense.h"
+#include "runtime/quadrature/funnel.h"
 #include "runtime/quadrature/nodes.h"
 #include "runtime/quadrature/peak.h"
+#include "runtime/quadrature/warp.h"
 
 namespace bayes {
-
-/// A smooth increasing map from a normal score to one coordinate. Its quadratic terms give exponential tails.
-struct Warp {
-  double centre = 0;
-  double slope = 1;
-  double left = 0;
-  double right = 0;
-  /// The same terms again, felt only beyond about 2.5 standard deviations.
-  double far_left = 0;
-  double far_right = 0;
-
-  /// The value and the derivative.
-  [[nodiscard]] std::pair<double, double> at(double score) const;
-  [[nodiscard]] double score_of(double x) const;
-};
-
-/// Lets one score set the spread of the others, as a hierarchical scale does.
-struct Funnel {
-  std::size_t driver = 0;
-  /// For each score: its regression on the driver, then its log spread's on the driver's two features.
-  std::vector<std::array<double, 3>> coefficients;
-
-  [[nodiscard]] double log_spread(std::size_t j, const std::array<double, 2>& features) const {
-    return coefficients[j][1] * features[0] + coefficients[j][2] * features[1];
-  }
-  /// Widens the scores in place if the direction is 1, and undoes that if it is -1. Returns the log of the
-  /// growth.
-  double apply(double* scores, std::size_t stride, double direction) const;
-};
 
 /// A distribution to draw from in place of a posterior: correlated normal scores, each then warped.
 class Proposal {
@@ -73,8 +46,5 @@ class Proposal {
   std::optional<Funnel> funnel_;
   bool is_defensive_ = false;
 };
-
-/// The number of equally weighted points that the weights are worth.
-double effective_size(std::span<const double> weights);
 
 }  // namespace bayes

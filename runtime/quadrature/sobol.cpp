@@ -1,9 +1,7 @@
 #include "runtime/quadrature/sobol.h"
 
 #include <bit>
-#include <boost/math/special_functions/erf.hpp>
 #include <boost/random/sobol.hpp>
-#include <numbers>
 
 #include "stdlib/expr/node.h"
 #include "stdlib/work/refusal.h"
@@ -57,12 +55,6 @@ void Sobol::fill(std::size_t axis, std::uint64_t scramble, std::size_t first, st
     out[i] = (reversed(scrambled(point, key, second_key)) + 0.5) * 0x1p-32;
     point ^= directions[std::countr_one(first + i)];
   }
-}
-
-double normal_score(double p) {
-  using Fast = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  if (p <= 0 || p >= 1) return p <= 0 ? -kInf : kInf;
-  return -std::numbers::sqrt2 * boost::math::erfc_inv(2 * p, Fast());
 }
 
 }  // namespace bayes

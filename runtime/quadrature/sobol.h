@@ -26,7 +26,4 @@ class Sobol {
   std::vector<std::uint32_t> directions_;
 };
 
-/// The standard normal quantile.
-double normal_score(double p);
-
 }  // namespace bayes

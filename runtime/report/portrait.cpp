@@ -74,6 +74,8 @@ double Portrait::spread() {
     // The quartiles still give a scale.
   }
   if (!std::isfinite(width)) width = quartile_spread(*marginal_);
+  // A count that is all but certain is measured in its own units.
+  if (marginal_->support().integer) width = std::max(width, 1e-3);
   return *(spread_ = width > 0 ? width : 1);
 }
 

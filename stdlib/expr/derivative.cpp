@@ -64,7 +64,7 @@ Expr slope(const Expr& x, std::size_t j) {
     case Op::Mul:
     case Op::Weigh: return j == 0 ? b : a;
     case Op::Div: return j == 0 ? 1.0 / b : -(x / b);
-    case Op::Pow: return j == 0 ? b * pow(a, b - 1.0) : x * log(a);
+    case Op::Pow: return j == 0 ? b * pow(a, b - 1.0) : weigh(x, log(a));
     case Op::Min: return j == 0 ? less_equal(a, b) : less(b, a);
     case Op::Max: return j == 0 ? less_equal(b, a) : less(a, b);
     case Op::LogAddExp: return logistic(j == 0 ? a - b : b - a);
@@ -91,7 +91,7 @@ class Differentiator {
   Expr of_operator(const Expr& x) {
     if (x.op() == Op::Select) return select(x.arg(0), of(x.arg(1)), of(x.arg(2)));
     if (x.op() == Op::Sum) return with_args(x, {of(x.arg(0))});
-    if (x.bounds().integer) return 0.0;
+
     Expr total = 0.0;
     for (std::size_t j = 0; j < x.args().size(); ++j) {
       const Expr inner = of(x.arg(j));

@@ -115,6 +115,47 @@ std::optional<Inverse> invert_repeated(const Expr& f, VarId id, const Expr& y) {
                  less(top->offset * bottom->slope, top->slope * bottom->offset), false};
 }
 
+using Terms = std::vector<std::pair<Expr, double>>;
+
+void add_terms(const Expr& x, double coefficient, Terms& terms, Expr& constant, bool& merged) {
+  const Op op = x.op();
+  const auto add = [&](const Expr& part, double factor) {
+    add_terms(part, coefficient * factor, terms, constant, merged);
+  };
+  if (op == Op::Constant) {
+    constant = constant + coefficient * x;
+  } else if ((op == Op::Add || op == Op::Sub) && terms.size() < 64) {
+    add(x.arg(0), 1);
+    add(x.arg(1), op == Op::Add ? 1 : -1);
+  } else if (op == Op::Neg || (op == Op::Mul && x.arg(0).op() == Op::Constant)) {
+    add(x.args().back(), op == Op::Neg ? -1 : x.arg(0).value());
+  } else {
+    const auto found =
+        std::find_if(terms.begin(), terms.end(), [&](const auto& term) { return same(term.first, x); });
+    merged = merged || found != terms.end();
+    if (found == terms.end())
+      terms.emplace_back(x, coefficient);
+    else
+      found->second += coefficient;
+  }
+}
+
+/// Comparing two regrets, top - a < top - b, does not involve the top.
+Expr without_common_terms(const Expr& condition) {
+  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return condition;
+  Terms terms;
+  std::array<Expr, 2> sides = {0.0, 0.0};
+  bool merged = false;
+  add_terms(condition.arg(0), 1, terms, sides[0], merged);
+  add_terms(condition.arg(1), -1, terms, sides[0], merged);
+  if (!merged) return condition;
+  for (const auto& [atom, coefficient] : terms) {
+    if (coefficient != 0)
+      sides[coefficient > 0 ? 0 : 1] = sides[coefficient > 0 ? 0 : 1] + std::abs(coefficient) * atom;
+  }
+  return with_args(condition, {sides[0], sides[1]});
+}
+
 void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
   const Op op = condition.op();
   const auto add = [&](const Expr& a, const Expr& b) { add_conjuncts(with_args(condition, {a, b}), found); };
@@ -148,6 +189,8 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
     if (is_member)
       return add_conjuncts(extreme.op() == Op::Max ? less_equal(extreme, x) : less_equal(x, extreme), found);
   }
+  const Expr plain = condition.size() == 1 ? without_common_terms(condition) : condition;
+  if (!same(plain, condition)) return add_conjuncts(plain, found);
   found.push_back(condition);
 }
 

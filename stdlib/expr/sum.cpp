@@ -2,6 +2,7 @@
 // only what truly differs from row to row.
 
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
 
 namespace bayes {
 namespace {
@@ -67,9 +68,29 @@ class RowSum {
     return Estimate{total + lost, error, x.node().constant.dimension};
   }
 
+  /// The formula with a row for each group, if it is the same in all the rows of each.
+  [[nodiscard]] std::optional<Expr> per_group(const Expr& x) const {
+    if (!groups_ || x.depth() > 8 || std::ranges::adjacent_find(groups_->starts) != groups_->starts.end())
+      return std::nullopt;
+    std::vector<int> firsts;
+    for (std::size_t g = 0; g < groups_->groups(); ++g) firsts.push_back(groups_->rows_of(g)[0]);
+    bool is_level = true;
+    visit(x, [&](const Expr& node) {
+      is_level = is_level && (node.size() == 1 || node.op() != Op::Sum);
+      for (std::size_t i = 0; is_level && node.size() > 1 && node.args().empty() && i < rows_; ++i) {
+        const int first = firsts[groups_->group_of_row[i]];
+        is_level =
+            node.is_constant() ? node.value(i) == node.value(first) : node.ids()[i] == node.ids()[first];
+      }
+      return is_level && node.size() > 1;
+    });
+    return is_level ? std::optional(x.rows(Indices(std::move(firsts)))) : std::nullopt;
+  }
+
   void expand(const Expr& scale, const Expr& weight, const Expr& x) {
     if (x.is_constant()) return totals_.push_back(weigh(total(weigh(weight, x)), scale));
     if (x.size() == 1) return totals_.push_back(scale * weigh(total(weight), x));
+    if (const auto own = per_group(x)) return totals_.push_back(scale * weigh(total(weight), *own));
     if (++expansions_ > kMostExpansions || !distribute(scale, weight, x)) keep({scale, weight, x});
   }
 
@@ -102,6 +123,17 @@ class RowSum {
         }
         return times(1.0 / square(root.arg(1)), square(root.arg(0)));
       }
+      case Op::Exp:
+        // A group's effect on a log scale multiplies the total of its rows.
+        for (std::size_t j = 0; j < 2 && x.arg(0).op() == Op::Add; ++j) {
+          const auto own = x.arg(0).arg(j).is_constant() || x.arg(0).arg(j).size() == 1
+                               ? std::nullopt
+                               : per_group(x.arg(0).arg(j));
+          if (!own) continue;
+          totals_.push_back(scale * (sum(weigh(weight, exp(x.arg(0).arg(1 - j))), groups_) * exp(*own)));
+          return true;
+        }
+        return false;
       case Op::Select:
         if (!x.arg(0).is_constant()) return false;
         expand(scale, select(x.arg(0), weight, 0.0), x.arg(1));

@@ -176,9 +176,9 @@ class Compiler {
   }
 
   Instruction operation(const Expr& x, Pass& pass) {
-    for (std::size_t j = 0; x.op() == Op::Add && x.size() != 1 && j < 2; ++j) {
+    for (std::size_t j = 0; x.op() == Op::Add && j < 2; ++j) {
       const Expr& product = x.arg(j);
-      if (product.op() == Op::Mul && product.size() != 1 && facts_[product.hash()].uses == 1) {
+      if (product.op() == Op::Mul && product.size() == x.size() && facts_[product.hash()].uses == 1) {
         const Place addend = place(x.arg(1 - j), pass);
         return {
             Kind::MultiplyAdd, &x.node(), {place(product.arg(0), pass), place(product.arg(1), pass), addend}};

@@ -15,6 +15,8 @@ using Instruction = Program::Instruction;
 constexpr std::size_t kBlockRows = 16;
 /// Keeps the blocks of a typical loop in the first-level cache.
 constexpr std::size_t kMostLanes = 32;
+/// The same for a program without loops.
+constexpr std::size_t kLooplessValues = 4096;
 constexpr std::size_t kCacheLine = 64;
 
 std::size_t round_up(std::size_t n, std::size_t multiple) { return (n + multiple - 1) / multiple * multiple; }
@@ -145,7 +147,12 @@ void Tape::run(const double* inputs, std::size_t stride, std::size_t count, doub
   constexpr double kTaskNanoseconds = 4e4;
   const Program& program = *program_;
   const bool costly = program.cost * kLaneMultiple > kTaskNanoseconds;
-  const std::size_t lanes = std::min(round_up(costly ? (count + 1) / 2 : count, kLaneMultiple), kMostLanes);
+  const std::size_t most_lanes =
+      program.block_slots > 0
+          ? kMostLanes
+          : std::clamp(kLooplessValues / (program.stored_slots + 1), kMostLanes, 8 * kMostLanes) /
+                kLaneMultiple * kLaneMultiple;
+  const std::size_t lanes = std::min(round_up(costly ? (count + 1) / 2 : count, kLaneMultiple), most_lanes);
   const std::size_t per_task =
       round_up(static_cast<std::size_t>(kTaskNanoseconds / (program.cost + 1)) + 1, lanes);
   const auto task = [&](std::size_t index) {

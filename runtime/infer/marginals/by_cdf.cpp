@@ -2,6 +2,7 @@
 #include "runtime/infer/question/average.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/math/gaussian.h"
 
 namespace bayes {
 namespace {
@@ -29,7 +30,7 @@ class CdfMarginal : public Marginal {
   [[nodiscard]] Estimate probability(double x) const override { return chance(equal(scene_.targets[0], x)); }
 
   [[nodiscard]] double guess_quantile(double p) const override {
-    const double score = normal_score(p);
+    const double score = normal_quantile(p);
     const double x =
         guess_.middle + score * (score < 0 ? guess_.middle - guess_.low : guess_.high - guess_.middle);
     return std::clamp(x, support_.lower, support_.upper);

@@ -10,6 +10,12 @@ namespace bayes {
 /// The distribution of a quantity, within one scene.
 MarginalPtr marginal_in(Engine& engine, Scene scene);
 
+/// The same for a quantity that has no atoms and no closed form.
+MarginalPtr continuous_marginal(Engine& engine, Scene scene);
+
+/// Where a formula in the problem's unknowns roughly lies.
+Guess guess_of(const Expr& q, const Problem& joint);
+
 /// The density that a profile holds on the scale's axis. `slack` is added to the error of every probability.
 MarginalPtr profile_marginal(Profile profile, Scale scale, double slack, int dimension);
 

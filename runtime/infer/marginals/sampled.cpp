@@ -98,7 +98,9 @@ class SampledMarginal : public Marginal {
     Estimate result = bridge_.value_at(own.smoothest().quantile(p));
     const Estimate plain =
         own.scores && own.plain.value().is_smooth() ? own.plain.value().quantile(p) : result;
-    if (plain.error < 0.8 * result.error) result = plain;
+    const double disagreement = std::abs(plain.value - result.value);
+    if (plain.error < 0.7 * result.error) result = plain;
+    result.error = std::hypot(result.error, disagreement / 2);
     result.value = std::clamp(result.value, support_.lower, support_.upper);
     return result;
   }

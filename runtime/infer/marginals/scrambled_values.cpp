@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/quadrature/proposal.h"
+#include "stdlib/math/gaussian.h"
 #include "stdlib/math/roots.h"
 #include "stdlib/math/special.h"
 #include "stdlib/work/refusal.h"
@@ -14,6 +15,8 @@ constexpr std::size_t kBins = 384;
 /// The bins reach this many standard deviations, and the series is trusted to this score.
 constexpr double kBinnedReach = 9;
 constexpr double kFurthestScore = 3;
+/// The least of several estimates of one error is, on average, too small by about this much.
+constexpr double kSelectionFactor = 1.2;
 constexpr std::size_t kGridPoints = 121;
 
 double normal_density(double score) { return std::exp(-score * score / 2 - kLogSqrtTwoPi); }
@@ -195,10 +198,10 @@ Estimate ScrambledValues::series(std::size_t order, double score, bool derivativ
   const double envelope = 0.25 * std::exp(score * score / 4) *
                           std::hypot(coefficients_[order + 1], coefficients_[order + 2]) *
                           (derivative ? 3 : 1);
-  return {
-      total(coefficients_),
-      std::hypot(bound(deviations), std::abs(next) + std::abs(after_next) + envelope) + 2 * noise_ * spread_,
-      nodes_->log_integral.dimension};
+  return {total(coefficients_),
+          std::hypot(kSelectionFactor * bound(deviations), std::abs(next) + std::abs(after_next) + envelope) +
+              2 * noise_ * spread_,
+          nodes_->log_integral.dimension};
 }
 
 void ScrambledValues::choose_order() {
@@ -211,7 +214,7 @@ void ScrambledValues::choose_order() {
     const double error = series(order, -1.96).error + series(order, 1.96).error;
     bool agrees = error < least;
     for (std::size_t i = 0; i < kChecked.size() && agrees; ++i) {
-      const Estimate smooth = series(order, normal_score(kChecked[i]));
+      const Estimate smooth = series(order, normal_quantile(kChecked[i]));
       agrees = counted[i] && std::abs(smooth.value - counted[i]->value) <= counted[i]->error + smooth.error;
     }
     for (int step = -8; step <= 8 && agrees; ++step)
@@ -265,12 +268,13 @@ Estimate ScrambledValues::counted_quantile(double p) const {
 }
 
 Estimate ScrambledValues::quantile(double p) const {
-  const double score = normal_score(p);
+  const double score = normal_quantile(p);
   if (!is_smooth() || std::abs(score) > kFurthestScore - 0.3) return counted_quantile(p);
   const Estimate smooth = series(order_, score);
   const auto binned = binned_quantile(p);
   return binned && binned->error < 0.7 * smooth.error
-             ? Estimate{binned->value, binned->error + 2 * noise_ * spread_, smooth.dimension}
+             ? Estimate{binned->value, kSelectionFactor * binned->error + 2 * noise_ * spread_,
+                        smooth.dimension}
              : smooth;
 }
 

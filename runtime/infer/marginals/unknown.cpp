@@ -28,6 +28,15 @@ class SliceDensity {
   [[nodiscard]] double lowest() const { return places_.front(); }
   [[nodiscard]] double highest() const { return places_.back(); }
 
+  [[nodiscard]] std::vector<double> summits() const {
+    std::vector<double> found;
+    for (std::size_t k = 1; k + 1 < logs_.size(); ++k) {
+      if (logs_[k] > logs_[k - 1] && logs_[k] >= logs_[k + 1])
+        found.insert(found.end(), &places_[k - 1], &places_[k + 1] + 1);
+    }
+    return found;
+  }
+
   /// Newton's form, adding the nearer and surer neighbour each time, stopped where its next terms are least.
   [[nodiscard]] std::pair<double, double> at(double z) const {
     constexpr std::size_t kMostPoints = 14;
@@ -85,10 +94,15 @@ MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t 
   };
   LineJob job{{}, {centre + sd * slices.lowest(), centre + sd * slices.highest()}, 1e-3 * space.tolerance()};
   add_fan(job.seeds, centre, sd, 6, 9);
+  for (const double z : slices.summits()) job.seeds.push_back(centre + sd * z);
   job.most_splits = 20;
   const Slices& own = lattice.slices[axis];
-  return profile_marginal(integrate_line(density, job), space.chart().scales[axis].value(),
-                          std::max(own.doubts.front(), own.doubts.back()),
+  Profile profile = integrate_line(density, job);
+  // The slices add up to 1, which shows whether the interpolant has lost any of them.
+  const double lost = std::abs(profile.log_integral.value - std::log(sd * lattice.frame.steps[axis])) -
+                      profile.log_integral.error;
+  return profile_marginal(std::move(profile), space.chart().scales[axis].value(),
+                          std::max({own.doubts.front(), own.doubts.back(), lost}),
                           lattice.nodes.log_integral.dimension);
 }
 

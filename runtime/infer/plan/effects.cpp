@@ -155,7 +155,7 @@ class Groups : public Function {
     if (!hermite_)
       return std::make_shared<InnerIntegral>(formula, std::vector{effect}, result, tolerance_each());
     return std::make_shared<HermiteIntegral>(formula.body, std::span(&effect, 1), formula.placeholders,
-                                             result, hermite_->order() * 3 / 2 + 6);
+                                             result, hermite_->order() * 5 / 4 + 3);
   }
 
   [[nodiscard]] Distribution law_of(const Expr& log_density, const Unknown& effect) const {

@@ -6,17 +6,14 @@
 #include <map>
 
 #include "runtime/infer/plan/elimination.h"
-#include "runtime/infer/plan/gaussian_system.h"
+#include "runtime/infer/plan/gaussian_block.h"
 #include "runtime/infer/plan/linear_form.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/special.h"
-#include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
 namespace {
-
-using SystemPtr = std::shared_ptr<const GaussianSystem>;
 
 bool is_normal(const Factor& factor) {
   return factor.source && factor.source->law.is("Normal") && !factor.source->upper &&
@@ -39,140 +36,9 @@ class LogIntegral : public Function {
   SystemPtr system_;
 };
 
-/// The mean of one linear form, or the covariance of two. It takes the system's inputs, then the
-/// coefficients.
-class Moment : public Function {
- public:
-  Moment(SystemPtr system, std::vector<int> first, std::vector<int> second, bool is_variance)
-      : system_(std::move(system)),
-        first_(std::move(first)),
-        second_(std::move(second)),
-        is_variance_(is_variance) {}
-  [[nodiscard]] Bounds range() const override { return Bounds::open(is_variance_ ? 0 : -kInf, kInf); }
-  [[nodiscard]] Estimate at(std::span<const double> args) const override {
-    const auto point = args.first(args.size() - first_.size() - second_.size());
-    const GaussianSystem::Form a{first_, args.subspan(point.size(), first_.size())};
-    if (is_variance_) return system_->covariance(point, a, a);
-    return second_.empty() ? system_->mean(point, a)
-                           : system_->covariance(point, a, {second_, args.last(second_.size())});
-  }
-
- private:
-  SystemPtr system_;
-  std::vector<int> first_;
-  std::vector<int> second_;
-  bool is_variance_;
-};
-
-/// What questions need of a block once it is solved.
-struct Block {
-  std::vector<VarId> ids;
-  std::vector<VarId> deviations;
-  /// Each unknown in terms of the deviations.
-  std::vector<Expr> formulas;
-  /// Subtracted from the deviations, so that the system's own means are small.
-  std::vector<double> origins;
-  SystemPtr system;
-  std::vector<Expr> inputs;
-  /// A factor of every row, which the system leaves out.
-  Expr common_scale = 1.0;
-
-  [[nodiscard]] Expr in_deviations(const Expr& x) const {
-    return substitute(x, [&](VarId id) -> std::optional<Expr> {
-      const auto found = std::lower_bound(ids.begin(), ids.end(), id);
-      const auto position = static_cast<std::size_t>(found - ids.begin());
-      return position < formulas.size() && *found == id ? std::optional(formulas[position]) : std::nullopt;
-    });
-  }
-
-  [[nodiscard]] int position_of(VarId deviation) const {
-    return static_cast<int>(std::lower_bound(deviations.begin(), deviations.end(), deviation) -
-                            deviations.begin());
-  }
-
-  struct Form {
-    Expr offset = 0.0;
-    std::vector<int> unknowns;
-    std::vector<Expr> coefficients;
-  };
-
-  [[nodiscard]] Form form_of(const Expr& x) const {
-    std::vector<LinearTerm> terms;
-    std::vector<VarId> culprits;
-    if (!expand_linear(in_deviations(x), deviations, terms, culprits))
-      throw Refusal("this formula has too many terms");
-    Form form;
-    std::map<int, Expr> merged;
-    for (const auto& [leaf, coefficient] : terms) {
-      Expr& total = leaf ? merged[position_of(leaf->ids()[0])] : form.offset;
-      total = total + coefficient;
-    }
-    for (const auto& [unknown, coefficient] : merged) {
-      if (coefficient.is(0)) continue;
-      form.offset = form.offset + coefficient * origins[unknown];
-      form.unknowns.push_back(unknown);
-      form.coefficients.push_back(coefficient);
-    }
-    return form;
-  }
-
-  [[nodiscard]] Expr moment(const Form& a, const Form* b) const {
-    if (a.unknowns.empty() || (b != nullptr && b->unknowns.empty())) return 0.0;
-    const bool is_covariance = b != nullptr && b != &a;
-    std::vector<Expr> args = inputs;
-    args.insert(args.end(), a.coefficients.begin(), a.coefficients.end());
-    if (is_covariance) args.insert(args.end(), b->coefficients.begin(), b->coefficients.end());
-    return call(std::make_shared<Moment>(system, a.unknowns, is_covariance ? b->unknowns : std::vector<int>{},
-                                         b == &a),
-                std::move(args));
-  }
-
-  /// Writes the scene's linear forms as their means plus a triangular mix of new standard normals.
-  void resolve(Scene& scene, std::span<const Expr> wanted) const {
-    constexpr std::size_t kMostForms = 150;
-    std::vector<Expr> spelt = affine_forms(scene, [&](VarId id) { return contains(ids, id); });
-    if (spelt.size() > wanted.size()) spelt.assign(wanted.begin(), wanted.end());
-    if (spelt.size() > kMostForms) {
-      throw Refusal(
-          fmt::format("this question is not linear in {} correlated normal unknowns, and the limit is {}",
-                      spelt.size(), kMostForms),
-          "Ask about fewer of them at once.");
-    }
-    std::vector<Form> forms;
-    std::vector<std::vector<Expr>> factor(spelt.size());
-    std::vector<Expr> normals;
-    std::unordered_map<std::uint64_t, Expr> replacements;
-    for (const Expr& x : spelt) forms.push_back(form_of(x));
-    for (std::size_t i = 0; i < forms.size(); ++i) {
-      checkpoint();
-      normals.push_back(scene.new_variable(Bounds::open(-kInf, kInf)));
-      std::vector<Expr> noise;
-      for (std::size_t j = 0; j <= i; ++j) {
-        std::vector<Expr> explained;
-        for (std::size_t k = 0; k < j; ++k) explained.push_back(factor[i][k] * factor[j][k]);
-        const Expr left = moment(forms[i], &forms[j]) - add_all(explained);
-        factor[i].push_back(j == i ? sqrt(max(left, 0.0))
-                                   : select(less(0.0, factor[j][j]), left / factor[j][j], 0.0));
-        noise.push_back(factor[i][j] / common_scale * normals[j]);
-      }
-      replacements[spelt[i].hash()] = (forms[i].offset + moment(forms[i], nullptr)) + add_all(noise);
-    }
-    const auto lookup = [&](const Expr& x) {
-      const auto found = replacements.find(x.hash());
-      return found == replacements.end() ? std::nullopt : std::optional(found->second);
-    };
-    scene.transform([&](const Expr& formula) {
-      return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
-        if (x.op() != Op::Variable || x.size() == 1) return lookup(x);
-        return substitute(x, [&](VarId id) { return lookup(Expr::variable(id, x.bounds())); });
-      });
-    });
-    for (const Expr& normal : normals) scene.links.push_back({normal, make("Normal", {0.0, 1.0})});
-  }
-};
-
 /// The standardised residual of one factor, as terms in the deviations less their origins.
-GaussianRows rows_of(const Expr& residual, std::size_t rows, const Expr& precision_root, const Block& block) {
+GaussianRows rows_of(const Expr& residual, std::size_t rows, const Expr& precision_root,
+                     const GaussianBlock& block) {
   std::vector<LinearTerm> terms;
   std::vector<VarId> culprits;
   expand_linear(residual, block.deviations, terms, culprits);
@@ -217,7 +83,7 @@ struct Residual {
   Expr precision_root;
 };
 
-void build_system(Block& block, std::span<const Residual> residuals) {
+void build_system(GaussianBlock& block, std::span<const Residual> residuals) {
   std::vector<GaussianRows> rows;
   for (const Residual& residual : residuals)
     rows.push_back(rows_of(residual.formula, residual.rows, residual.precision_root, block));
@@ -246,7 +112,8 @@ void build_system(Block& block, std::span<const Residual> residuals) {
 
 /// Data far from the prior means make the sum of squares a small difference of large numbers. Measuring the
 /// unknowns with fixed priors from a rough solution avoids that.
-bool move_origins(Block& block, const std::vector<bool>& has_fixed_prior, const PlanContext& context) {
+bool move_origins(GaussianBlock& block, const std::vector<bool>& has_fixed_prior,
+                  const PlanContext& context) {
   std::vector<double> point;
   for (const Expr& leaf : block.inputs) {
     point.push_back(Unknown{leaf, context.guess(leaf.ids()[0])}.typical(0));
@@ -294,7 +161,7 @@ std::vector<VarId> gaussian_block(const Factors& factors) {
 }
 
 Elimination eliminate_gaussian(const Factors& factors, std::vector<VarId> ids, const PlanContext& context) {
-  auto block = std::make_shared<Block>();
+  auto block = std::make_shared<GaussianBlock>();
   block->ids = std::move(ids);
   block->origins.resize(block->ids.size());
   const auto in_block = [&](VarId id) { return contains(block->ids, id); };

@@ -39,11 +39,32 @@ class Degrees {
   std::unordered_map<std::uint64_t, int> known_;
 };
 
+/// One categorical draw from Dirichlet shares, which nothing else uses, has the Dirichlet's weights.
+bool predict_category(Scene& scene, std::span<const Expr> shares, std::span<const Expr> alphas) {
+  const auto uses_shares = [&](const Expr& x) {
+    return std::ranges::any_of(shares, [&](const Expr& share) { return depends_on(x, share.ids()[0]); });
+  };
+  const std::vector<Expr> formulas = scene.formulas();
+  if (std::ranges::count_if(formulas, uses_shares) != std::ssize(shares)) return false;
+  for (Link& link : scene.links) {
+    if (!link.law.is("Categorical") || link.law.args.size() != 2 * shares.size() ||
+        !std::equal(shares.begin(), shares.end(), link.law.args.begin(), same))
+      continue;
+    std::ranges::copy(alphas, link.law.args.begin());
+    return true;
+  }
+  return false;
+}
+
 std::optional<std::array<Expr, 2>> frame_of(const Distribution& law) {
-  if (law.is_constant() || law.bounds().lower > -kInf || law.bounds().upper < kInf || law.has_atoms())
-    return std::nullopt;
+  if (law.bounds().lower > -kInf || law.bounds().upper < kInf || law.has_atoms()) return std::nullopt;
   // The catalogue's families on the whole line end with a location and a scale.
-  if (law.parts.empty() && !has_costly_tails(law)) return std::array{law.args.rbegin()[1], law.args.back()};
+  if (law.parts.empty() && !has_costly_tails(law)) {
+    const std::array frame = {law.args.rbegin()[1], law.args.back()};
+    const bool has_digits_enough = law.is_constant() && std::abs(frame[0].value()) < 1e6 * frame[1].value();
+    return has_digits_enough ? std::nullopt : std::optional(frame);
+  }
+  if (law.is_constant()) return std::nullopt;
   const auto mean = has_costly_tails(law) ? law.mean() : std::nullopt;
   const auto variance = mean ? law.variance() : std::nullopt;
   return variance ? std::optional(std::array{*mean, sqrt(*variance)}) : std::nullopt;
@@ -177,6 +198,7 @@ void add_vector_links(Scene& scene, const Distribution& law, VarId first, std::s
                      [&](const Expr& x) { return same(x, total) ? std::optional(left) : std::nullopt; });
     });
   }
+  if (is_dirichlet && wanted.size() == weights.size() && predict_category(scene, wanted, weights)) return;
   std::vector<Link> chain;
   std::unordered_map<VarId, Expr> elements;
   for (const Expr& leaf : wanted) {

@@ -144,9 +144,8 @@ class Averager {
                                  const Expr& variance) {
     const auto twice = [&](const Expr& x) { return derivative(derivative(x, link.id()), link.id()); };
     const auto at_centre = [&](const Expr& x) { return substitute(x, link.id(), centre); };
-    // Derivatives skip whole-valued formulas, so the variable is first made continuous.
-    const Expr curvature =
-        twice(substitute(g, link.id(), Expr::variable(link.id(), Bounds::open(-kInf, kInf))));
+
+    const Expr curvature = twice(g);
     if (variance.is_constant() && !std::isfinite(variance.value()))
       return substitute(curvature, link.id(), 0.0) * kInf;
     const Expr fourth = degree < 4 ? 0.0 : at_centre(twice(curvature)) * square(variance) / 8.0;
@@ -322,8 +321,11 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const 
   const Expr& a = scene.targets[0];
   const Expr& b = scene.targets[1];
   if (a.is_constant() || b.is_constant() || (!same(a, b) && are_independent(scene, a, b))) return total;
+  // The centre's error enters the variance only squared.
   const Demand for_centre{Demand::Kind::Location,
-                          kind == Demand::Kind::Variance ? std::sqrt(total.value) : 0};
+                          kind == Demand::Kind::Variance
+                              ? 0.2 * std::sqrt(total.value / engine.accuracy().tolerance(total.dimension))
+                              : 0};
   const Estimate a_mean = mean_in(engine, scene, a, for_centre);
   const Estimate b_mean = same(a, b) ? a_mean : mean_in(engine, scene, b, for_centre);
   if (!std::isfinite(a_mean.value + b_mean.value)) return {same(a, b) ? kInf : kNaN, 0, a_mean.dimension};

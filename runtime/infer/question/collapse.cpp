@@ -51,6 +51,11 @@ bool merge_normals(Scene& scene) {
         continue;
       const auto line = affine_in(form, link->id());
       if (!line || !is_almost_never_zero(line->slope)) continue;
+      // Moved far from where it is, a narrow normal would lose its digits.
+      const Expr remoteness = line->offset.is_constant()
+                                  ? abs((line->offset / line->slope + link->law.args[0]) / link->law.args[1])
+                                  : 0.0;
+      if (remoteness.is_constant() && remoteness.value() > 1e5 && !same(form, scene.targets[0])) continue;
       const Link merged{scene.new_variable(link->leaf.bounds()),
                         make("Normal", {line->offset + line->slope * link->law.args[0],
                                         abs(line->slope) * link->law.args[1]})};

@@ -130,7 +130,7 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
   const Draws draws(scene);
   const auto control = kinks_of(g).empty() && !g.bounds().integer ? draws.control(g, 100) : std::nullopt;
   Estimate result;
-  for (int refinement = g.bounds().integer || control ? draws.first_worth_trying() : 0;; ++refinement) {
+  for (int refinement = g.bounds().integer || control ? draws.first_worth_trying() : 0;;) {
     const Cloud cloud = draws.at(refinement);
     const Nodes::Average average = average_on(cloud, g, control);
     result = average.mean;
@@ -144,6 +144,7 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
     if (result.error <= allowed) return result;
     if (is_probability && refinement >= 3 && result.value < 0.005) break;
     if (!draws.can_improve(refinement, result.error / allowed)) return result;
+    refinement = draws.refinement_after(refinement, result.error / allowed);
   }
   const Problem joint = scene.problem();
   if (joint.continuous_dimension() < joint.unknowns.size() || joint.unknowns.size() > 30) return result;

@@ -9,47 +9,6 @@
 namespace bayes {
 namespace {
 
-using Terms = std::vector<std::pair<Expr, double>>;
-
-void add_terms(const Expr& x, double coefficient, Terms& terms, Expr& constant, bool& merged) {
-  const Op op = x.op();
-  const auto add = [&](const Expr& part, double factor) {
-    add_terms(part, coefficient * factor, terms, constant, merged);
-  };
-  if (op == Op::Constant) {
-    constant = constant + coefficient * x;
-  } else if ((op == Op::Add || op == Op::Sub) && terms.size() < 64) {
-    add(x.arg(0), 1);
-    add(x.arg(1), op == Op::Add ? 1 : -1);
-  } else if (op == Op::Neg || (op == Op::Mul && x.arg(0).op() == Op::Constant)) {
-    add(x.args().back(), op == Op::Neg ? -1 : x.arg(0).value());
-  } else {
-    const auto found =
-        std::find_if(terms.begin(), terms.end(), [&](const auto& term) { return same(term.first, x); });
-    merged = merged || found != terms.end();
-    if (found == terms.end())
-      terms.emplace_back(x, coefficient);
-    else
-      found->second += coefficient;
-  }
-}
-
-/// Comparing two regrets, top - a < top - b, does not involve the top.
-Expr without_common_terms(const Expr& condition) {
-  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return condition;
-  Terms terms;
-  std::array<Expr, 2> sides = {0.0, 0.0};
-  bool merged = false;
-  add_terms(condition.arg(0), 1, terms, sides[0], merged);
-  add_terms(condition.arg(1), -1, terms, sides[0], merged);
-  if (!merged) return condition;
-  for (const auto& [atom, coefficient] : terms) {
-    if (coefficient != 0)
-      sides[coefficient > 0 ? 0 : 1] = sides[coefficient > 0 ? 0 : 1] + std::abs(coefficient) * atom;
-  }
-  return with_args(condition, {sides[0], sides[1]});
-}
-
 void add_factors(const Expr& x, Product& product) {
   const Op op = x.op();
   if (op == Op::Mul || op == Op::Weigh) {
@@ -65,8 +24,7 @@ void add_factors(const Expr& x, Product& product) {
     add_factors(both(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1))), product);
   } else if (x.bounds().boolean() && op != Op::Variable && op != Op::Constant) {
     for (const Expr& condition : conjuncts(x)) {
-      for (const Expr& plain : conjuncts(without_common_terms(condition)))
-        product.conditions.push_back(plain);
+      product.conditions.push_back(condition);
     }
   } else {
     product.factors.push_back(x);

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "runtime/infer/graph/factor.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/rewrite.h"
 
@@ -16,36 +17,58 @@ constexpr std::array<Offset, 7> kStencil = {
 constexpr std::array<std::size_t, 10> kOrders = {3, 5, 7, 10, 14, 20, 28, 40, 56, 80};
 constexpr int kMostIterations = 60;
 
-Tape compile(const Expr& log_density, std::span<const Unknown> effects, std::span<const VarId> outer) {
-  std::vector<VarId> inputs(outer.begin(), outer.end());
+constexpr VarId kHoistedIds = kPlaceholderIds + kIdBand / 2;
+
+}  // namespace
+
+HermiteIntegral::Tapes HermiteIntegral::compile(const Expr& log_density, std::span<const Unknown> effects,
+                                                std::span<const VarId> outer) {
+  std::vector<VarId> own;
   std::unordered_map<VarId, Expr> stretched;
   Expr log_slopes = 0.0;
   for (const Unknown& effect : effects) {
-    const Expr& leaf = effect.leaf;
-    const Scale bounds = effect.scale();
-    const Stretched all =
-        stretch_between(Expr::variables(leaf.ids(), Bounds::open(-kInf, kInf)), bounds.lower, bounds.upper);
+    const Indices& ids = effect.leaf.ids();
+    const Stretched all = stretch_between(Expr::variables(ids, Bounds::open(-kInf, kInf)),
+                                          effect.scale().lower, effect.scale().upper);
     log_slopes = log_slopes + all.log_slope;
-    for (std::size_t g = 0; g < leaf.size(); ++g) {
-      inputs.push_back(leaf.ids()[g]);
-      if (all.x.op() != Op::Variable) stretched[leaf.ids()[g]] = all.x.row(g);
+    for (std::size_t g = 0; g < ids.size(); ++g) {
+      own.push_back(ids[g]);
+      if (all.x.op() != Op::Variable) stretched[ids[g]] = all.x.row(g);
     }
   }
   const auto lookup = [&](VarId id) {
     return stretched.contains(id) ? std::optional(stretched[id]) : std::nullopt;
   };
-  const Expr total = (stretched.empty() ? log_density : substitute(log_density, lookup)) + log_slopes;
-  return {{&total, 1}, inputs};
+  std::vector<VarId> sorted = own;
+  std::sort(sorted.begin(), sorted.end());
+  std::vector<Expr> shared;
+  std::vector<VarId> inputs;
+  const auto hoist = [&](const Expr& x) -> std::optional<Expr> {
+    if (x.is_constant()) return x;
+    // A short formula in data columns is quicker to repeat than to fetch.
+    if (x.size() > effects[0].leaf.size() && x.depth() < 4 && x.op() != Op::Variable) return std::nullopt;
+    const std::vector<VarId> used = variables_of(x);
+    if (std::any_of(used.begin(), used.end(), [&](VarId id) { return contains(sorted, id); }))
+      return std::nullopt;
+    const Indices ids = Indices::range(kHoistedIds + static_cast<VarId>(inputs.size()), x.size());
+    for (std::size_t i = 0; i < ids.size(); ++i) inputs.push_back(ids[i]);
+    shared.push_back(x);
+    return Expr::variables(ids, x.bounds());
+  };
+  const Expr total =
+      rewrite((stretched.empty() ? log_density : substitute(log_density, lookup)) + log_slopes, hoist);
+  inputs.insert(inputs.end(), own.begin(), own.end());
+  return {Tape(shared, outer), Tape({&total, 1}, inputs)};
 }
-
-}  // namespace
 
 /// The work for a few outer points. Cell g * count + i is group g at point i.
 class HermiteIntegral::Batch {
  public:
   Batch(const HermiteIntegral& owner, std::span<const double* const> outer, std::size_t first,
         std::size_t count)
-      : owner_(owner), outer_(outer), first_(first), count_(count) {
+      : owner_(owner), count_(count) {
+    for (const double* values : outer) inputs_.insert(inputs_.end(), values + first, values + first + count);
+    shared_ = owner.tapes_.shared.run(inputs_, count);
     for (const Frame& start : owner.starts_) frames_.insert(frames_.end(), count, start);
     std::vector<Search> searches(frames_.size());
     const auto stencil = std::span(kStencil).first(owner.effects_ == 1 ? 3 : 7);
@@ -127,10 +150,10 @@ class HermiteIntegral::Batch {
   /// Leaves the value of group g at offset k and point i in values_[(g * offsets + k) * count + i].
   void evaluate(std::span<const Offset> offsets) {
     const std::size_t lanes = offsets.size() * count_;
-    inputs_.resize((owner_.outer_ + owner_.effects_ * owner_.groups_) * lanes);
+    inputs_.resize((shared_.size() / count_ + owner_.effects_ * owner_.groups_) * lanes);
     double* input = inputs_.data();
-    for (const double* values : outer_) {
-      for (std::size_t k = 0; k < offsets.size(); ++k) input = std::copy_n(values + first_, count_, input);
+    for (std::size_t row = 0; row < shared_.size(); row += count_) {
+      for (std::size_t k = 0; k < offsets.size(); ++k) input = std::copy_n(&shared_[row], count_, input);
     }
     for (std::size_t effect = 0; effect < owner_.effects_; ++effect) {
       for (std::size_t g = 0; g < owner_.groups_; ++g) {
@@ -143,7 +166,7 @@ class HermiteIntegral::Batch {
       }
     }
     values_.resize(owner_.groups_ * lanes);
-    owner_.tape_.run(inputs_.data(), lanes, lanes, values_.data());
+    owner_.tapes_.groups.run(inputs_.data(), lanes, lanes, values_.data());
   }
 
   /// One step of Newton's method, in the frame's own coordinates. `at` has the stencil's values, `count`
@@ -168,8 +191,8 @@ class HermiteIntegral::Batch {
       return;
     }
     // The lower factor of the inverse of the curvature, and the step in the coordinates that it defines.
-    const double first = 1 / std::sqrt(std::max(a - b * b / c, kLeast));
-    const double mixed = -b / c * first;
+    const double first = 1 / std::sqrt(std::max(has_two ? a - b * b / c : a, kLeast));
+    const double mixed = has_two ? -b / c * first : 0;
     const double second = has_two ? 1 / std::sqrt(c) : 1;
     const double second_slope = has_two ? (rise(3) - rise(4)) / (2 * kStep) : 0;
     const Offset step = {first * (rise(1) - rise(2)) / (2 * kStep) + mixed * second_slope,
@@ -178,16 +201,16 @@ class HermiteIntegral::Batch {
                     frame.factor[2] * second};
     frame.centre[0] += frame.factor[0] * step[0];
     frame.centre[1] += frame.factor[1] * step[0] + frame.factor[2] * step[1];
-    search.done = std::abs(step[0]) + std::abs(step[1]) < 0.3 &&
+    search.done = std::abs(step[0]) + std::abs(step[1]) < 0.7 &&
                   std::abs(first - 1) + std::abs(mixed) + std::abs(second - 1) < 0.4;
   }
 
   const HermiteIntegral& owner_;
-  std::span<const double* const> outer_;
-  std::size_t first_;
+
   std::size_t count_;
   std::vector<Frame> frames_;
   std::vector<double> heights_;
+  std::vector<double> shared_;
   std::vector<double> inputs_;
   std::vector<double> values_;
 };
@@ -199,7 +222,7 @@ HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Unknow
       outer_(outer.size()),
       result_(result),
       first_scale_(effects[0].scale()),
-      tape_(compile(log_density, effects, outer)),
+      tapes_(compile(log_density, effects, outer)),
       rule_(hermite_rule(order)) {
   Frame start;
   for (std::size_t j = 0; j < effects_; ++j) {
@@ -238,7 +261,7 @@ Bounds HermiteIntegral::range() const {
 
 double HermiteIntegral::cost() const {
   const double evaluations = effects_ == 1 ? 9.0 + static_cast<double>(order()) : 21 + std::pow(order(), 2);
-  return evaluations * (tape_.cost() + 2 * static_cast<double>(groups_));
+  return tapes_.shared.cost() + evaluations * (tapes_.groups.cost() + 2 * static_cast<double>(groups_));
 }
 
 bool HermiteIntegral::tune(std::span<const double> points, double allowed_error) {

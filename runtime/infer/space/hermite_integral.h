@@ -33,13 +33,20 @@ class HermiteIntegral : public Function {
     std::array<double, 3> factor = {1, 0, 1};
   };
   class Batch;
+  /// What is free of the effects is computed once for each outer point, and feeds the rest.
+  struct Tapes {
+    Tape shared;
+    Tape groups;
+  };
+  static Tapes compile(const Expr& log_density, std::span<const Unknown> effects,
+                       std::span<const VarId> outer);
 
   std::size_t groups_;
   std::size_t effects_;
   std::size_t outer_;
   InnerResult result_;
   Scale first_scale_;
-  Tape tape_;
+  Tapes tapes_;
   HermiteRule rule_;
   std::vector<Frame> starts_;
   /// Set by tuning, which for a later case of the same model can only raise it.

@@ -108,6 +108,7 @@ Estimate InnerIntegral::at(std::span<const double> args) const {
     return {kNaN};
   }
   Estimate result = profile.log_integral;
+  if (result.error == kUnresolvedError) return {kNaN};
   result.dimension = noise().dimension;
   if (result_ == InnerResult::LogIntegral) return result;
   const auto average = [&](const auto& g) {

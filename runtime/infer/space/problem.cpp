@@ -20,7 +20,7 @@ bool is_usable(const Expr& bound) { return bound.is_constant() || bound.bounds()
 
 bool uses_only(std::span<const Expr> formulas, std::span<const Axis> axes) {
   const std::vector<Expr> leaves = leaves_of(formulas);
-  return !leaves.empty() && std::all_of(leaves.begin(), leaves.end(), [&](const Expr& leaf) {
+  return std::all_of(leaves.begin(), leaves.end(), [&](const Expr& leaf) {
     return std::any_of(axes.begin(), axes.end(), [&](const Axis& axis) { return axis.id == leaf.ids()[0]; });
   });
 }
@@ -86,7 +86,9 @@ std::uint64_t Problem::hash() const {
 }
 
 Chart::Chart(const Problem& problem) {
-  std::vector<Expr> conditions = problem.conditions;
+  std::vector<Expr> conditions;
+  for (const Expr& condition : problem.conditions)
+    std::ranges::copy(conjuncts(condition), std::back_inserter(conditions));
   std::vector<Window> windows = absorb(problem.unknowns, conditions);
   std::vector<Expr> terms;
   for (std::size_t j = 0; j < windows.size(); ++j) {

@@ -176,7 +176,7 @@ void Space::integrate_adaptively() {
   }
   profile_ = integrate_nested(integrand_, peaks_, nested_tolerance());
   log_integral_ = profile_.log_integral;
-  if (log_integral_.value == -kInf && log_integral_.error == kInf) throw lost_mass();
+
   if (rule_ == Rule::Line) {
     peaks_.clear();
     for (const Summit& summit : profile_.summits) {

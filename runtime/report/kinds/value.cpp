@@ -9,7 +9,7 @@ Report report_value(const Request& request) {
                            [](const Target& target) { return target.value.is_constant(); })) {
     return run_report(*find_report_kind("summary"), request);
   }
-  return tabulate("", {"value"}, request.posterior.tolerance(), 1, [&](std::size_t, Section& section) {
+  return tabulate("Value", {"value"}, request.posterior.tolerance(), 1, [&](std::size_t, Section& section) {
     for (const Target& target : request.targets) {
       section.add(target.name, {value_cell(target, section.cells.value(target.value.estimate()))});
     }

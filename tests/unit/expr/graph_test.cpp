@@ -117,6 +117,12 @@ TEST_CASE("tight bounds see that a blend of shares is a share") {
   CHECK(bounds.upper == 1);
 }
 
+TEST_CASE("tight bounds do not take a curve in a count for a line") {
+  const Expr k = Expr::variable(0, Bounds::whole(0, 5));
+  CHECK(tight_bounds(square(1.0 - k)).lower <= 0);
+  CHECK(tight_bounds(k * (2.0 - k)).upper >= 1);
+}
+
 TEST_CASE("derivatives equal difference quotients") {
   for (const VarId id : {0, 1, 2, 5}) {
     CAPTURE(id);

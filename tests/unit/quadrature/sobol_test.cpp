@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "stdlib/math/gaussian.h"
 #include "tests/unit/quadrature/known.h"
 
 namespace bayes::test {
@@ -71,7 +72,7 @@ TEST_CASE("the spread of the scrambles covers the error, which beats random poin
 
 TEST_CASE("normal scores invert the normal cdf") {
   for (const double p : {1e-10, 1e-4, 0.025, 0.3, 0.5, 0.9, 0.9999})
-    CHECK(std::erfc(-normal_score(p) / std::numbers::sqrt2) / 2 / p == doctest::Approx(1).epsilon(1e-12));
+    CHECK(std::erfc(-normal_quantile(p) / std::numbers::sqrt2) / 2 / p == doctest::Approx(1).epsilon(1e-12));
 }
 
 }  // namespace bayes::test

@@ -1,0 +1,127 @@
+#include "runtime/infer/plan/gaussian_block.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "runtime/infer/plan/linear_form.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/work/budget.h"
+
+namespace bayes {
+namespace {
+
+/// The mean of one linear form, or the covariance of two. It takes the system's inputs, then the
+/// coefficients.
+class Moment : public Function {
+ public:
+  Moment(SystemPtr system, std::vector<int> first, std::vector<int> second, bool is_variance)
+      : system_(std::move(system)),
+        first_(std::move(first)),
+        second_(std::move(second)),
+        is_variance_(is_variance) {}
+  [[nodiscard]] Bounds range() const override { return Bounds::open(is_variance_ ? 0 : -kInf, kInf); }
+  [[nodiscard]] Estimate at(std::span<const double> args) const override {
+    const auto point = args.first(args.size() - first_.size() - second_.size());
+    const GaussianSystem::Form a{first_, args.subspan(point.size(), first_.size())};
+    if (is_variance_) return system_->covariance(point, a, a);
+    return second_.empty() ? system_->mean(point, a)
+                           : system_->covariance(point, a, {second_, args.last(second_.size())});
+  }
+
+ private:
+  SystemPtr system_;
+  std::vector<int> first_;
+  std::vector<int> second_;
+  bool is_variance_;
+};
+
+}  // namespace
+
+Expr GaussianBlock::in_deviations(const Expr& x) const {
+  return substitute(x, [&](VarId id) -> std::optional<Expr> {
+    const auto found = std::lower_bound(ids.begin(), ids.end(), id);
+    const auto position = static_cast<std::size_t>(found - ids.begin());
+    return position < formulas.size() && *found == id ? std::optional(formulas[position]) : std::nullopt;
+  });
+}
+
+int GaussianBlock::position_of(VarId deviation) const {
+  return static_cast<int>(std::lower_bound(deviations.begin(), deviations.end(), deviation) -
+                          deviations.begin());
+}
+
+GaussianBlock::Form GaussianBlock::form_of(const Expr& x) const {
+  std::vector<LinearTerm> terms;
+  std::vector<VarId> culprits;
+  if (!expand_linear(in_deviations(x), deviations, terms, culprits))
+    throw Refusal("this formula has too many terms");
+  Form form;
+  std::map<int, Expr> merged;
+  for (const auto& [leaf, coefficient] : terms) {
+    Expr& total = leaf ? merged[position_of(leaf->ids()[0])] : form.offset;
+    total = total + coefficient;
+  }
+  for (const auto& [unknown, coefficient] : merged) {
+    if (coefficient.is(0)) continue;
+    form.offset = form.offset + coefficient * origins[unknown];
+    form.unknowns.push_back(unknown);
+    form.coefficients.push_back(coefficient);
+  }
+  return form;
+}
+
+Expr GaussianBlock::moment(const Form& a, const Form* b) const {
+  if (a.unknowns.empty() || (b != nullptr && b->unknowns.empty())) return 0.0;
+  const bool is_covariance = b != nullptr && b != &a;
+  std::vector<Expr> args = inputs;
+  args.insert(args.end(), a.coefficients.begin(), a.coefficients.end());
+  if (is_covariance) args.insert(args.end(), b->coefficients.begin(), b->coefficients.end());
+  return call(
+      std::make_shared<Moment>(system, a.unknowns, is_covariance ? b->unknowns : std::vector<int>{}, b == &a),
+      std::move(args));
+}
+
+void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {
+  constexpr std::size_t kMostForms = 150;
+  std::vector<Expr> spelt = affine_forms(scene, [&](VarId id) { return contains(ids, id); });
+  if (spelt.size() > wanted.size()) spelt.assign(wanted.begin(), wanted.end());
+  if (spelt.size() > kMostForms) {
+    throw Refusal(
+        fmt::format("this question is not linear in {} correlated normal unknowns, and the limit is {}",
+                    spelt.size(), kMostForms),
+        "Ask about fewer of them at once.");
+  }
+  std::vector<Form> forms;
+  std::vector<std::vector<Expr>> factor(spelt.size());
+  std::vector<Expr> normals;
+  std::unordered_map<std::uint64_t, Expr> replacements;
+  for (const Expr& x : spelt) forms.push_back(form_of(x));
+  for (std::size_t i = 0; i < forms.size(); ++i) {
+    checkpoint();
+    normals.push_back(scene.new_variable(Bounds::open(-kInf, kInf)));
+    std::vector<Expr> noise;
+    for (std::size_t j = 0; j <= i; ++j) {
+      std::vector<Expr> explained;
+      for (std::size_t k = 0; k < j; ++k) explained.push_back(factor[i][k] * factor[j][k]);
+      const Expr left = moment(forms[i], &forms[j]) - add_all(explained);
+      factor[i].push_back(j == i ? sqrt(max(left, 0.0))
+                                 : select(less(0.0, factor[j][j]), left / factor[j][j], 0.0));
+      noise.push_back(factor[i][j] / common_scale * normals[j]);
+    }
+    replacements[spelt[i].hash()] = (forms[i].offset + moment(forms[i], nullptr)) + add_all(noise);
+  }
+  const auto lookup = [&](const Expr& x) {
+    const auto found = replacements.find(x.hash());
+    return found == replacements.end() ? std::nullopt : std::optional(found->second);
+  };
+  scene.transform([&](const Expr& formula) {
+    return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
+      if (x.op() != Op::Variable || x.size() == 1) return lookup(x);
+      return substitute(x, [&](VarId id) { return lookup(Expr::variable(id, x.bounds())); });
+    });
+  });
+  for (const Expr& normal : normals) scene.links.push_back({normal, make("Normal", {0.0, 1.0})});
+}
+
+}  // namespace bayes
