@@ -44,12 +44,12 @@ void sort_by_parity(Lattice& lattice) {
 
 /// The coarser pass's nodes that mattered, at the new steps: nearly all that the flood will want.
 std::vector<Run> starting_runs(const Frame& frame, const Pass& before) {
-  if (before.runs.empty()) return {{{0, 0, -3}, 7}};
+  std::vector<Run> runs = {{{0, 0, -3}, 7}};
+  if (before.runs.empty()) return runs;
   std::array<double, kMostLatticeAxes> ratios = {1, 1, 1};
   for (std::size_t j = 0; j < frame.steps.size(); ++j)
     ratios[kMostLatticeAxes - frame.steps.size() + j] = before.steps[j] / frame.steps[j];
   const auto at = [&](std::size_t j, double k) { return static_cast<int>(std::ceil(k * ratios[j])); };
-  std::vector<Run> runs;
   for (const Run& run : before.inner_runs) {
     const int first = at(2, run.index[2] - 0.5);
     for (int a = at(0, run.index[0] - 0.5); a < at(0, run.index[0] + 0.5); ++a) {

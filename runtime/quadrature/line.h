@@ -28,7 +28,7 @@ struct LineJob {
   double stretch = 1;
 };
 
-/// The error given to the log integral of a peak that is narrower than the spacing of doubles.
+/// The error given to the log integral of a peak that doubles cannot resolve.
 inline constexpr double kUnresolvedError = 20;
 
 /// A function of one variable and its integral.

@@ -51,7 +51,9 @@ class Nest {
         const bool breaks_down = inner.value == kInf || inner.error == kUnresolvedError;
         log_values[i] = breaks_down ? -kInf : inner.value;
         errors[i] = breaks_down ? kInf : std::min(inner.error, 1.0);
-        diverges_ = diverges_ || inner.value == kInf;
+        // Far from the mass, an inner integral may only seem to diverge because its peak has left the range
+        // of doubles.
+        diverges_ = diverges_ || (inner.value == kInf && std::abs(x[i] - axis.centre) < 30 * axis.spread);
         note(seen, {x[i], log_values[i]});
       }
     };

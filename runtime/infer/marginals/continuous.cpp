@@ -34,7 +34,13 @@ class Routes {
     if (auto marginal = by_values()) return marginal;
     const std::size_t dimension = scene_.continuous_dimension();
     if (!needs_draws(scene_)) {
-      MarginalPtr marginal = by_change_of_variable();
+      MarginalPtr marginal;
+      try {
+        marginal = by_change_of_variable();
+      } catch (const Refusal&) {
+        // A change of variable can make a density far rougher than the probabilities are.
+        if (q_.op() == Op::Variable) throw;
+      }
       if (marginal && (q_.op() == Op::Variable || shortfall(*marginal, tolerance(dimension)) <= 1))
         return marginal;
       return by_cdf();

@@ -213,6 +213,9 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     if (demand.kind != Demand::Kind::Probability || g.bounds().boolean() || !(size < 1e-10)) throw;
     return {rough.mean.value, size, rough.mean.dimension};
   }
+  // A total that is still unsettled at the end of the doubles is one that never stops growing.
+  if (std::abs(fresh.value) > 1e100 && fresh.error > 1e-6 * std::abs(fresh.value))
+    return {std::copysign(kInf, fresh.value), 0, fresh.dimension};
   if (!std::isfinite(fresh.value) || !(std::abs(fresh.value - best.value) <= 10 * (fresh.error + best.error)))
     return fresh;
   return better(fresh, best);

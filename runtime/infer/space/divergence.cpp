@@ -122,7 +122,9 @@ void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
     const double* density = &log_densities_[far];
     const bool falls = density[2] < density[1] - 1e-3 && density[1] < density[0] - 1e-3 &&
                        density[0] < log_densities_[0] + kFarStep;
-    if (is_finite && falls && second_rise > -1e-6 && second_rise > first_rise - 0.05)
+    // From a base of no weight, another unknown may be so extreme that the tail starts beyond the probes.
+    const bool matters = log_densities_[far - 2] > log_densities_[0] - 80;
+    if (is_finite && falls && matters && second_rise > -1e-6 && second_rise > first_rise - 0.05)
       signs.add(values[far + 2]);
   }
 }
