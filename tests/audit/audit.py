@@ -7,8 +7,9 @@ Prints each fault with its seed, then the counts. docs/accuracy.md describes the
 import argparse
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
+from multiprocessing import Pool
 from pathlib import Path
 
 from judge import Verdict, judge
@@ -46,20 +47,25 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def judge_all(arguments: argparse.Namespace) -> list[Verdict]:
+    """Ctrl-C ends it early, with the verdicts so far."""
+    seeds = range(arguments.first, arguments.first + arguments.models)
+    work = partial(judge_in_private, arguments.program.resolve(), arguments.timeout)
+    verdicts = []
+    with Pool(arguments.jobs) as pool, suppress(KeyboardInterrupt):
+        for verdict in pool.imap(work, seeds):
+            verdicts.append(verdict)
+            for remark in verdict.remarks:
+                print(f"seed {verdict.seed} ({verdict.kind}, {verdict.route}): {remark}", flush=True)
+    return verdicts
+
+
 def main() -> int:
     arguments = parse_arguments()
     if arguments.show is not None:
         show(arguments.show, Path(tempfile.mkdtemp(prefix="audit")))
         return 0
-    seeds = range(arguments.first, arguments.first + arguments.models)
-    verdicts = []
-    with ProcessPoolExecutor(arguments.jobs) as pool:
-        for verdict in pool.map(
-            partial(judge_in_private, arguments.program.resolve(), arguments.timeout), seeds
-        ):
-            verdicts.append(verdict)
-            for remark in verdict.remarks:
-                print(f"seed {verdict.seed} ({verdict.kind}, {verdict.route}): {remark}", flush=True)
+    verdicts = judge_all(arguments)
     print(
         "",
         table(verdicts, "route", lambda v: v.route),
@@ -70,6 +76,8 @@ def main() -> int:
     slow = sorted((v for v in verdicts if v.seconds > 1), key=lambda v: -v.seconds)
     print(f"\n{len(slow)} took over a second:", *(f"{v.seed} ({v.seconds:.1f} s)" for v in slow[:20]))
     broken = list(Tally.of(verdicts).broken_promises())
+    if len(verdicts) < arguments.models:
+        broken.append("it was interrupted")
     for promise in broken:
         print(f"FAILED: {promise}")
     return 1 if broken else 0

@@ -73,22 +73,24 @@ def run(program: Path, model: Model, script: Path, timeout: int) -> Run:
         output = json.loads(process.stdout)
     except json.JSONDecodeError:
         return Run(refusal=f"crashed with status {process.returncode}")
+    rows = [row for report in output["reports"] for row in report["rows"]]
     answers = {
         (row["name"], column): Number(as_float(value), as_float(row["error"].get(column, 0)))
-        for report in output["reports"]
-        for row in report["rows"]
+        for row in rows
         for column, value in row.items()
-        if column in COLUMNS
+        if column in COLUMNS and value is not None
     }
     short = process.returncode == SHORT_OF_TOLERANCE
     errors = [d["message"] for d in output["diagnostics"] if d["severity"] == "error"]
+    if any(row.get(column, 0) is None for row in rows for column in COLUMNS):
+        errors.append("a number is withheld")
     is_whole = ("model", "log_evidence") in answers and not errors
     refusal = "" if is_whole else "; ".join(errors) or f"status {process.returncode}"
     return Run(answers, refusal, short and is_whole, all(r["method"] == "exact" for r in output["reports"]))
 
 
-def as_float(value: float | str) -> float:
-    return math.nan if value == "undefined" else float(value)
+def as_float(value: float | str | None) -> float:
+    return math.nan if value in ("undefined", None) else float(value)
 
 
 def ratio(one: Number, other: Number) -> float:
