@@ -19,18 +19,6 @@ std::vector<VarId> ids_of(const std::vector<Axis>& axes) {
   return ids;
 }
 
-std::vector<Expr> squared_terms(const Expr& formula) {
-  std::vector<Expr> roots;
-  visit(formula, [&](const Expr& node) {
-    if (node.op() == Op::Square && node.size() <= kMostLandmarkRows) {
-      const Expr& root = node.arg(0).op() == Op::Div ? node.arg(0).arg(0) : node.arg(0);
-      if (root.bounds().lower < 0 && root.bounds().upper > 0 && !root.is_constant()) roots.push_back(root);
-    }
-    return !node.is_constant();
-  });
-  return roots;
-}
-
 /// Gives each formula to the last axis that it uses.
 std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axis>& axes, bool must_find) {
   const std::vector<VarId> ids = ids_of(axes);
@@ -46,6 +34,18 @@ std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axi
 }
 
 }  // namespace
+
+std::vector<Expr> squared_terms(const Expr& formula, std::size_t most_rows) {
+  std::vector<Expr> roots;
+  visit(formula, [&](const Expr& node) {
+    if (node.op() == Op::Square && node.size() <= most_rows) {
+      const Expr& root = node.arg(0).op() == Op::Div ? node.arg(0).arg(0) : node.arg(0);
+      if (root.bounds().lower < 0 && root.bounds().upper > 0 && !root.is_constant()) roots.push_back(root);
+    }
+    return !node.is_constant();
+  });
+  return roots;
+}
 
 Crossings::Crossings(std::span<const Expr> formulas, std::span<const VarId> ids, bool must_find) {
   std::vector<Expr> roots;
@@ -133,7 +133,7 @@ double Integrand::approximate_near(const Peak& peak, double tolerance) {
 const Integrand::Shape& Integrand::shape() const {
   std::call_once(shape_known_, [&] {
     const std::vector<Expr> kinks = kinks_of(formula_);
-    std::vector<Expr> landmarks = squared_terms(formula_);
+    std::vector<Expr> landmarks = squared_terms(formula_, kMostLandmarkRows);
     if (std::any_of(axes_.begin(), axes_.end(), [](const Axis& axis) { return axis.discrete; })) {
       visit(formula_, [&](const Expr& node) {
         const Op op = node.op();

@@ -84,6 +84,9 @@ class Integrand {
   mutable Shape shape_;
 };
 
+/// The terms of either sign that a formula squares, such as residuals, without their scales.
+std::vector<Expr> squared_terms(const Expr& formula, std::size_t most_rows);
+
 /// The error that the calls in a formula bring to it.
 Estimate noise_of(const Expr& formula);
 

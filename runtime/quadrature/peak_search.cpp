@@ -4,6 +4,7 @@
 
 #include "runtime/quadrature/sobol.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
 #include "stdlib/math/gaussian.h"
 
 namespace bayes {
@@ -66,7 +67,10 @@ class PeakSearch {
       for (double& each : spread) each *= 30;
       scatter(centre, spread, 4);
     }
-    if (suspicious && !peaks_.empty()) try_mirrors(climbs);
+    if (suspicious && !peaks_.empty()) {
+      try_close_fits();
+      try_mirrors(climbs);
+    }
     // Each find suggests more, so the search goes on until a round adds nothing.
     for (std::size_t known = 1; peaks_.size() > known && peaks_.size() < kMostPeaks;) {
       known = peaks_.size();
@@ -131,6 +135,41 @@ class PeakSearch {
     }
     scattered_ += count;
     try_best(candidates, climbs);
+  }
+
+  /// A peak that puts the data down to noise may hide one that fits them. So one unknown moves to where the
+  /// middle residual vanishes, while another, which may be the log of a scale, shrinks.
+  void try_close_fits() {
+    constexpr std::size_t kMostRows = 100'000;
+    constexpr std::size_t kMostUnknowns = 6;
+    if (n_ > kMostUnknowns) return;
+    std::vector<Point> candidates;
+    for (const Expr& residual : squared_terms(f_.formula(), kMostRows)) {
+      for (std::size_t i = 0; i < n_; ++i) {
+        Point fit = peaks_[0].point;
+        fit[i] = median_zero(residual, i, fit);
+        if (!(distance_from(peaks_[0], fit) > 4)) continue;
+        candidates.push_back(fit);
+        for (std::size_t j = 0; j < n_; ++j) {
+          for (double shrink = 1; j != i && shrink < 30; shrink = 1.3 * shrink + 1)
+            candidates.emplace_back(fit)[j] -= shrink;
+        }
+      }
+    }
+    if (!candidates.empty()) try_best(candidates, 2);
+  }
+
+  /// Of the rows of a formula, along one axis through a point. The point's own place if there is none.
+  [[nodiscard]] double median_zero(const Expr& formula, std::size_t axis, const Point& point) const {
+    const VarId id = f_.ids()[axis];
+    const auto inverse = depends_on(formula, id) ? invert(formula, id, 0.0) : std::nullopt;
+    if (!inverse) return point[axis];
+    std::vector<double> zeros = Tape({&inverse->x, 1}, f_.ids()).run(point, 1);
+    std::erase_if(zeros, [](double x) { return !std::isfinite(x); });
+    if (zeros.empty()) return point[axis];
+    const auto middle = zeros.begin() + static_cast<std::ptrdiff_t>(zeros.size() / 2);
+    std::nth_element(zeros.begin(), middle, zeros.end());
+    return *middle;
   }
 
   /// Symmetries give twin peaks: a change of sign, or a swap of two unknowns. So does one unknown keeping to
