@@ -52,7 +52,7 @@ def judge_all(arguments: argparse.Namespace) -> list[Verdict]:
     seeds = range(arguments.first, arguments.first + arguments.models)
     work = partial(judge_in_private, arguments.program.resolve(), arguments.timeout)
     verdicts = []
-    with Pool(arguments.jobs) as pool, suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), Pool(arguments.jobs) as pool:
         for verdict in pool.imap(work, seeds):
             verdicts.append(verdict)
             for remark in verdict.remarks:
