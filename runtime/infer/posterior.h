@@ -29,6 +29,13 @@ struct Pointwise {
   Estimate variance_log;
   /// log p(y | all the other observations).
   Estimate left_out;
+  /// log_mean - left_out, whose errors largely cancel when both come from the same nodes.
+  Estimate optimism;
+
+  void set_left_out(Estimate refitted) {
+    left_out = refitted;
+    optimism = log_mean - refitted;
+  }
 };
 
 /// Fitted components, shared among the posteriors of related models. Thread-safe and bounded in size.

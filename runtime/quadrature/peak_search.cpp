@@ -59,7 +59,7 @@ class PeakSearch {
     for (std::size_t j = 0; j < n_ && !peaks_.empty(); ++j)
       conflicts = conflicts || std::abs(peaks_[0].point[j] - centre[j]) > 3 * spread[j];
     const bool suspicious = conflicts || invites_many_peaks(f_);
-    const double climb_cost = 10 * (f_.cost() * static_cast<double>(n_ * (n_ + 3) / 2 + 16) + 3000);
+    const double climb_cost = 10 * (f_.cost() * static_cast<double>(n_ * (n_ + 3) + 32) / 2 + 3000);
     const auto climbs = static_cast<std::size_t>(suspicious ? std::clamp(4e6 / climb_cost, 3.0, 24.0) : 1);
     const bool doubtful = peaks_.empty() || !peaks_[0].converged;
     scatter(centre, spread, doubtful ? climbs + 4 : climbs);

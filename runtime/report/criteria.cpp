@@ -39,7 +39,7 @@ Criterion waic_of(std::span<const Pointwise> points) {
 Criterion loo_of(std::span<const Pointwise> points) {
   return total_of(
       points, [](const Pointwise& point) { return point.left_out; },
-      [](const Pointwise& point) { return point.log_mean - point.left_out; });
+      [](const Pointwise& point) { return point.optimism; });
 }
 
 }  // namespace bayes

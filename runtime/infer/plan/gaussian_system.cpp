@@ -65,6 +65,15 @@ void invert_selected(const Sparse& lower, std::span<const double> pivots, std::v
   }
 }
 
+Sparse square_matrix(int size, [[maybe_unused]] const std::vector<Eigen::Triplet<double>>& triplets) {
+  Sparse matrix(size, size);
+// The analyser loses track of the size inside Eigen, and then reports a write to an empty matrix.
+#ifndef __clang_analyzer__
+  matrix.setFromTriplets(triplets.begin(), triplets.end());
+#endif
+  return matrix;
+}
+
 }  // namespace
 
 struct GaussianSystem::Solution {
@@ -166,8 +175,7 @@ struct GaussianSystem::Assembly {
     for (const auto& [i, j] : pairs) {
       if (j < n) triplets.emplace_back(i, j, 1);
     }
-    Sparse inner(n, n);
-    inner.setFromTriplets(triplets.begin(), triplets.end());
+    const Sparse inner = square_matrix(n, triplets);
     Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, int> by_place;
     Eigen::AMDOrdering<int>()(inner, by_place);
     place_of.assign(n + 1, n);
@@ -177,8 +185,7 @@ struct GaussianSystem::Assembly {
       triplets.emplace_back(std::min(place_of[i], place_of[j]), std::max(place_of[i], place_of[j]),
                             static_cast<double>(triplets.size()));
     }
-    pattern.resize(n + 1, n + 1);
-    pattern.setFromTriplets(triplets.begin(), triplets.end());
+    pattern = square_matrix(n + 1, triplets);
     std::vector<int> renumbered(pairs.size());
     for (int k = 0; k < pattern.nonZeros(); ++k)
       renumbered[static_cast<std::size_t>(pattern.valuePtr()[k])] = k;

@@ -77,7 +77,8 @@ class PointwiseAccuracy {
     }
     row.variance_log = mean_of(work);
     apply_in_place(Op::Exp, logs);
-    row.log_mean = log(mean_of(logs)) + centre;
+    const Estimate mean = mean_of(logs);
+    row.log_mean = log(mean) + centre;
     if (!leave_out_) return;
     double squares = 0;
     for (std::size_t i = 0; i < logs.size(); ++i) {
@@ -86,19 +87,36 @@ class PointwiseAccuracy {
     }
     const Estimate inverse = mean_of(work);
     row.left_out = centre - log(inverse);
+    for (std::size_t i = 0; i < logs.size(); ++i) work[i] = logs[i] / mean.value + work[i] / inverse.value;
+    row.optimism = row.log_mean - row.left_out;
+    const double second_order = std::pow(row.optimism.error, 2);
+    row.optimism.error = std::min(row.optimism.error, mean_of(work).error + second_order);
     // Scrambles cannot see a tail that none of them reached, which very uneven new weights warn of.
     if (nodes.kind == Nodes::Kind::Scrambled && !(squares < 5 * inverse.value * inverse.value))
-      row.left_out.error = kInf;
+      row.left_out.error = row.optimism.error = kInf;
   }
 
-  static double total_error(const Pointwise& row) {
-    return row.count * (row.log_mean.error + row.variance_log.error);
+  /// Whether the sums over the rows, as they are reported, are within the tolerance.
+  [[nodiscard]] bool totals_are_within(double tolerance) const {
+    Estimate fit;
+    Estimate variance;
+    Estimate optimism;
+    for (const Pointwise& row : rows_) {
+      const Estimate count{row.count};
+      fit = fit + count * row.log_mean;
+      variance = variance + count * row.variance_log;
+      if (std::isfinite(row.optimism.error)) optimism = optimism + count * row.optimism;
+    }
+    return std::ranges::all_of(std::array{fit - variance, variance, optimism}, [&](const Estimate& total) {
+      return total.error <= 0.9 * tolerance * std::max(1.0, std::abs(total.value));
+    });
   }
 
   void on_core(const SpacePtr& core) {
     Cloud cloud;
-    for (int refinement = 0; refinement < 3; ++refinement) {
-      Cloud finer = cloud_of(core, core->rule() == Space::Rule::Cubature ? 2 + refinement : refinement);
+    const bool is_cubature = core->rule() == Space::Rule::Cubature;
+    for (int refinement = 0; refinement < (is_cubature ? 4 : 3); ++refinement) {
+      Cloud finer = cloud_of(core, is_cubature ? 2 + refinement : refinement);
       if (!finer.nodes && !cloud.nodes) finer = cloud_of(core, 0);
       if (!finer.nodes) break;
       cloud = std::move(finer);
@@ -115,13 +133,7 @@ class PointwiseAccuracy {
           summarise(cloud, own, rows_[picked[i]]);
         }
       });
-      double error = 0;
-      double size_of_total = 0;
-      for (const Pointwise& row : rows_) {
-        error += total_error(row);
-        size_of_total += row.count * row.variance_log.value;
-      }
-      if (error <= 0.5 * core->tolerance() * std::max(1.0, size_of_total)) break;
+      if (totals_are_within(core->tolerance())) break;
     }
     parallel_for(leave_out_ ? rows_.size() : 0, [&](std::size_t row) { mend_left_out(row, allowed(cloud)); });
   }
@@ -130,7 +142,7 @@ class PointwiseAccuracy {
     const Expr l = log_likelihood_.row(row);
     Pointwise& result = rows_[row];
     if (l.is_constant()) {
-      result = {result.count, l.estimate(), l.estimate(), {}, l.estimate()};
+      result = {result.count, l.estimate(), l.estimate(), {}, l.estimate(), {}};
       return;
     }
     std::vector<Scene> scenes = engine_.scenes({l});
@@ -149,17 +161,17 @@ class PointwiseAccuracy {
     result.variance_log = covariance(engine_, l, l);
     result.log_mean =
         is_exact && factor_.source ? log_mass_with(row, 1) - log_mass_ : log(expectation(engine_, exp(l)));
-    if (leave_out_) result.left_out = refitted(row);
+    if (leave_out_) result.set_left_out(refitted(row));
   }
 
   void mend_left_out(std::size_t row, double allowed_error) {
-    Estimate& left_out = rows_[row].left_out;
+    const Estimate left_out = rows_[row].left_out;
     // Leaving a row out can widen the support, and then no reweighting reaches the new part.
     if (left_out.error <= allowed_error && std::isfinite(left_out.value) && factor_.conditions.empty())
       return;
     const Estimate exact = refitted(row);
     if (!factor_.conditions.empty() || !(left_out.error < exact.error) || !std::isfinite(left_out.value))
-      left_out = exact;
+      rows_[row].set_left_out(exact);
   }
 
   [[nodiscard]] Estimate refitted(std::size_t row) const {
