@@ -101,21 +101,26 @@ class PointwiseAccuracy {
     Estimate fit;
     Estimate variance;
     Estimate optimism;
+    Estimate left_out;
     for (const Pointwise& row : rows_) {
       const Estimate count{row.count};
       fit = fit + count * row.log_mean;
       variance = variance + count * row.variance_log;
-      if (std::isfinite(row.optimism.error)) optimism = optimism + count * row.optimism;
+      if (!std::isfinite(row.optimism.error)) continue;
+      optimism = optimism + count * row.optimism;
+      left_out = left_out + count * row.left_out;
     }
-    return std::ranges::all_of(std::array{fit - variance, variance, optimism}, [&](const Estimate& total) {
-      return total.error <= 0.9 * tolerance * std::max(1.0, std::abs(total.value));
-    });
+    return std::ranges::all_of(std::array{fit - variance, variance, optimism, left_out},
+                               [&](const Estimate& total) {
+                                 return total.error <= 0.9 * tolerance * std::max(1.0, std::abs(total.value));
+                               });
   }
 
   void on_core(const SpacePtr& core) {
     Cloud cloud;
     const bool is_cubature = core->rule() == Space::Rule::Cubature;
-    for (int refinement = 0; refinement < (is_cubature ? 4 : 3); ++refinement) {
+    bool is_settled = false;
+    for (int refinement = 0; !is_settled && refinement < (is_cubature ? 4 : 3); ++refinement) {
       Cloud finer = cloud_of(core, is_cubature ? 2 + refinement : refinement);
       if (!finer.nodes && !cloud.nodes) finer = cloud_of(core, 0);
       if (!finer.nodes) break;
@@ -133,9 +138,11 @@ class PointwiseAccuracy {
           summarise(cloud, own, rows_[picked[i]]);
         }
       });
-      if (totals_are_within(core->tolerance())) break;
+      is_settled = totals_are_within(core->tolerance());
     }
-    parallel_for(leave_out_ ? rows_.size() : 0, [&](std::size_t row) { mend_left_out(row, allowed(cloud)); });
+    // Rows need no share of a tolerance that their total already meets.
+    const double row_error = is_settled && !is_cubature ? std::numeric_limits<double>::max() : allowed(cloud);
+    parallel_for(leave_out_ ? rows_.size() : 0, [&](std::size_t row) { mend_left_out(row, row_error); });
   }
 
   void on_its_own(std::size_t row, bool is_exact) {
