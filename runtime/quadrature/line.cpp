@@ -35,15 +35,15 @@ class LineIntegrator {
 
   Profile run() {
     Profile profile;
-    if (survey_.diverges) profile.log_integral.value = kInf;
     if (survey_.summits.empty()) return profile;
     // A peak cannot be measured if it is narrower than the spacing of doubles, or so low that rounding
     // flattens it.
+    constexpr double kFlattened = 1e13;
     const Summit& top = *std::ranges::max_element(survey_.summits, {}, &Summit::log_mass);
     const bool is_narrow = top.left_width + top.right_width < 2000 * kEpsilon * std::abs(top.x);
-    if ((is_narrow && !survey_.diverges) || top.log_value < -1e13)
+    if ((is_narrow && !(survey_.diverges && top.log_value > kFlattened)) || top.log_value < -kFlattened)
       return {{top.log_mass(), kUnresolvedError, 1}, {}, {}, {}};
-    if (survey_.diverges) return profile;
+    if (survey_.diverges) return {{kInf}, {}, {}, {}};
     place_fronts();
     do {
       checkpoint();

@@ -40,6 +40,7 @@ class Nest {
     LineJob job = plan(level, tolerance);
     job.log_negligible = log_negligible;
     std::vector<Sample> seen;
+    double first_infinite = kNaN;
     const LineFunction line = [&](std::span<const double> x, double* log_values, double* errors) {
       if (innermost) return evaluate(x, log_values, errors);
       for (std::size_t i = 0; i < x.size(); ++i) {
@@ -52,8 +53,12 @@ class Nest {
         log_values[i] = breaks_down ? -kInf : inner.value;
         errors[i] = breaks_down ? kInf : std::min(inner.error, 1.0);
         // Far from the mass, an inner integral may only seem to diverge because its peak has left the range
-        // of doubles.
-        diverges_ = diverges_ || (inner.value == kInf && std::abs(x[i] - axis.centre) < 30 * axis.spread);
+        // of doubles. At a lone point, such as a location on its one datum, it adds nothing to the total.
+        if (inner.value == kInf && std::abs(x[i] - axis.centre) < 30 * axis.spread) {
+          if (std::isnan(first_infinite)) first_infinite = x[i];
+          const double rounding = 1e-12 * (std::abs(x[i]) + axis.spread);
+          diverges_ = diverges_ || axis.discrete || std::abs(x[i] - first_infinite) > rounding;
+        }
         note(seen, {x[i], log_values[i]});
       }
     };
