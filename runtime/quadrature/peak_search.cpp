@@ -138,7 +138,7 @@ class PeakSearch {
   }
 
   /// A peak that puts the data down to noise may hide one that fits them. So one unknown moves to where the
-  /// middle residual vanishes, while another, which may be the log of a scale, shrinks.
+  /// middle residual vanishes, while another, which may be the log of a scale or precision, is scanned.
   void try_close_fits() {
     constexpr std::size_t kMostRows = 100'000;
     constexpr std::size_t kMostUnknowns = 6;
@@ -151,8 +151,10 @@ class PeakSearch {
         if (!(distance_from(peaks_[0], fit) > 4)) continue;
         candidates.push_back(fit);
         for (std::size_t j = 0; j < n_; ++j) {
-          for (double shrink = 1; j != i && shrink < 30; shrink = 1.3 * shrink + 1)
-            candidates.emplace_back(fit)[j] -= shrink;
+          for (double step = 1; j != i && step < 30; step = 1.3 * step + 1) {
+            candidates.emplace_back(fit)[j] -= step;
+            candidates.emplace_back(fit)[j] += step;
+          }
         }
       }
     }
