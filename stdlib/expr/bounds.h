@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "stdlib/math/estimate.h"
 
 namespace bayes {
@@ -16,6 +18,7 @@ struct Bounds {
   [[nodiscard]] bool positive() const { return lower > 0 || (lower == 0 && lower_open); }
   [[nodiscard]] bool negative() const { return upper < 0 || (upper == 0 && upper_open); }
   [[nodiscard]] bool finite() const { return (lower > -kInf || lower_open) && (upper < kInf || upper_open); }
+  [[nodiscard]] bool bounded() const { return std::isfinite(lower) && std::isfinite(upper); }
   [[nodiscard]] bool boolean() const { return integer && lower >= 0 && upper <= 1; }
 
   static Bounds open(double lower, double upper) { return {lower, upper, true, true, false}; }

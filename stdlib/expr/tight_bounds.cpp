@@ -28,7 +28,7 @@ Bounds tight_bounds(const Expr& x) {
   bool polynomial = true;
   visit(x, [&](const Expr& node) {
     const Op op = node.op();
-    const bool bounded = std::isfinite(node.bounds().lower) && std::isfinite(node.bounds().upper);
+    const bool bounded = node.bounds().bounded();
     if (op == Op::Variable && bounded) leaves.push_back(node);
     polynomial = polynomial && (op <= Op::Neg || op == Op::Add || op == Op::Sub || op == Op::Mul ||
                                 op == Op::Div || op == Op::Square || op == Op::Logistic || op == Op::Exp);

@@ -16,8 +16,6 @@ namespace {
 
 constexpr std::size_t kMostProbedDimensions = 120;
 
-bool is_bounded(const Expr& g) { return std::isfinite(g.bounds().lower) && std::isfinite(g.bounds().upper); }
-
 bool has_call(const Expr& g) {
   bool found = false;
   visit(g, [&](const Expr& node) {
@@ -38,7 +36,7 @@ Estimate integrate_positive(const Problem& base, Estimate log_total, const Produ
   problem.conditions.insert(problem.conditions.end(), g.conditions.begin(), g.conditions.end());
   for (const Expr& factor : g.factors) problem.multiply(log(abs(factor)));
   const Space space(std::move(problem), accuracy);
-  const bool diverges = space.profile().diverges_inside && !is_bounded(g.formula());
+  const bool diverges = space.profile().diverges_inside && !g.formula().bounds().bounded();
   const Estimate log_integral = diverges ? Estimate{kInf, 0, 2} : space.log_integral();
   const int dimension = std::max(log_integral.dimension, log_total.dimension);
   if (log_integral.value == -kInf) return {0, 0, dimension};
@@ -186,9 +184,9 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     }
     // Beyond a kink that the nodes barely reach, the formula could be anything.
     if (has_kinks)
-      mean.error +=
-          (negligible + cloud.nodes->total_doubt()) *
-          (std::abs(mean.value) + average.spread + (is_bounded(g) ? g.bounds().upper - g.bounds().lower : 0));
+      mean.error += (negligible + cloud.nodes->total_doubt()) *
+                    (std::abs(mean.value) + average.spread +
+                     (g.bounds().bounded() ? g.bounds().upper - g.bounds().lower : 0));
     if (has_call(g)) mean.error += 2 * space->at_peak(g).error;
     const double allowed = allowance(g, average, demand, tolerance);
     if (is_listed ? mean.error <= 1e-11 * std::abs(mean.value) || mean.error <= 1e-12 * average.spread
@@ -233,7 +231,7 @@ bool needs_draws(const Scene& scene) {
 
 std::optional<double> divergence_of_target(const Scene& scene) {
   const Expr& g = scene.targets[0];
-  if (g.is_constant() || is_bounded(g)) return std::nullopt;
+  if (g.is_constant() || g.bounds().bounded()) return std::nullopt;
   if (scene.is_one_core()) return scene.cores[0]->divergence().verdict(g);
   if (scene.links.size() > kMostProbedDimensions) return std::nullopt;
   const Problem joint = scene.problem();
@@ -250,7 +248,7 @@ Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand) {
     return by_draws(scene, demand, engine.accuracy().tolerance(std::max(dimension, 4)), engine.accuracy());
   }
   const SpacePtr space = engine.space_of(scene);
-  if (const auto verdict = is_bounded(g) ? std::nullopt : space->divergence().verdict(g))
+  if (const auto verdict = g.bounds().bounded() ? std::nullopt : space->divergence().verdict(g))
     return {*verdict, 0, dimension};
   return by_rule(space, g, demand);
 }

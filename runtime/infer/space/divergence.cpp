@@ -39,8 +39,6 @@ void add_vanishing_factors(const Expr& x, std::vector<Expr>& found) {
   if (x.size() == 1 && x.bounds().lower < 0 && x.bounds().upper > 0) found.push_back(x);
 }
 
-bool is_bounded(const Expr& x) { return std::isfinite(x.bounds().lower) && std::isfinite(x.bounds().upper); }
-
 }  // namespace
 
 void DivergenceTest::Signs::add(double value) {
@@ -169,13 +167,13 @@ void DivergenceTest::test_infinite_branches(const Expr& formula, Signs& signs) c
   bool marked = false;
   visit(formula, [&](const Expr& node) {
     marked = marked || (node.op() == Op::Constant && !std::isfinite(node.value()));
-    return node.op() != Op::Call && !is_bounded(node);
+    return node.op() != Op::Call && !node.bounds().bounded();
   });
   if (!marked) return;
   const auto is_marker = [](const Expr& x) { return x.op() == Op::Constant && !std::isfinite(x.value()); };
   const Expr unmarked = rewrite(formula, [&](const Expr& node) -> std::optional<Expr> {
     if (is_marker(node)) return 1.0;
-    return node.op() == Op::Call || is_bounded(node) ? std::optional(node) : std::nullopt;
+    return node.op() == Op::Call || node.bounds().bounded() ? std::optional(node) : std::nullopt;
   });
   const std::vector<double> values = at_probes(formula);
   const std::vector<double> without = at_probes(unmarked);
@@ -187,7 +185,7 @@ void DivergenceTest::test_infinite_branches(const Expr& formula, Signs& signs) c
 
 std::optional<double> DivergenceTest::verdict(const Expr& formula) const {
   const Expr on_axes = chart_.on_axes(formula);
-  if (is_bounded(on_axes)) return std::nullopt;
+  if (on_axes.bounds().bounded()) return std::nullopt;
   Signs signs;
   test_tails(on_axes, signs);
   test_infinite_branches(on_axes, signs);
@@ -196,7 +194,7 @@ std::optional<double> DivergenceTest::verdict(const Expr& formula) const {
     if (node.op() == Op::Div) add_vanishing_factors(node.arg(1), denominators);
     if (node.op() == Op::Pow && node.arg(1).bounds().lower < 0)
       add_vanishing_factors(node.arg(0), denominators);
-    return !is_bounded(node) && node.op() != Op::Call;
+    return !node.bounds().bounded() && node.op() != Op::Call;
   });
   for (const Expr& denominator : denominators) test_pole(on_axes, denominator, signs);
   if (!signs.positive && !signs.negative) return std::nullopt;
