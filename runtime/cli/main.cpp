@@ -1,6 +1,7 @@
 #include <new>
 
 #include "runtime/cli/commands.h"
+#include "runtime/cli/heap.h"
 
 namespace bayes::cli {
 namespace {
@@ -45,4 +46,7 @@ ExitStatus run(int count, char** words) {
 }  // namespace
 }  // namespace bayes::cli
 
-int main(int count, char** words) { return bayes::cli::run(count, words); }
+int main(int count, char** words) {
+  bayes::cli::tune_heap();
+  return bayes::cli::run(count, words);
+}

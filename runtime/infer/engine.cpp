@@ -6,6 +6,7 @@
 
 #include "runtime/infer/plan/planner.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -28,7 +29,7 @@ std::string names_of(const Model& model, std::span<const VarId> ids) {
   return text;
 }
 
-Engine::Engine(Model model, Accuracy accuracy, std::shared_ptr<FitCache> cache)
+Engine::Engine(Model model, Accuracy accuracy, std::weak_ptr<FitCache> cache)
     : graph_(std::move(model)), accuracy_(accuracy), cache_(std::move(cache)) {}
 
 Engine::Cluster& Engine::cluster(int number) {
@@ -92,7 +93,8 @@ FitPtr Engine::fit(const Factors& factors, bool remember) {
       refuse(beyond.core);
     }
   };
-  if (!cache_ || !remember) return compute();
+  const std::shared_ptr<FitCache> cache = cache_.lock();
+  if (!cache || !remember) return compute();
   std::uint64_t key = bits(accuracy_.requested.value_or(0));
   for (const Factor& factor : factors) {
     key = mix(mix(mix(key, factor.log_density.hash()), factor.rows), static_cast<std::uint64_t>(factor.role));
@@ -101,7 +103,7 @@ FitPtr Engine::fit(const Factors& factors, bool remember) {
     });
     if (factor.source) key = mix(key, factor.source->law.hash());
   }
-  return cache_->fits
+  return cache->fits
       .get(key,
            [&] {
              return std::make_shared<const FitCache::Entry>(FitCache::Entry{factors, compute()});
@@ -110,7 +112,7 @@ FitPtr Engine::fit(const Factors& factors, bool remember) {
 }
 
 const Fit& Engine::fit(Part& part) {
-  const std::lock_guard lock(part.lock_);
+  const CooperativeLock lock(part.lock_);
   if (part.fit_) return *part.fit_;
   const FitPtr fitted = fit(part.factors);
   const double log_mass = fitted->log_mass(false).value;

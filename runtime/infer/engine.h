@@ -32,15 +32,14 @@ class Engine {
     FitPtr fit_;
   };
 
-  Engine(Model model, Accuracy accuracy, std::shared_ptr<FitCache> cache);
+  Engine(Model model, Accuracy accuracy, std::weak_ptr<FitCache> cache);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] Accuracy accuracy() const { return accuracy_; }
-  [[nodiscard]] const std::shared_ptr<FitCache>& cache() const { return cache_; }
 
   /// An engine for integrating scenes that are already made, which a result may own without owning this one.
   [[nodiscard]] std::shared_ptr<Engine> twin() const {
-    return std::make_shared<Engine>(Model{}, accuracy_, nullptr);
+    return std::make_shared<Engine>(Model{}, accuracy_, std::weak_ptr<FitCache>());
   }
 
   /// Those of every cluster with data or assumptions.
@@ -63,6 +62,11 @@ class Engine {
   /// Groups with the same data have the same marginal.
   Memo<std::shared_ptr<const std::pair<Scene, MarginalPtr>>> marginals{8192};
 
+  /// What groups share when an unknown of their core is integrated around each: the rest of it, and its
+  /// tables.
+  Memo<SpacePtr> reduced_cores{32};
+  Memo<Expr> tables{64};
+
  private:
   struct Cluster {
     std::vector<Part> parts;
@@ -76,7 +80,7 @@ class Engine {
 
   Graph graph_;
   Accuracy accuracy_;
-  std::shared_ptr<FitCache> cache_;
+  std::weak_ptr<FitCache> cache_;
   std::mutex lock_;
   std::map<int, Cluster> clusters_;
   Memo<SpacePtr> spaces_{32};

@@ -1,6 +1,9 @@
 #include "runtime/infer/formula_family.h"
 
+#include <utility>
+#include "runtime/infer/memo.h"
 #include "stdlib/distributions/family.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
 
@@ -59,6 +62,65 @@ class FormulaFamily final : public Family {
 
 constexpr FormulaFamily kFormulaFamily;
 
+/// Takes the distribution's arguments, then the point.
+class TabulatedCdf final : public Function {
+ public:
+  explicit TabulatedCdf(std::shared_ptr<const InnerIntegral> integral) : integral_(std::move(integral)) {}
+
+  [[nodiscard]] Estimate at(std::span<const double> args) const override {
+    return {below(*table(args.first(args.size() - 1)), args.back()), noise().error, 1};
+  }
+  [[nodiscard]] Bounds range() const override { return {0, 1}; }
+  [[nodiscard]] double cost() const override { return 60; }
+  [[nodiscard]] Estimate noise() const override { return integral_->noise(); }
+
+  void evaluate(std::span<const double* const> args, std::span<double> out) const override {
+    std::vector<double> point(args.size() - 1);
+    std::shared_ptr<const Table> current;
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      bool has_moved = !current;
+      for (std::size_t j = 0; j < point.size(); ++j)
+        has_moved = std::exchange(point[j], args[j][i]) != args[j][i] || has_moved;
+      if (has_moved) current = table(point);
+      out[i] = below(*current, args.back()[i]);
+    }
+  }
+
+ private:
+  struct Table {
+    std::vector<Panel> panels;
+    /// For each panel, the probability before it, and what turns its own numbers into probabilities.
+    std::vector<std::array<double, 2>> shares;
+  };
+
+  [[nodiscard]] std::shared_ptr<const Table> table(std::span<const double> args) const {
+    std::uint64_t key = 0;
+    for (const double x : args) key = mix(key, bits(x));
+    return tables_.get(key, [&] {
+      Profile profile = integral_->profile(args);
+      Table made{std::move(profile.panels), {}};
+      double before = 0;
+      for (const Panel& panel : made.panels) {
+        const double unit = std::exp(panel.log_scale - profile.log_integral.value);
+        made.shares.push_back({std::exchange(before, before + unit * panel.mass), unit});
+      }
+      return std::make_shared<const Table>(std::move(made));
+    });
+  }
+
+  [[nodiscard]] double below(const Table& table, double x) const {
+    if (table.panels.empty()) return kNaN;
+    const double u = integral_->scale().to_axis(x);
+    const auto panel = std::ranges::lower_bound(table.panels, u, {}, &Panel::upper);
+    if (panel == table.panels.end()) return 1;
+    const auto [before, unit] = table.shares[panel - table.panels.begin()];
+    return std::clamp(u > panel->lower ? before + unit * panel->mass_below(u) : before, 0.0, 1.0);
+  }
+
+  std::shared_ptr<const InnerIntegral> integral_;
+  mutable Memo<std::shared_ptr<const Table>> tables_{64};
+};
+
 /// With random arguments, the values at which the formula is no density simply have no likelihood.
 void check(const Distribution& d, const FormulaParts& parts, const Expr& formula) {
   const std::string name(parts.name);
@@ -108,6 +170,19 @@ Distribution formula_distribution(const Expr& formula, VarId point, const Expr& 
   Distribution d = formula_distribution(parts, std::move(args));
   check(d, parts, bounded);
   return d;
+}
+
+std::optional<Expr> tabulated_probability(const Distribution& d, const Expr& lower, const Expr& upper) {
+  if (d.family != &kFormulaFamily || d.discrete() || !d.args[0].is_constant() || !d.args[1].is_constant())
+    return std::nullopt;
+  const auto cdf =
+      std::make_shared<const TabulatedCdf>(static_cast<const FormulaParts*>(d.payload.get())->log_mass);
+  const auto below = [&](const Expr& x) {
+    std::vector<Expr> args = d.args;
+    args.push_back(x);
+    return x.is(-kInf) ? Expr(0.0) : x.is(kInf) ? Expr(1.0) : call(cdf, std::move(args));
+  };
+  return below(upper) - below(lower);
 }
 
 bool has_costly_tails(const Distribution& d) {

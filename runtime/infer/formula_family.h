@@ -16,7 +16,7 @@ struct FormulaParts {
   Expr point;
   /// The log density before normalising.
   Abstraction log_formula;
-  std::shared_ptr<const Function> log_mass;
+  std::shared_ptr<const InnerIntegral> log_mass;
   /// The same over the whole range alone, which may have a faster rule.
   std::shared_ptr<const Function> log_total;
   /// Null where the moments might not exist.
@@ -25,6 +25,10 @@ struct FormulaParts {
 };
 
 Distribution formula_distribution(FormulaParts parts, std::vector<Expr> args);
+
+/// The probability of a window from a table of the cdf, which is kept for each value of the arguments. Its
+/// error is absolute. Nothing for any other family, or for one that is discrete or has moving bounds.
+std::optional<Expr> tabulated_probability(const Distribution& d, const Expr& lower, const Expr& upper);
 
 /// Whether the tails and quantiles of a distribution each cost an integral.
 bool has_costly_tails(const Distribution& d);

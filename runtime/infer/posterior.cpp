@@ -12,7 +12,7 @@ namespace bayes {
 struct Posterior::State {
   Model model;
   Accuracy accuracy;
-  std::shared_ptr<FitCache> cache;
+  std::weak_ptr<FitCache> cache;
   std::once_flag indexed = {};
   std::shared_ptr<Engine> built = {};
 
@@ -111,7 +111,7 @@ MarginalPtr mix_cases(Engine& engine, const std::vector<Scene>& scenes) {
 
 }  // namespace
 
-Posterior::Posterior(Model model, std::optional<double> tolerance, std::shared_ptr<FitCache> cache)
+Posterior::Posterior(Model model, std::optional<double> tolerance, std::weak_ptr<FitCache> cache)
     : state_(new State{std::move(model), {tolerance}, std::move(cache)}) {}
 
 const Model& Posterior::model() const { return state_->model; }

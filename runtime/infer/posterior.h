@@ -39,6 +39,7 @@ struct Pointwise {
 };
 
 /// Fitted components, shared among the posteriors of related models. Thread-safe and bounded in size.
+/// A fit may hold a posterior, so posteriors do not own it.
 class FitCache;
 std::shared_ptr<FitCache> make_fit_cache();
 
@@ -47,7 +48,7 @@ std::shared_ptr<FitCache> make_fit_cache();
 /// Throws Refusal when the data are impossible or no trustworthy answer is in reach.
 class Posterior {
  public:
-  explicit Posterior(Model model, std::optional<double> tolerance = {}, std::shared_ptr<FitCache> cache = {});
+  explicit Posterior(Model model, std::optional<double> tolerance = {}, std::weak_ptr<FitCache> cache = {});
 
   [[nodiscard]] const Model& model() const;
   [[nodiscard]] std::optional<double> tolerance() const;

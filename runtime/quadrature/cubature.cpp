@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/math/gaussian.h"
 #include "stdlib/work/budget.h"
@@ -24,6 +25,23 @@ constexpr double kLeastEffectivePoints = 600;
       fmt::format("the posterior over these {} unknowns is too far from bell-shaped to integrate reliably",
                   dimension),
       "Firmer priors or fewer unknowns would help; `report plan` lists what is integrated.");
+}
+
+std::vector<double> log_totals(const std::vector<std::vector<double>>& log_parts) {
+  std::vector<double> tops = log_parts[0];
+  for (const auto& part : log_parts) {
+    for (std::size_t i = 0; i < tops.size(); ++i) tops[i] = std::max(tops[i], part[i]);
+  }
+  std::vector<double> totals(tops.size());
+  for (std::vector<double> part : log_parts) {
+    for (std::size_t i = 0; i < tops.size(); ++i) part[i] -= tops[i];
+    apply_in_place(Op::Exp, part);
+    for (std::size_t i = 0; i < tops.size(); ++i) totals[i] += part[i];
+  }
+  apply_in_place(Op::Log, totals);
+  // A point that no part can account for is given no weight.
+  for (std::size_t i = 0; i < tops.size(); ++i) totals[i] = tops[i] > -kInf ? totals[i] + tops[i] : kInf;
+  return totals;
 }
 
 /// Flattens weights that are too uneven to fit to, by the largest power that leaves enough effective points.
@@ -90,6 +108,7 @@ void Cubature::adapt() {
   }
   std::tie(proposals_, shares_) = std::move(kept);
   if (best < kLeastEfficiency) refuse(n);
+  fit_tilt(best);
   const int top = top_level(f_.cost(), n);
   while (effective_size(nodes(first_level_).weights) < kLeastEffectivePoints) {
     const auto size = static_cast<double>(size_at(first_level_));
@@ -101,13 +120,13 @@ void Cubature::adapt() {
 void Cubature::refit(const Batch& batch, std::span<const double> weights) {
   const std::size_t count = weights.size();
   std::vector<std::vector<double>> own(proposals_.size(), {weights.begin(), weights.end()});
-  for (std::size_t i = 0; i < count && proposals_.size() > 1; ++i) {
-    std::vector<double> log_parts;
-    for (std::size_t p = 0; p < proposals_.size(); ++p)
-      log_parts.push_back(std::log(shares_[p]) + proposals_[p].log_density(&batch.points[i], count));
-    Nodes parts;
-    parts.normalise(std::move(log_parts));
-    for (std::size_t p = 0; p < proposals_.size(); ++p) own[p][i] *= parts.weights[p];
+  if (proposals_.size() > 1) {
+    auto parts = log_parts(batch.points.data(), count);
+    const std::vector<double> totals = log_totals(parts);
+    for (std::size_t p = 0; p < proposals_.size(); ++p) {
+      for (std::size_t i = 0; i < count; ++i)
+        own[p][i] *= weights[i] > 0 ? std::exp(parts[p][i] - totals[i]) : 0;
+    }
   }
   for (std::size_t p = 0; p < proposals_.size(); ++p) {
     const double share = std::reduce(own[p].begin(), own[p].end());
@@ -122,57 +141,99 @@ void Cubature::refit(const Batch& batch, std::span<const double> weights) {
   }
 }
 
-void Cubature::draw_run(std::uint64_t scramble, std::size_t first, std::size_t count, double* points,
-                        std::size_t stride, double* log_densities) const {
-  const std::size_t n = f_.dimension();
-  for (std::size_t j = 0; j < n; ++j) {
-    double* x = points + j * stride;
-    sobol_.fill(j, scramble, first, count, x);
-    std::transform(x, x + count, x, normal_quantile);
+std::vector<std::vector<double>> Cubature::log_parts(const double* points, std::size_t count) const {
+  std::vector<std::vector<double>> parts;
+  for (std::size_t p = 0; p < proposals_.size(); ++p) {
+    const double log_share = std::log(shares_[p]);
+    for (double& value : parts.emplace_back(proposals_[p].log_densities(points, count, count)))
+      value += log_share;
   }
-  std::vector<double> choices(count);
-  sobol_.fill(n, scramble, first, count, choices.data());
-  if (proposals_.size() == 1)
-    return proposals_[0].transform(points, stride, count, choices.data(), log_densities);
+  return parts;
+}
+
+void Cubature::fill_normals(std::uint64_t scramble, std::size_t first, std::span<double> points) const {
+  const std::size_t count = points.size() / f_.dimension();
+  for (std::size_t j = 0; j < f_.dimension(); ++j) sobol_.fill(j, scramble, first, count, &points[j * count]);
+  to_normal_scores(points);
+}
+
+std::vector<double> Cubature::transform(std::span<double> points, std::vector<double> choices) const {
+  const std::size_t n = f_.dimension();
+  const std::size_t count = choices.size();
+  std::vector<double> log_densities(count);
+  if (proposals_.size() == 1) {
+    proposals_[0].transform(points.data(), count, count, choices.data(), log_densities.data());
+    return log_densities;
+  }
+  std::vector<std::vector<std::size_t>> members(proposals_.size());
   for (std::size_t i = 0; i < count; ++i) {
     std::size_t chosen = 0;
-    double left = choices[i];
-    for (; chosen + 1 < shares_.size() && left > shares_[chosen]; ++chosen) left -= shares_[chosen];
-    left /= shares_[chosen];
-    proposals_[chosen].transform(points + i, stride, 1, &left, log_densities + i);
-    log_densities[i] += std::log(shares_[chosen]);
-    for (std::size_t p = 0; p < proposals_.size(); ++p) {
-      if (p != chosen)
-        log_densities[i] = compute(Op::LogAddExp, log_densities[i],
-                                   std::log(shares_[p]) + proposals_[p].log_density(points + i, stride));
+    for (; chosen + 1 < shares_.size() && choices[i] > shares_[chosen]; ++chosen)
+      choices[i] -= shares_[chosen];
+    choices[i] /= shares_[chosen];
+    members[chosen].push_back(i);
+  }
+  for (std::size_t p = 0; p < proposals_.size(); ++p) {
+    const std::size_t size = members[p].size();
+    std::vector<double> own;
+    for (std::size_t j = 0; j <= n; ++j) {
+      for (const std::size_t i : members[p]) own.push_back(j < n ? points[j * count + i] : choices[i]);
+    }
+    proposals_[p].transform(own.data(), size, size, own.data() + n * size, log_densities.data());
+    for (std::size_t j = 0; j < n; ++j) {
+      for (std::size_t k = 0; k < size; ++k) points[j * count + members[p][k]] = own[j * size + k];
     }
   }
+  return log_totals(log_parts(points.data(), count));
 }
 
 Cubature::Batch Cubature::draw(std::size_t first_scramble, std::size_t scrambles, std::size_t first,
                                std::size_t count) const {
-  constexpr std::size_t kLongestRun = 256;
   const std::size_t total = scrambles * count;
-  const std::size_t run = std::min(count, kLongestRun);
+  const std::size_t run = std::min<std::size_t>(count, total < 4096 ? 128 : 256);
   const std::size_t n = f_.dimension();
   require_memory(total * n * sizeof(double));
-  Batch batch{std::vector<double>(n * total), std::vector<double>(total)};
+  Batch batch{std::vector<double>(n * total), std::vector<double>(total),
+              std::vector<double>(tilt_ ? total : 0)};
   const auto task = [&](std::size_t index) {
     const std::size_t start = index * run;
+    const std::uint64_t scramble = first_scramble + start / count;
     std::vector<double> points(n * run);
-    std::vector<double> log_densities(run);
-    draw_run(first_scramble + start / count, first + start % count, run, points.data(), run,
-             log_densities.data());
+    std::vector<double> choices(run);
+    fill_normals(scramble, first + start % count, points);
+    sobol_.fill(n, scramble, first + start % count, run, choices.data());
+    if (tilt_) tilt_->evaluate(points.data(), run, &batch.tilts[start]);
+    const std::vector<double> log_densities = transform(points, std::move(choices));
     f_(points.data(), run, &batch.log_weights[start]);
     for (std::size_t i = 0; i < run; ++i) batch.log_weights[start + i] -= log_densities[i];
     for (std::size_t j = 0; j < n; ++j) std::copy_n(&points[j * run], run, &batch.points[j * total + start]);
   };
-  parallel_for(total / run, task, static_cast<double>(run) * (f_.cost() + 20 * static_cast<double>(n)));
+  parallel_for(total / run, task, static_cast<double>(run) * (f_.cost() + 5 * static_cast<double>(n)));
   return batch;
 }
 
+void Cubature::fit_tilt(double efficiency) {
+  constexpr std::size_t kMostAxes = 24;
+  const std::size_t n = f_.dimension();
+  if (proposal() == nullptr || !proposal()->is_plain() || n > kMostAxes || efficiency < 0.6 ||
+      efficiency > 0.998)
+    return;
+  const std::size_t count = Tilt::points_for(n);
+  const std::uint64_t scramble = kScrambles + kMostPilots;
+  Nodes pilot;
+  pilot.normalise(draw(scramble, 1, 0, count).log_weights);
+  for (double& weight : pilot.weights) weight *= static_cast<double>(count);
+  std::vector<double> normals(n * count);
+  fill_normals(scramble, 0, normals);
+  tilt_.emplace(normals, pilot.weights);
+}
+
+std::vector<double> Cubature::tilt_along(std::size_t axis, std::span<const double> scores) const {
+  return tilt_ ? tilt_->along(proposals_[0].direction(axis), scores) : std::vector<double>(scores.size());
+}
+
 const Nodes& Cubature::nodes(int level) const {
-  const std::lock_guard lock(lock_);
+  const CooperativeLock lock(lock_);
   if (const auto found = levels_.find(level); found != levels_.end()) return found->second;
   while (static_cast<int>(batches_.size()) <= level) {
     const std::size_t done =
@@ -193,7 +254,14 @@ const Nodes& Cubature::nodes(int level) const {
   for (std::size_t j = 0; j < f_.dimension(); ++j) {
     append(nodes.points, [j](const Batch& batch) { return &batch.points[j * batch.log_weights.size()]; });
   }
+  if (tilt_) {
+    append(nodes.baseline, [](const Batch& batch) { return batch.tilts.data(); });
+    const double total =
+        std::reduce(nodes.baseline.begin(), nodes.baseline.end(), static_cast<double>(size_at(level)));
+    for (double& weight : nodes.baseline) weight = (1 + weight) / total;
+  }
   std::vector<double> log_weights;
+  log_weights.reserve(size_at(level));
   append(log_weights, [](const Batch& batch) { return batch.log_weights.data(); });
   for (std::size_t scramble = 1; scramble <= kScrambles; ++scramble)
     nodes.class_ends.push_back(scramble * size_at(level) / kScrambles);

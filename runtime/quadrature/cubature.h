@@ -9,6 +9,7 @@
 #include "runtime/quadrature/integrand.h"
 #include "runtime/quadrature/proposal.h"
 #include "runtime/quadrature/sobol.h"
+#include "runtime/quadrature/tilt.h"
 
 namespace bayes {
 
@@ -28,16 +29,24 @@ class Cubature {
     return proposals_.size() == 1 ? proposals_.data() : nullptr;
   }
 
+  /// The mean of the nodes' baseline weights, over even ones and less 1, at normal scores of one axis.
+  [[nodiscard]] std::vector<double> tilt_along(std::size_t axis, std::span<const double> scores) const;
+
  private:
   struct Batch {
     std::vector<double> points;
     std::vector<double> log_weights;
+    std::vector<double> tilts;
   };
   /// Points first to first + count of each of the scrambles.
   [[nodiscard]] Batch draw(std::size_t first_scramble, std::size_t scrambles, std::size_t first,
                            std::size_t count) const;
-  void draw_run(std::uint64_t scramble, std::size_t first, std::size_t count, double* points,
-                std::size_t stride, double* log_densities) const;
+  void fill_normals(std::uint64_t scramble, std::size_t first, std::span<double> points) const;
+  /// Turns normal coordinates into points, given a uniform choice for each, and returns their log densities.
+  std::vector<double> transform(std::span<double> points, std::vector<double> choices) const;
+  /// Each proposal's part of the density, in logarithms.
+  [[nodiscard]] std::vector<std::vector<double>> log_parts(const double* points, std::size_t count) const;
+  void fit_tilt(double efficiency);
   void adapt();
   void refit(const Batch& batch, std::span<const double> weights);
 
@@ -45,6 +54,7 @@ class Cubature {
   Sobol sobol_;
   std::vector<Proposal> proposals_;
   std::vector<double> shares_;
+  std::optional<Tilt> tilt_;
   int first_level_ = 0;
   mutable std::mutex lock_;
   /// The points that each level adds.

@@ -41,25 +41,4 @@ Matrix inverse_of_lower(const Matrix& lower, std::size_t n) {
   return stored(inverse);
 }
 
-HermiteRule hermite_rule(std::size_t order) {
-  // Golub and Welsch (1969): the nodes are the eigenvalues of the recurrence's matrix.
-  Matrix recurrence(order * order);
-  for (std::size_t k = 1; k < order; ++k) {
-    recurrence[k * order + k - 1] = recurrence[(k - 1) * order + k] = std::sqrt(static_cast<double>(k));
-  }
-  HermiteRule rule{eigensystem(recurrence, order).values, {}};
-  for (const double x : rule.nodes) {
-    double previous = 0;
-    double current = 1;
-    double squares = 0;
-    for (std::size_t k = 0; k < order; ++k) {
-      squares += current * current;
-      const auto degree = static_cast<double>(k);
-      previous = std::exchange(current, (x * current - std::sqrt(degree) * previous) / std::sqrt(degree + 1));
-    }
-    rule.log_weights.push_back(kLogSqrtTwoPi + x * x / 2 - std::log(squares));
-  }
-  return rule;
-}
-
 }  // namespace bayes

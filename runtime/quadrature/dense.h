@@ -23,12 +23,4 @@ Eigensystem eigensystem(const Matrix& symmetric, std::size_t n);
 
 Matrix inverse_of_lower(const Matrix& lower, std::size_t n);
 
-/// Nodes and log weights for an integral over the real line of something like a standard normal density.
-struct HermiteRule {
-  std::vector<double> nodes;
-  std::vector<double> log_weights;
-};
-
-HermiteRule hermite_rule(std::size_t order);
-
 }  // namespace bayes

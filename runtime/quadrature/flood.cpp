@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 #include <utility>
+#include "runtime/quadrature/nodes.h"
 
 namespace bayes {
 namespace {
@@ -13,29 +14,30 @@ constexpr int kMostIndex = 20000;
 /// A function of the index along each axis, tabulated over the runs' range.
 class Tables {
  public:
-  Tables(const Frame& frame, std::span<const Run> runs, int stride, double (*f)(double), bool is_odd)
+  Tables(const Frame& frame, std::span<const Run> runs, int stride, double (*f)(double))
       : unused_(kMostLatticeAxes - frame.steps.size()) {
+    std::array<int, kMostLatticeAxes> most = least_ = runs.empty() ? least_ : runs[0].index;
     for (const Run& run : runs) {
-      for (std::size_t j = 0; j < kMostLatticeAxes; ++j)
-        reach_[j] = std::max(reach_[j], std::abs(run.index[j]));
-      reach_.back() = std::max(reach_.back(), run.index.back() + stride * run.count);
+      for (std::size_t j = 0; j < kMostLatticeAxes; ++j) {
+        least_[j] = std::min(least_[j], run.index[j]);
+        most[j] = std::max(most[j], run.index[j]);
+      }
+      most.back() = std::max(most.back(), run.index.back() + stride * run.count);
     }
     for (std::size_t j = 0; j < kMostLatticeAxes; ++j) {
-      values_[j].resize(2 * reach_[j] + 1);
-      for (int k = 1; k <= reach_[j]; ++k) {
-        const double value = values_[j][reach_[j] + k] = f(frame.steps[j - unused_] * k);
-        values_[j][reach_[j] - k] = is_odd ? -value : value;
-      }
+      values_[j].resize(most[j] - least_[j] + 1);
+      for (int k = least_[j]; k <= most[j] && j >= unused_; ++k)
+        values_[j][k - least_[j]] = f(frame.steps[j - unused_] * (k + frame.shift));
     }
   }
 
   [[nodiscard]] const double* at(const Run& run, std::size_t axis) const {
-    return &values_[axis][reach_[axis] + run.index[axis]];
+    return &values_[axis][run.index[axis] - least_[axis]];
   }
 
  private:
   std::size_t unused_;
-  std::array<int, kMostLatticeAxes> reach_ = {};
+  std::array<int, kMostLatticeAxes> least_ = {};
   std::array<std::vector<double>, kMostLatticeAxes> values_;
 };
 
@@ -94,7 +96,7 @@ class Flood {
   bool evaluate(const std::vector<int>& wave, std::size_t most_nodes) {
     std::vector<Run> fresh;
     std::vector<double*> targets;
-    const std::size_t before = count_;
+
     for (const int number : wave) {
       Row& row = rows_[number];
       if (std::max({std::abs(row.key[0]), std::abs(row.key[1]), -row.wanted_first, row.wanted_last}) >=
@@ -115,18 +117,11 @@ class Flood {
       }
     }
     if (count_ > most_nodes) return false;
-    std::vector<double> values(count_ - before);
-    f_(coordinates_of(frame_, fresh, 1).data(), values.size(), values.data());
-    const Tables slopes(frame_, fresh, 1, Frame::log_slope, false);
+    const std::vector<double> values = log_values_at(f_, frame_, fresh);
     const double* value = values.data();
-    for (std::size_t r = 0; r < fresh.size(); ++r) {
-      const double shared = *slopes.at(fresh[r], 0) + *slopes.at(fresh[r], 1);
-      const double* own = slopes.at(fresh[r], 2);
-      for (int i = 0; i < fresh[r].count; ++i, ++value) {
-        targets[r][i] = *value == -kInf ? -kInf : *value + shared + own[i];
-        best_ = std::max(best_, targets[r][i]);
-      }
-    }
+    for (std::size_t r = 0; r < fresh.size(); value += fresh[r++].count)
+      std::copy_n(value, fresh[r].count, targets[r]);
+    best_ = std::max(best_, largest(values));
     return true;
   }
 
@@ -184,10 +179,25 @@ std::optional<Footprint> flood(const Integrand& f, const Frame& frame, std::span
   return Flood(f, frame).spread(start, depth, most_nodes);
 }
 
+std::vector<double> log_values_at(const Integrand& f, const Frame& frame, std::span<const Run> runs) {
+  const std::vector<double> points = coordinates_of(frame, runs, 1);
+  std::vector<double> values(points.size() / f.dimension());
+  f(points.data(), values.size(), values.data());
+  const Tables slopes(frame, runs, 1, Frame::log_slope);
+  double* value = values.data();
+  for (const Run& run : runs) {
+    const double shared = *slopes.at(run, 0) + *slopes.at(run, 1);
+    const double* own = slopes.at(run, 2);
+    for (int i = 0; i < run.count; ++i) value[i] = value[i] == -kInf ? -kInf : value[i] + (shared + own[i]);
+    value += run.count;
+  }
+  return values;
+}
+
 std::vector<double> coordinates_of(const Frame& frame, std::span<const Run> runs, int stride) {
   const std::size_t n = frame.steps.size();
   const std::size_t unused = kMostLatticeAxes - n;
-  const Tables stretched(frame, runs, stride, Frame::stretch, true);
+  const Tables stretched(frame, runs, stride, Frame::stretch);
   std::size_t count = 0;
   for (const Run& run : runs) count += run.count;
   std::vector<double> points(n * count);

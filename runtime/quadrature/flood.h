@@ -17,6 +17,8 @@ struct Frame {
   std::vector<double> steps;
   /// Whether the factor has entries off its diagonal. Then only the first axis can be sliced.
   bool sheared = false;
+  /// Added to every index.
+  double shift = 0;
 
   static double stretch(double t);
   static double unstretch(double z);
@@ -41,6 +43,9 @@ struct Footprint {
 /// Nothing if that is more than `most_nodes`.
 std::optional<Footprint> flood(const Integrand& f, const Frame& frame, std::span<const Run> start,
                                double depth, std::size_t most_nodes);
+
+/// The log of the integrand at each node of the runs, with the stretch's Jacobian.
+std::vector<double> log_values_at(const Integrand& f, const Frame& frame, std::span<const Run> runs);
 
 /// The coordinates of every `stride`th node of each run, axis by axis.
 std::vector<double> coordinates_of(const Frame& frame, std::span<const Run> runs, int stride);

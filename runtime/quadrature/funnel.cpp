@@ -4,14 +4,39 @@
 
 #include "runtime/quadrature/nodes.h"
 #include "runtime/quadrature/warp.h"
+#include "stdlib/expr/kernels/kernels.h"
+#include "stdlib/expr/kernels/wide.h"
 
 namespace bayes {
 namespace {
 
 /// Smooth, bounded and of mean about 0 under a normal score: one odd, and one that is flat on the left.
-std::array<double, 2> funnel_features(double score) {
+inline std::array<double, 2> funnel_features(double score) {
   const double squashed = score / std::sqrt(1 + score * score / 16);
   return {squashed, ramp(squashed).first - 0.66};
+}
+
+inline Funnel::Features both_features(double lead) {
+  const double quarter = lead * lead / 4;
+  return {funnel_features(lead), funnel_features(lead / std::sqrt(std::sqrt(1 + quarter * quarter)))};
+}
+
+BAYES_WIDE void apply_funnel(const Funnel& funnel, double* scores, std::size_t stride, std::size_t count,
+                             double direction, double* log_densities) {
+  const double* leads = scores + funnel.driver * stride;
+  std::vector<Funnel::Features> features(count);
+  for (std::size_t i = 0; i < count; ++i) features[i] = both_features(leads[i]);
+  std::vector<double> growths(count);
+  for (std::size_t j = 0; j < funnel.coefficients.size(); ++j) {
+    if (j == funnel.driver) continue;
+    for (std::size_t i = 0; i < count; ++i) growths[i] = direction * funnel.log_spread(j, features[i]);
+    for (std::size_t i = 0; i < count; ++i) log_densities[i] -= growths[i];
+    apply_in_place(Op::Exp, growths);
+    const double slope = funnel.coefficients[j][0];
+    double* own = scores + j * stride;
+    for (std::size_t i = 0; i < count; ++i)
+      own[i] = slope * leads[i] + (own[i] - slope * leads[i]) * growths[i];
+  }
 }
 
 }  // namespace
@@ -54,23 +79,11 @@ std::optional<Funnel> fit_funnel(std::span<const double> scores, std::span<const
   return best;
 }
 
-Funnel::Features Funnel::features_of(double lead) {
-  return {funnel_features(lead),
-          funnel_features(lead / std::sqrt(std::sqrt(1 + std::pow(lead * lead / 4, 2))))};
-}
+Funnel::Features Funnel::features_of(double lead) { return both_features(lead); }
 
-double Funnel::apply(double* scores, std::size_t stride, double direction) const {
-  const double lead = scores[driver * stride];
-  const Features features = features_of(lead);
-  double log_growth = 0;
-  for (std::size_t j = 0; j < coefficients.size(); ++j) {
-    if (j == driver) continue;
-    const double centre = coefficients[j][0] * lead;
-    const double own = direction * log_spread(j, features);
-    scores[j * stride] = centre + (scores[j * stride] - centre) * std::exp(own);
-    log_growth += own;
-  }
-  return log_growth;
+void Funnel::apply(double* scores, std::size_t stride, std::size_t count, double direction,
+                   double* log_densities) const {
+  apply_funnel(*this, scores, stride, count, direction, log_densities);
 }
 
 }  // namespace bayes

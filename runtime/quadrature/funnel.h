@@ -24,9 +24,10 @@ struct Funnel {
     };
     return std::max(at(features[0]), at(features[1]));
   }
-  /// Widens the scores in place if the direction is 1, and undoes that if it is -1. Returns the log of the
-  /// growth.
-  double apply(double* scores, std::size_t stride, double direction) const;
+  /// Widens the scores in place if the direction is 1, and undoes that if it is -1. Takes the log of the
+  /// growth from each log density.
+  void apply(double* scores, std::size_t stride, std::size_t count, double direction,
+             double* log_densities) const;
 };
 
 /// The driver that best explains the other scores' spreads, if that is worth more than its noise.

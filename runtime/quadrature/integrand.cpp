@@ -108,6 +108,7 @@ Integrand::Integrand(const Expr& log_density, std::vector<Axis> axes)
 
 void Integrand::operator()(const double* points, std::size_t count, double* log_values,
                            double* errors) const {
+  if (errors != nullptr && !surrogate_) return evaluate_with_errors(points, count, log_values, errors);
   if (surrogate_) {
     const std::vector<std::size_t> outside = surrogate_->evaluate(points, count, log_values);
     std::vector<double> gathered;
@@ -121,6 +122,26 @@ void Integrand::operator()(const double* points, std::size_t count, double* log_
   }
   for (std::size_t i = 0; errors != nullptr && i < count; ++i) errors[i] = log_values[i] < kInf ? 0 : kInf;
   for (std::size_t i = 0; i < count; ++i) log_values[i] = log_values[i] < kInf ? log_values[i] : -kInf;
+}
+
+void Integrand::evaluate_with_errors(const double* points, std::size_t count, double* log_values,
+                                     double* errors) const {
+  std::call_once(sizes_compiled_, [&] {
+    Expr size = 0.0;
+    for (const Expr& term : terms_of(formula_)) {
+      if (!term.is_constant()) size = make_node(Op::Add, {size, make_node(Op::Abs, {term})});
+    }
+    with_sizes_.emplace(std::array{formula_, size}, ids_);
+  });
+  const std::vector<double> results = with_sizes_.value().run({points, count * dimension()}, count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const double value = results[i];
+    const double rounding = value == -kInf ? 0 : kEpsilon * results[count + i];
+    // Where huge terms cancel, rounding could fake a peak.
+    const bool is_defined = value < kInf && !(rounding > 0.01 + 1e-9 * std::abs(value));
+    log_values[i] = is_defined ? value : -kInf;
+    errors[i] = is_defined ? std::min(rounding / 2, 1.0) : kInf;
+  }
 }
 
 double Integrand::approximate_near(const Peak& peak, double tolerance) {

@@ -74,6 +74,8 @@ class Integrand {
     bool is_irregular = false;
   };
   [[nodiscard]] const Shape& shape() const;
+  void evaluate_with_errors(const double* points, std::size_t count, double* log_values,
+                            double* errors) const;
 
   Expr formula_;
   std::vector<Axis> axes_;
@@ -82,6 +84,9 @@ class Integrand {
   std::optional<Surrogate> surrogate_;
   mutable std::once_flag shape_known_;
   mutable Shape shape_;
+  /// The formula, then the total of its terms' magnitudes, which sets its rounding.
+  mutable std::once_flag sizes_compiled_;
+  mutable std::optional<Tape> with_sizes_;
 };
 
 /// The terms of either sign that a formula squares, such as residuals, without their scales.

@@ -61,7 +61,7 @@ std::vector<Run> starting_runs(const Frame& frame, const Pass& before) {
 }
 
 std::vector<Run> runs_above(const Footprint& footprint, double depth) {
-  const double level = *std::max_element(footprint.log_values.begin(), footprint.log_values.end()) - depth;
+  const double level = largest(footprint.log_values) - depth;
   std::vector<Run> inner;
   const double* values = footprint.log_values.data();
   for (Run run : footprint.runs) {
@@ -123,7 +123,7 @@ std::optional<Frame> frame_for(const Peak& peak, bool slice_all) {
 
 std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance,
                                          std::size_t most_nodes) {
-  constexpr int kMostPasses = 8;
+  constexpr int kMostPasses = 9;
   const double axis_tolerance = tolerance / static_cast<double>(f.dimension());
   Pass before;
   Nodes coarser;
@@ -160,7 +160,24 @@ std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
                                       double tolerance, std::size_t most_nodes) {
   Frame frame = coarse.frame;
   for (double& step : frame.steps) step *= shrink;
-  return fill(f, frame, tolerance, most_nodes, coarse.pass);
+  Pass before = coarse.pass;
+  before.number = 0;
+  return fill(f, frame, tolerance, most_nodes, before);
+}
+
+std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice) {
+  Frame frame = lattice.frame;
+  frame.shift = 0.5;
+  const std::size_t n = f.dimension();
+  Nodes nodes;
+  double log_integral = nodes.normalise(log_values_at(f, frame, lattice.pass.runs));
+  for (std::size_t j = 0; j < n; ++j) log_integral += std::log(frame.steps[j] * frame.factor[j * n + j]);
+  const double total = std::exp(log_integral - lattice.pass.log_integral);
+  std::vector<Slices> all = slices_of(lattice.pass.runs, n, nodes.weights);
+  for (Slices& slices : all) {
+    for (double& mass : slices.masses) mass *= total;
+  }
+  return all;
 }
 
 bool covers(const Lattice& lattice, const Peak& peak) {
@@ -176,7 +193,8 @@ bool covers(const Lattice& lattice, const Peak& peak) {
     index[kMostLatticeAxes - n + j] = static_cast<int>(std::lround(t / frame.steps[j]));
     // A peak that falls between the nodes leaves no trace on them.
     std::vector<double> neighbour = peak.point;
-    neighbour[j] += row[j] * (Frame::stretch(t + frame.steps[j]) - z[j]);
+    for (std::size_t k = j; k < n; ++k)
+      neighbour[k] += frame.factor[k * n + j] * (Frame::stretch(t + frame.steps[j]) - z[j]);
     if (peak.converged && distance_from(peak, neighbour) > 3) return false;
   }
   return std::any_of(lattice.pass.runs.begin(), lattice.pass.runs.end(), [&](const Run& run) {

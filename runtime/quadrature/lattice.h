@@ -26,6 +26,9 @@ struct Pass {
   /// Each axis's error, as its lines and as the pass before tell it.
   std::vector<double> line_errors;
   std::vector<double> errors;
+  /// How many came before, and each axis's part of the error that the change since the last one shows.
+  int number = 0;
+  std::vector<std::array<double, 2>> changes;
   double log_integral = 0;
   /// The mean and the mean square along each axis, before the stretch.
   std::vector<std::array<double, 2>> moments;
@@ -45,6 +48,10 @@ struct Lattice {
   double unsettled = 1;
 };
 
+/// Their masses alone, from weights in the order of the runs.
+std::vector<Slices> slices_of(std::span<const Run> runs, std::size_t dimension,
+                              std::span<const double> weights);
+
 /// Fills in the slices, the nodes' doubts and the pass's errors, while the nodes are still in the order of
 /// the runs. False if the lattice sprawls too far for that.
 bool assess(Lattice& lattice, const Pass& before, double rounding);
@@ -60,6 +67,10 @@ std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double
 /// One more pass, with every step multiplied by `shrink` and tails followed down to the given tolerance.
 std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse, double shrink,
                                       double tolerance, std::size_t most_nodes);
+
+/// The masses of the slices half a step beyond the lattice's own, along every axis, from one shifted copy of
+/// it.
+std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice);
 
 /// Whether the nodes reach a peak, closely enough to see it.
 bool covers(const Lattice& lattice, const Peak& peak);

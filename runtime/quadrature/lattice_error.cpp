@@ -125,7 +125,8 @@ void doubt_changes(const Pass& before, Lattice& lattice) {
       before.errors.empty()
           ? 0
           : std::clamp(2 * std::sqrt(total(pass.line_errors) / total(before.line_errors)), 0.2, 1.0);
-  const double overall = share * std::abs(pass.log_integral - before.log_integral) / static_cast<double>(n);
+  pass.number = before.errors.empty() ? 0 : before.number + 1;
+  const double in_total = share * std::abs(pass.log_integral - before.log_integral) / static_cast<double>(n);
   std::array<std::vector<double>, kMostLatticeAxes> added = {{{0}, {0}, {0}}};
   std::array<int, kMostLatticeAxes> first = {};
   for (std::size_t j = 0; j < n; ++j) {
@@ -142,9 +143,14 @@ void doubt_changes(const Pass& before, Lattice& lattice) {
     if (before.errors.empty()) continue;
     const double variance = square - mean * mean;
     const double mean_change = mean - before.moments[j][0];
-    const double change =
+    const double in_moments =
         share * std::max(std::abs(mean_change) / std::sqrt(variance),
                          std::abs(square - before.moments[j][1] - 2 * mean * mean_change) / (2 * variance));
+    pass.changes.push_back({in_total, in_moments});
+    // When convergence is this slow, the errors swing, and two passes may agree by chance.
+    const std::array earlier = pass.number >= 4 ? before.changes[j] : std::array{0.0, 0.0};
+    const double overall = std::max(in_total, earlier[0]);
+    const double change = std::max(in_moments, earlier[1]);
     pass.errors[j] += overall + change;
     first[kMostLatticeAxes - n + j] = slices.first;
     std::vector<double>& own = added[kMostLatticeAxes - n + j] = {};
@@ -163,6 +169,16 @@ void doubt_changes(const Pass& before, Lattice& lattice) {
 
 }  // namespace
 
+std::vector<Slices> slices_of(std::span<const Run> runs, std::size_t dimension,
+                              std::span<const double> weights) {
+  const Box box(runs);
+  auto masses = slice(runs, box, weights.data());
+  std::vector<Slices> all;
+  for (std::size_t axis = kMostLatticeAxes - dimension; axis < kMostLatticeAxes; ++axis)
+    all.push_back({box.least[axis], std::move(masses[axis]), {}});
+  return all;
+}
+
 bool assess(Lattice& lattice, const Pass& before, double rounding) {
   const std::size_t n = lattice.frame.steps.size();
   Nodes& nodes = lattice.nodes;
@@ -174,12 +190,11 @@ bool assess(Lattice& lattice, const Pass& before, double rounding) {
 
   nodes.doubts = nodes.weights;
   for (double& doubt : nodes.doubts) doubt *= rounding;
-  auto masses = slice(pass.runs, box, nodes.weights.data());
+  lattice.slices = slices_of(pass.runs, n, nodes.weights);
   for (std::size_t axis = kMostLatticeAxes - n; axis < kMostLatticeAxes; ++axis) {
     const double error = std::array{doubt_lines<0>, doubt_lines<1>, doubt_lines<2>}[axis](
         pass.runs, box, nodes.weights, nodes.doubts);
     pass.line_errors.push_back(std::max(error - rounding, 0.0));
-    lattice.slices.push_back({box.least[axis], std::move(masses[axis]), {}});
   }
   doubt_changes(before, lattice);
   for (double& error : pass.errors) error = std::max(error - 4 * rounding, 0.0);

@@ -271,8 +271,8 @@ class LineIntegrator {
     std::vector<double> reducible(panels_.size());
     for (std::size_t i = 0; i < panels_.size(); ++i) {
       const Panel& panel = panels_[i];
-      const bool is_noise =
-          panel.futile_cuts >= 2 || errors_[i] < 4 * (panel.inherited + panel.rounding) * shares_[i];
+      const bool is_noise = panel.futile_cuts >= 2 ||
+                            errors_[i] < (job_.roughness * panel.inherited + 4 * panel.rounding) * shares_[i];
       const bool is_sliver = panel.upper - panel.lower < 64 * kEpsilon * std::abs(panel.lower) + 1e-290;
       reducible[i] = is_noise || is_sliver ? 0 : errors_[i];
     }

@@ -26,6 +26,8 @@ struct LineJob {
   double dense_upper = -kInf;
   /// Shifts the panels' edges, to get a second opinion.
   double stretch = 1;
+  /// A panel is not split for less than this multiple of the error that its values brought.
+  double roughness = 4;
 };
 
 /// The error given to the log integral of a peak that doubles cannot resolve.

@@ -97,8 +97,8 @@ void Panel::fit(const double* errors) {
   for (std::size_t k = 0; k < kPoints; ++k)
     ends = {ends[0] + (k % 2 == 0 ? series[k] : -series[k]), ends[1] + series[k]};
   const double variation = std::abs(1 - ends[0]) + std::abs(1 - ends[1]);
-  rounding = kEpsilon * (mass * (8 + 2 * std::abs(log_scale)) +
-                         variation * std::max(std::abs(lower), std::abs(upper)) / 2);
+  rounding = mass * (8 * kEpsilon + std::min(2 * kEpsilon * std::abs(log_scale), 1.0)) +
+             kEpsilon * variation * std::max(std::abs(lower), std::abs(upper)) / 2;
   // A term of degree k integrates to less than 1/k of its coefficient, which leaves room for the unseen ones.
   const double last = std::abs(series[kPoints - 1]) + std::abs(series[kPoints - 2]);
   const double before = std::abs(series[kPoints - 3]) + std::abs(series[kPoints - 4]);

@@ -18,42 +18,36 @@ using Point = std::vector<double>;
 
 /// Mixtures, periodic terms, heavy tails and products of unknowns are what make several peaks likely.
 bool invites_many_peaks(const Integrand& f) {
-  bool invites = false;
   const auto is_signed = [](const Expr& x) {
     return !x.is_constant() && x.bounds().lower < 0 && x.bounds().upper > 0;
   };
-  visit(f.formula(), [&](const Expr& node) {
+  return any_node(f.formula(), [&](const Expr& node) {
     const Op op = node.op();
     const bool is_location = op == Op::Square && node.arg(0).op() == Op::Sub &&
                              node.arg(0).arg(1).op() != Op::Variable && !node.arg(0).arg(1).is_constant();
-    invites = invites || op == Op::Sin || op == Op::Cos || op == Op::LogAddExp || op == Op::Select ||
-              op == Op::Abs || is_location || (op == Op::Square && node.size() > 1) ||
-              (op == Op::Log1p && node.arg(0).bounds().lower >= 0) ||
-              (op == Op::Mul && is_signed(node.arg(0)) && is_signed(node.arg(1)));
-    return !invites;
+    return op == Op::Sin || op == Op::Cos || op == Op::LogAddExp || op == Op::Select || op == Op::Abs ||
+           is_location || (op == Op::Square && node.size() > 1) ||
+           (op == Op::Log1p && node.arg(0).bounds().lower >= 0) ||
+           (op == Op::Mul && is_signed(node.arg(0)) && is_signed(node.arg(1)));
   });
-  return invites;
-}
-
-bool has_abs(const Expr& formula) {
-  bool found = false;
-  visit(formula, [&](const Expr& node) { return !(found = found || node.op() == Op::Abs); });
-  return found;
 }
 
 class PeakSearch {
  public:
   explicit PeakSearch(const Integrand& f)
-      : f_(f), n_(f.dimension()), sobol_(n_), has_kinks_(n_ > 3 && has_abs(f.formula())) {}
+      : f_(f),
+        n_(f.dimension()),
+        sobol_(n_),
+        has_kinks_(n_ > 3 && any_node(f.formula(), [](const Expr& x) { return x.op() == Op::Abs; })) {}
 
-  std::vector<Peak> run() {
+  std::vector<Peak> run(const Point& first_start) {
     Point centre;
     Point spread;
     for (const Axis& axis : f_.axes()) {
       centre.push_back(axis.centre);
       spread.push_back(axis.spread);
     }
-    try_start(centre);
+    try_start(first_start);
     // Data far from the prior often leave a second peak near the prior.
     bool conflicts = false;
     for (std::size_t j = 0; j < n_ && !peaks_.empty(); ++j)
@@ -208,6 +202,8 @@ class PeakSearch {
 
 }  // namespace
 
-std::vector<Peak> find_peaks(const Integrand& f) { return PeakSearch(f).run(); }
+std::vector<Peak> find_peaks(const Integrand& f, const std::vector<double>& first_start) {
+  return PeakSearch(f).run(first_start);
+}
 
 }  // namespace bayes

@@ -6,6 +6,7 @@
 #include "runtime/quadrature/sobol.h"
 #include "runtime/quadrature/survey.h"
 #include "stdlib/expr/kernels/kernels.h"
+#include "stdlib/expr/kernels/wide.h"
 #include "stdlib/math/gaussian.h"
 #include "stdlib/math/special.h"
 
@@ -17,6 +18,41 @@ struct NormalPart {
   double mean;
   double sd;
 };
+
+/// Multiplies points by a lower factor, and writes their squared lengths from before.
+BAYES_WIDE void correlate(const Matrix& factor, std::size_t n, double* points, std::size_t stride,
+                          std::span<double> squares) {
+  std::ranges::fill(squares, 0.0);
+  for (std::size_t j = n; j-- > 0;) {
+    double* x = points + j * stride;
+    const double own = factor[j * n + j];
+    for (std::size_t i = 0; i < squares.size(); ++i) {
+      squares[i] += x[i] * x[i];
+      x[i] *= own;
+    }
+    for (std::size_t k = 0; k < j; ++k) {
+      const double entry = factor[j * n + k];
+      for (std::size_t i = 0; i < squares.size(); ++i) x[i] += entry * points[k * stride + i];
+    }
+  }
+}
+
+/// The inverse, which adds their squared lengths from after.
+BAYES_WIDE void decorrelate(const Matrix& factor, std::size_t n, double* points, std::span<double> squares) {
+  const std::size_t count = squares.size();
+  for (std::size_t j = 0; j < n; ++j) {
+    double* x = points + j * count;
+    for (std::size_t k = 0; k < j; ++k) {
+      const double entry = factor[j * n + k];
+      for (std::size_t i = 0; i < count; ++i) x[i] -= entry * points[k * count + i];
+    }
+    const double own = 1 / factor[j * n + j];
+    for (std::size_t i = 0; i < count; ++i) {
+      x[i] *= own;
+      squares[i] += x[i] * x[i];
+    }
+  }
+}
 
 /// By cubic interpolation in a table of the mixture's normal scores, which are nearly linear.
 std::vector<double> mixture_quantiles(std::span<const NormalPart> parts, std::span<const double> scores) {
@@ -72,8 +108,9 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
     Warp warp = warp_through(values, weights);
     if (!(warp.slope > 0)) return std::nullopt;
     double mean = 0;
+    warp.scores_of(values, &scores[j * count]);
     for (std::size_t i = 0; i < count; ++i) {
-      scores[j * count + i] = weights[i] > 0 ? warp.score_of(values[i]) : 0;
+      if (weights[i] == 0) scores[j * count + i] = 0;
       mean += weights[i] * scores[j * count + i];
     }
     for (std::size_t i = 0; i < count; ++i) scores[j * count + i] -= mean;
@@ -81,8 +118,8 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
     warps.push_back(warp);
   }
   const std::optional<Funnel> funnel = seek_funnel || funnel_ ? fit_funnel(scores, weights) : std::nullopt;
+  if (funnel) funnel->apply(scores.data(), count, count, -1, std::vector<double>(count).data());
   for (std::size_t i = 0; i < count; ++i) {
-    if (funnel) funnel->apply(&scores[i], count, -1);
     for (std::size_t j = 0; j < n; ++j) scores[j * count + i] *= std::sqrt(weights[i]);
   }
   const double trust = effective_size(weights) / (effective_size(weights) + 2.0 * static_cast<double>(n));
@@ -120,14 +157,24 @@ std::vector<std::array<double, 2>> Proposal::copies() const {
   return {{0.75, 1 - 0.1 * unit}, {0.1875, 1 + 0.9 * unit}, {0.0625, 1 + 3 * unit}};
 }
 
-double Proposal::log_kernel(std::span<const std::array<double, 2>> copies, double squares) const {
-  if (copies.size() == 1) return -squares / 2;
-  const double widest = squares / (2 * copies.back()[1] * copies.back()[1]);
-  double total = 0;
-  for (const auto& [share, scale] : copies)
-    total += share * std::exp(widest - squares / (2 * scale * scale) -
-                              static_cast<double>(warps_.size()) * std::log(scale));
-  return std::log(total) - widest;
+void Proposal::to_log_kernels(std::span<double> squares) const {
+  const auto all = copies();
+  const double widest = -0.5 / (all.back()[1] * all.back()[1]);
+  if (all.size() == 1) {
+    for (double& value : squares) value *= widest;
+    return;
+  }
+  std::vector<double> totals(squares.size());
+  std::vector<double> terms(squares.size());
+  for (const auto& [share, scale] : all) {
+    const double log_share = std::log(share) - static_cast<double>(warps_.size()) * std::log(scale);
+    const double rate = -0.5 / (scale * scale) - widest;
+    for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = log_share + rate * squares[i];
+    apply_in_place(Op::Exp, terms);
+    for (std::size_t i = 0; i < terms.size(); ++i) totals[i] += terms[i];
+  }
+  apply_in_place(Op::Log, totals);
+  for (std::size_t i = 0; i < terms.size(); ++i) squares[i] = totals[i] + widest * squares[i];
 }
 
 void Proposal::transform(double* points, std::size_t stride, std::size_t count, const double* choices,
@@ -135,52 +182,52 @@ void Proposal::transform(double* points, std::size_t stride, std::size_t count, 
   const std::size_t n = warps_.size();
   const auto all = copies();
   const double constant = log_constant();
-  for (std::size_t i = 0; i < count; ++i) {
+  for (std::size_t i = 0; all.size() > 1 && i < count; ++i) {
     std::size_t chosen = 0;
     for (double left = choices[i]; chosen + 1 < all.size() && left > all[chosen][0]; ++chosen)
       left -= all[chosen][0];
-    double squares = 0;
-    for (std::size_t j = 0; j < n; ++j) squares += std::pow(points[j * stride + i] *= all[chosen][1], 2);
-    log_densities[i] = constant + log_kernel(all, squares);
+    for (std::size_t j = 0; j < n; ++j) points[j * stride + i] *= all[chosen][1];
   }
+  correlate(factor_, n, points, stride, {log_densities, count});
+  to_log_kernels({log_densities, count});
+  for (std::size_t i = 0; i < count; ++i) log_densities[i] += constant;
+  if (funnel_) funnel_->apply(points, stride, count, 1, log_densities);
   std::vector<double> stretches(count, 1.0);
-  for (std::size_t j = n; j-- > 0;) {
-    double* x = points + j * stride;
-    for (std::size_t i = 0; i < count; ++i) x[i] *= factor_[j * n + j];
-    for (std::size_t k = 0; k < j; ++k) {
-      for (std::size_t i = 0; i < count; ++i) x[i] += factor_[j * n + k] * points[k * stride + i];
-    }
-  }
-  for (std::size_t i = 0; funnel_ && i < count; ++i)
-    log_densities[i] -= funnel_->apply(points + i, stride, 1);
-  for (std::size_t j = 0; j < n; ++j) {
-    double* x = points + j * stride;
-    const Warp warp = warps_[j];
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto [value, derivative] = warp.at(x[i]);
-      x[i] = value;
-      stretches[i] *= derivative / warp.slope;
-    }
-  }
+  for (std::size_t j = 0; j < n; ++j) warps_[j].apply({points + j * stride, count}, stretches.data());
   apply_in_place(Op::Log, stretches);
   for (std::size_t i = 0; i < count; ++i) log_densities[i] -= stretches[i];
 }
 
-double Proposal::log_density(const double* point, std::size_t stride) const {
+std::vector<double> Proposal::log_densities(const double* points, std::size_t stride,
+                                            std::size_t count) const {
   const std::size_t n = warps_.size();
-  std::vector<double> z(n);
-  double total = log_constant();
+  std::vector<double> z(n * count);
+  std::vector<double> stretches(count, 1.0);
+  std::vector<double> totals(count, log_constant());
   for (std::size_t j = 0; j < n; ++j) {
-    z[j] = warps_[j].score_of(point[j * stride]);
-    total -= std::log(warps_[j].at(z[j]).second / warps_[j].slope);
+    warps_[j].scores_of({points + j * stride, count}, &z[j * count]);
+    std::vector<double> scores(&z[j * count], &z[j * count] + count);
+    warps_[j].apply(scores, stretches.data());
   }
-  if (funnel_) total += funnel_->apply(z.data(), 1, -1);
-  for (std::size_t j = 0; j < n; ++j) {
-    const double* row = &factor_[j * n];
-    z[j] = (z[j] - std::inner_product(row, row + j, z.begin(), 0.0)) / row[j];
+  apply_in_place(Op::Log, stretches);
+  std::vector<double> shrinkages(count);
+  if (funnel_) funnel_->apply(z.data(), count, count, -1, shrinkages.data());
+  std::vector<double> kernels(count);
+  decorrelate(factor_, n, z.data(), kernels);
+  to_log_kernels(kernels);
+  for (std::size_t i = 0; i < count; ++i) {
+    totals[i] += kernels[i] - stretches[i] - shrinkages[i];
+    if (std::isnan(totals[i])) totals[i] = -kInf;
   }
-  total += log_kernel(copies(), std::inner_product(z.begin(), z.end(), z.begin(), 0.0));
-  return std::isnan(total) ? -kInf : total;
+  return totals;
+}
+
+std::vector<double> Proposal::direction(std::size_t axis) const {
+  const double* row = &factor_[axis * warps_.size()];
+  std::vector<double> unit(row, row + axis + 1);
+  const double length = std::sqrt(std::inner_product(row, row + axis + 1, row, 0.0));
+  for (double& entry : unit) entry /= length;
+  return unit;
 }
 
 void Proposal::cover_tails(const BatchFunction& f) {
@@ -191,11 +238,9 @@ void Proposal::cover_tails(const BatchFunction& f) {
   std::vector<double> points(n * count);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t lead = i / kScores.size();
-    const double* row = &factor_[lead * n];
-    const double sd = std::sqrt(std::inner_product(row, row + lead + 1, row, 0.0));
+    const std::vector<double> unit = direction(lead);
     const double score = kScores[i % kScores.size()];
-    for (std::size_t j = 0; j <= lead; ++j)
-      points[j * count + i] = std::clamp(score, -4.0, 4.0) * row[j] / sd;
+    for (std::size_t j = 0; j <= lead; ++j) points[j * count + i] = std::clamp(score, -4.0, 4.0) * unit[j];
   }
   std::vector<double> unused(count);
   transform(points.data(), count, count, std::vector<double>(count).data(), unused.data());
@@ -209,7 +254,7 @@ void Proposal::cover_tails(const BatchFunction& f) {
     Warp& warp = warps_[i / kScores.size()];
     double& strength = kScores[i % kScores.size()] < 0 ? warp.far_left : warp.far_right;
     const auto excess = [&] {
-      return drop - (log_density(&points[i], count) - log_density(&points[centre], count));
+      return drop - (log_densities(&points[i], count, 1)[0] - log_densities(&points[centre], count, 1)[0]);
     };
     for (int attempt = 0; attempt < 8 && drop > -13 && excess() > 0.4 - drop / 10; ++attempt)
       strength = std::max(2 * strength, 0.03 * warp.slope);

@@ -22,7 +22,12 @@ class Proposal {
   /// Each point takes a uniform choice too.
   void transform(double* points, std::size_t stride, std::size_t count, const double* choices,
                  double* log_densities) const;
-  [[nodiscard]] double log_density(const double* point, std::size_t stride) const;
+  [[nodiscard]] std::vector<double> log_densities(const double* points, std::size_t stride,
+                                                  std::size_t count) const;
+
+  /// Whether each coordinate of a point is a function of one combination of the normal ones, its direction.
+  [[nodiscard]] bool is_plain() const { return !funnel_ && !is_defensive_; }
+  [[nodiscard]] std::vector<double> direction(std::size_t axis) const;
 
   /// Lengthens the far tails wherever probes find the log density f to fall more slowly than this one.
   void cover_tails(const BatchFunction& f);
@@ -37,8 +42,9 @@ class Proposal {
   [[nodiscard]] double log_constant() const;
   /// The share and the scale of each copy.
   [[nodiscard]] std::vector<std::array<double, 2>> copies() const;
-  /// The log density of the copies together, less log_constant(), at a squared distance from their centre.
-  [[nodiscard]] double log_kernel(std::span<const std::array<double, 2>> copies, double squares) const;
+  /// Turns squared distances from the centre into the log density of the copies together, less
+  /// log_constant().
+  void to_log_kernels(std::span<double> squares) const;
 
   std::vector<Warp> warps_;
   /// The Cholesky factor of the scores' covariance.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace bayes {
@@ -25,5 +26,8 @@ class Sobol {
   /// 32 for each axis, with their bits reversed.
   std::vector<std::uint32_t> directions_;
 };
+
+/// Turns the sequence's coordinates into standard normal ones, to within 1e-9.
+void to_normal_scores(std::span<double> uniforms);
 
 }  // namespace bayes

@@ -4,7 +4,33 @@
 #include <array>
 #include <vector>
 
+#include "stdlib/expr/kernels/wide.h"
+
 namespace bayes {
+namespace {
+
+BAYES_WIDE void apply_all(const Warp warp, std::span<double> scores, double* stretches) {
+  const double unit = 1 / warp.slope;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    const auto [value, derivative] = warp.at(scores[i]);
+    scores[i] = value;
+    stretches[i] *= derivative * unit;
+  }
+}
+
+/// One step of Newton's method. Returns how many scores are still moving.
+BAYES_WIDE int approach(const Warp warp, std::span<const double> values, double* scores) {
+  int moving = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto [value, derivative] = warp.at(scores[i]);
+    const double step = (values[i] - value) / derivative;
+    scores[i] += step;
+    moving += std::abs(step) > 1e-7 * (1 + std::abs(scores[i])) ? 1 : 0;
+  }
+  return moving;
+}
+
+}  // namespace
 
 Warp warp_through(std::span<const double> values, std::span<const double> weights) {
   std::vector<std::pair<double, double>> sorted(values.size());
@@ -32,28 +58,17 @@ Warp warp_through(std::span<const double> values, std::span<const double> weight
           up < down ? 0 : bend};
 }
 
-std::pair<double, double> Warp::at(double score) const {
-  const auto [up, up_slope] = ramp(score);
-  const double down = up - score;
-  std::pair result = {centre + slope * score + right * up * up - left * down * down,
-                      slope + 2 * right * up * up_slope + 2 * left * down * (1 - up_slope)};
-  for (const auto& [side, strength] : {std::pair(-1.0, far_left), std::pair(1.0, far_right)}) {
-    if (strength == 0) continue;
-    const auto [beyond, beyond_slope] = ramp(2 * side * score - 4.5);
-    result.first += side * strength * beyond * beyond;
-    result.second += 4 * strength * beyond * beyond_slope;
+void Warp::apply(std::span<double> scores, double* stretches) const { apply_all(*this, scores, stretches); }
+
+void Warp::scores_of(std::span<const double> values, double* scores) const {
+  std::fill_n(scores, values.size(), 0.0);
+  for (int iteration = 0; iteration < 100 && approach(*this, values, scores) > 0; ++iteration) {
   }
-  return result;
 }
 
 double Warp::score_of(double x) const {
   double score = 0;
-  for (int iteration = 0; iteration < 100; ++iteration) {
-    const auto [value, derivative] = at(score);
-    const double step = (x - value) / derivative;
-    score += step;
-    if (!(std::abs(step) > 1e-7 * (1 + std::abs(score)))) break;
-  }
+  scores_of({&x, 1}, &score);
   return score;
 }
 

@@ -23,7 +23,24 @@ struct Warp {
   double far_right = 0;
 
   /// The value and the derivative.
-  [[nodiscard]] std::pair<double, double> at(double score) const;
+  [[nodiscard]] std::pair<double, double> at(double score) const {
+    const auto [up, up_slope] = ramp(score);
+    const double down = up - score;
+    std::pair result = {centre + slope * score + right * up * up - left * down * down,
+                        slope + 2 * right * up * up_slope + 2 * left * down * (1 - up_slope)};
+    const auto add_far = [&](double side, double strength) {
+      const auto [beyond, beyond_slope] = ramp(2 * side * score - 4.5);
+      result.first += side * strength * beyond * beyond;
+      result.second += 4 * strength * beyond * beyond_slope;
+    };
+    if (far_left != 0) add_far(-1, far_left);
+    if (far_right != 0) add_far(1, far_right);
+    return result;
+  }
+  /// Replaces scores by values, and multiplies each stretch by the derivative over the slope.
+  void apply(std::span<double> scores, double* stretches) const;
+  /// The inverse, for many values.
+  void scores_of(std::span<const double> values, double* scores) const;
   [[nodiscard]] double score_of(double x) const;
 };
 

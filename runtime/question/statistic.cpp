@@ -13,7 +13,7 @@ constexpr std::size_t kMostRememberedNumbers = std::size_t{8} << 20U;
 constexpr std::size_t kNumbersPerEntry = 24;
 
 Posterior forgetting(const Posterior& base, const std::vector<VarId>& data) {
-  if (base.model().observations.empty()) return base;
+  // A posterior of its own, since the given one will remember formulas that hold this analysis.
   Model model = base.model();
   model.observations.clear();
   for (const auto& observation : base.model().observations) {
@@ -118,9 +118,11 @@ Estimate Statistic::at(std::span<const double> args) const {
   const Estimate value = reading_.read(*results, args.subspan(key_size_));
   const std::lock_guard lock(lock_);
   noise_.dimension = std::max(noise_.dimension, value.dimension);
-  if (std::isfinite(value.value)) {
-    noise_.error = std::max(noise_.error, value.error / std::max(1.0, std::abs(value.value)));
-  }
+  // Searches try data so absurd that rounding swamps an exact answer. Integrals measure it again at their
+  // peak.
+  const double error = value.error / std::max(1.0, std::abs(value.value));
+  if (std::isfinite(value.value) && (value.dimension > 0 || error < 1e-9))
+    noise_.error = std::max(noise_.error, error);
   return value;
 }
 

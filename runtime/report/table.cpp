@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <mutex>
 #include "runtime/report/sharpen.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
@@ -72,23 +74,26 @@ Report tabulate_targets(std::string title, std::vector<std::string> columns, con
 }
 
 Report tabulate_sharply(std::string title, std::vector<std::string> columns, const Request& request,
-                        const std::function<void(const Posterior&, const Target&, Section&)>& fill) {
-  // Neither does any work until it is asked.
-  const Posterior few_dimensions = sharper(request.posterior, 1);
-  const Posterior many_dimensions = sharper(request.posterior, 4);
-  return tabulate_targets(std::move(title), std::move(columns), request,
-                          [&](const Target& target, Section& section) {
-                            Section again = section;
-                            fill(request.posterior, target, section);
-                            const int dimension = section.cells.dimension();
-                            if (dimension == 0 || count_misses(section) == 0) return;
-                            try {
-                              fill(dimension <= 3 ? few_dimensions : many_dimensions, target, again);
-                              if (count_misses(again) <= count_misses(section)) section = std::move(again);
-                            } catch (const Refusal&) {
-                              // The first answer stands, with the error that it reached.
-                            }
-                          });
+                        const std::function<void(const Posterior&, const Target&, Section&)>& fill,
+                        Retry retry) {
+  std::array<std::once_flag, 2> made;
+  std::array<std::optional<Posterior>, 2> sharp;
+  return tabulate_targets(
+      std::move(title), std::move(columns), request, [&](const Target& target, Section& section) {
+        Section again = section;
+        fill(request.posterior, target, section);
+        const int dimension = section.cells.dimension();
+        const bool is_few = dimension <= 3;
+        if (dimension == 0 || (!is_few && retry == Retry::UnlessSampled) || count_misses(section) == 0)
+          return;
+        try {
+          std::call_once(made[is_few], [&] { sharp[is_few] = sharper(request.posterior, dimension); });
+          fill(sharp[is_few].value(), target, again);
+          if (count_misses(again) <= count_misses(section)) section = std::move(again);
+        } catch (const Refusal&) {
+          // The first answer stands, with the error that it reached.
+        }
+      });
 }
 
 Report tabulate_models(std::string title, std::vector<std::string> columns, const Request& request,

@@ -47,10 +47,13 @@ Report tabulate(std::string title, std::vector<std::string> columns, std::option
 Report tabulate_targets(std::string title, std::vector<std::string> columns, const Request& request,
                         const std::function<void(const Target&, Section&)>& fill);
 
-/// The same for answers that magnify the posterior's error: a target that misses its tolerance is filled
-/// again from a sharper posterior.
+/// Cubature already refines itself for an answer that it gives directly.
+enum class Retry { Always, UnlessSampled };
+
+/// The same, but a target that misses its tolerance is filled again from a sharper posterior.
 Report tabulate_sharply(std::string title, std::vector<std::string> columns, const Request& request,
-                        const std::function<void(const Posterior&, const Target&, Section&)>& fill);
+                        const std::function<void(const Posterior&, const Target&, Section&)>& fill,
+                        Retry retry = Retry::Always);
 
 /// The same with a section for each rival, or for the one posterior under the name "model".
 Report tabulate_models(std::string title, std::vector<std::string> columns, const Request& request,

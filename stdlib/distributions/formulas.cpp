@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "stdlib/expr/compiled_function.h"
 #include "stdlib/math/special.h"
 
 namespace bayes {
@@ -45,11 +46,20 @@ Estimate cauchy_quantile_of(std::span<const double> args) {
   return {value, tail == 0 ? 0 : 4 * kEpsilon * std::abs(value)};
 }
 
-Estimate log1mexp_of_exp_of(std::span<const double> args) {
-  const double power = std::exp(args[0]);
-  const double value = args[0] < -40 ? args[0] : log1mexp(-power);
-  return {value, std::isfinite(value + power) ? kEpsilon * (3 + power) * std::abs(value) : 0};
-}
+/// A call, because the switch to its limit is no kink.
+class Log1mexpOfExp final : public CompiledFunction {
+ public:
+  Log1mexpOfExp() : CompiledFunction(formula(Expr::variable(0, {})), std::array{0}) {}
+  [[nodiscard]] Estimate at(std::span<const double> args) const override {
+    const double power = std::exp(args[0]);
+    const double value = args[0] < kLimit ? args[0] : log1mexp(-power);
+    return {value, std::isfinite(value + power) ? kEpsilon * (3 + power) * std::abs(value) : 0};
+  }
+
+ private:
+  static constexpr double kLimit = -40;
+  static Expr formula(const Expr& x) { return select(less(x, kLimit), x, log1mexp(-exp(x))); }
+};
 
 /// Known, and not a column of data, for which calls would be slow.
 bool is_short(const Expr& x) { return x.is_constant() && x.size() <= 1000; }
@@ -77,7 +87,10 @@ Expr overlaps(const Distribution& d, const Expr& lower, const Expr& upper) {
 
 Expr log_difference(const Expr& large, const Expr& small) { return large + log1mexp(small - large); }
 
-Expr log1mexp_of_exp(const Expr& x) { return smooth_call<log1mexp_of_exp_of>({x}); }
+Expr log1mexp_of_exp(const Expr& x) {
+  static const auto function = std::make_shared<const Log1mexpOfExp>();
+  return call(function, {x});
+}
 
 Expr log_sqrt_two_pi() { return Estimate{kLogSqrtTwoPi, 0.25 * kEpsilon}; }
 

@@ -18,6 +18,13 @@ class LogProbability final : public Function {
     return lower >= args.back() ? Estimate{-kInf} : log_between(law_.tails(args, lower), last);
   }
 
+  void evaluate(std::span<const double* const> args, std::span<double> out) const override {
+    if (!is_vectorised()) return Function::evaluate(args, out);
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = kind_ == Of::Lower ? args[0][i] : -args[0][i];
+    law_.log_cdf_in_place(out);
+  }
+
+  [[nodiscard]] double cost() const override { return is_vectorised() ? 5 : Function::cost(); }
   [[nodiscard]] Bounds range() const override { return {-kInf, 0}; }
 
   [[nodiscard]] std::vector<Expr> kinks(std::span<const Expr> args) const override {
@@ -33,6 +40,10 @@ class LogProbability final : public Function {
   }
 
  private:
+  [[nodiscard]] bool is_vectorised() const {
+    return law_.log_cdf_in_place != nullptr && kind_ != Of::Between;
+  }
+
   const Standard::Numerics& law_;
   Of kind_;
 };

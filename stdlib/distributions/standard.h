@@ -21,6 +21,8 @@ class Standard {
     double (*guess)(Shapes, double p) = nullptr;
     /// The guess is right to a few units in the last place.
     bool guess_is_exact = false;
+    /// For a symmetric distribution without shapes, the log cdf of many values in place. May be null.
+    void (*log_cdf_in_place)(std::span<double> z) = nullptr;
   };
 
   explicit Standard(const Numerics& numerics);

@@ -4,18 +4,20 @@
 #include <unordered_set>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/work/arena.h"
 
 namespace bayes {
 namespace {
 
 using Rule = std::function<std::optional<Expr>(const Expr&)>;
 
-Expr rewrite_node(const Expr& x, const Rule& rule, std::unordered_map<std::uint64_t, Expr>& done) {
+Expr rewrite_node(const Expr& x, const Rule& rule, std::pmr::unordered_map<std::uint64_t, Expr>& done) {
   const bool cheap = x.args().empty() && x.size() == 1;
   if (!cheap) {
     if (const auto found = done.find(x.hash()); found != done.end()) return found->second;
   }
   std::optional<Expr> result = rule(x);
+  if (!result && x.args().empty()) return x;
   if (!result) {
     std::vector<Expr> args;
     args.reserve(x.args().size());
@@ -128,8 +130,11 @@ void visit(const Expr& root, const std::function<bool(const Expr&)>& visitor) {
     visitor(root);
     return;
   }
-  std::unordered_set<std::uint64_t> seen;
-  std::vector<const Expr*> waiting = {&root};
+  Arena arena;
+  std::pmr::unordered_set<std::uint64_t> seen(61, &arena);
+  std::pmr::vector<const Expr*> waiting(&arena);
+  waiting.reserve(32);
+  waiting.push_back(&root);
   while (!waiting.empty()) {
     const Expr& x = *waiting.back();
     waiting.pop_back();
@@ -138,8 +143,37 @@ void visit(const Expr& root, const std::function<bool(const Expr&)>& visitor) {
   }
 }
 
+std::vector<Expr> terms_of(const Expr& x) {
+  constexpr std::size_t kMostTerms = 200;
+  std::vector<Expr> terms;
+  std::vector<std::pair<const Expr*, bool>> waiting = {{&x, false}};
+  while (!waiting.empty()) {
+    const auto [term, is_negated] = waiting.back();
+    waiting.pop_back();
+    const Op op = term->op();
+    if ((op == Op::Add || op == Op::Sub) && terms.size() + waiting.size() < kMostTerms) {
+      waiting.insert(waiting.end(),
+                     {{&term->arg(1), is_negated != (op == Op::Sub)}, {&term->arg(0), is_negated}});
+    } else if (op == Op::Neg) {
+      waiting.emplace_back(&term->arg(0), !is_negated);
+    } else if (op == Op::Select && term->arg(2).is(-kInf)) {
+      waiting.emplace_back(&term->arg(1), is_negated);
+    } else {
+      terms.push_back(is_negated ? make_node(Op::Neg, {*term}) : *term);
+    }
+  }
+  return terms;
+}
+
+bool any_node(const Expr& root, const std::function<bool(const Expr&)>& test) {
+  bool found = false;
+  visit(root, [&](const Expr& node) { return !(found = found || test(node)); });
+  return found;
+}
+
 Expr rewrite(const Expr& root, const Rule& rule) {
-  std::unordered_map<std::uint64_t, Expr> done;
+  Arena arena;
+  std::pmr::unordered_map<std::uint64_t, Expr> done(&arena);
   return rewrite_node(root, rule, done);
 }
 

@@ -11,6 +11,9 @@ namespace bayes {
 
 /// Calls the visitor once for each distinct node, parents first. Returning false skips a node's operands.
 void visit(const Expr& root, const std::function<bool(const Expr&)>& visitor);
+/// What a formula adds or subtracts, with their signs, where its conditions hold.
+std::vector<Expr> terms_of(const Expr& x);
+bool any_node(const Expr& root, const std::function<bool(const Expr&)>& test);
 
 /// Rebuilds the graph, replacing each outermost node for which the rule returns something.
 Expr rewrite(const Expr& root, const std::function<std::optional<Expr>(const Expr&)>& rule);

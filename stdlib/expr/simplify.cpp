@@ -21,7 +21,7 @@ bool always(const Expr& x, double value) {
 
 bool is_exponential(const Expr& x) {
   if (x.op() == Op::Mul) return is_exponential(x.arg(0)) || is_exponential(x.arg(1));
-  if (x.op() == Op::Div) return is_exponential(x.arg(0));
+  if (x.op() == Op::Div || x.op() == Op::Square) return is_exponential(x.arg(0));
   return x.op() == Op::Exp;
 }
 
@@ -60,6 +60,9 @@ Simpler simplify_log(const Expr& x) {
 
 Simpler simplify_log1p(const Expr& x) {
   if (x.op() == Op::Exp) return softplus(x.arg(0));
+  // A heavy tail on a logarithmic axis goes on far beyond where its unknown overflows.
+  if (x.size() == 1 && x.node().lowest == x.node().highest && is_exponential(x) && x.bounds().positive())
+    return softplus(log(x));
   if (x.op() == Op::Sub && x.arg(1).is(1)) return log(x.arg(0));
   if (x.op() != Op::Neg) return std::nullopt;
   const Expr& p = x.arg(0);

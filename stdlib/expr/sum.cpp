@@ -27,6 +27,10 @@ class RowSum {
     share_softplus();
     std::vector<std::pair<Expr, std::vector<Expr>>> by_scale;
     for (const Term& term : rest_) {
+      if (is_product_in_disguise(term)) {
+        totals_.push_back(term.scale * (term.weight.row(0) * make_node(Op::Sum, {term.atom})));
+        continue;
+      }
       auto found = std::find_if(by_scale.begin(), by_scale.end(),
                                 [&](const auto& entry) { return same(entry.first, term.scale); });
       if (found == by_scale.end()) found = by_scale.insert(found, {term.scale, {}});
@@ -41,6 +45,14 @@ class RowSum {
   }
 
  private:
+  /// A sum of equally weighted logarithms stands alone, so that the tape takes one logarithm of many rows.
+  [[nodiscard]] bool is_product_in_disguise(const Term& term) const {
+    const Op op = term.atom.op();
+    const Bounds& weight = term.weight.bounds();
+    return !groups_ && term.atom.size() > 1 && weight.lower == weight.upper && weight.bounded() &&
+           weight.lower != 0 && (op == Op::Softplus || op == Op::LogAddExp || op == Op::Log1p);
+  }
+
   /// The sum of a constant.
   [[nodiscard]] Expr total(const Expr& x) const {
     if (!groups_ && x.size() == 1) return static_cast<double>(rows_) * x;

@@ -4,9 +4,11 @@
 #include <map>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/tape_program.h"
+#include "stdlib/work/arena.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -17,32 +19,40 @@ using Place = Program::Place;
 using Instruction = Program::Instruction;
 using Kind = Instruction::Kind;
 
+constexpr std::size_t kLongLoop = 256;
+constexpr double kNothing = 0;
+constexpr Place kZero{Place::Kind::Constant, 0, &kNothing};
+
 double nanoseconds(const Instruction& instruction) {
   if (instruction.kind == Kind::Call) return instruction.node->function->cost();
+  if (instruction.kind == Kind::Combine) return 0.02 * static_cast<double>(instruction.operands.size());
+  if (instruction.kind == Kind::AccumulateLogAddExp) return 0.7;
   if (instruction.kind != Kind::Apply) return 0.1;
   switch (instruction.node->op) {
     case Op::Exp:
     case Op::Log:
     case Op::Log1p:
     case Op::Sqrt:
-    case Op::Logistic: return 0.6;
-    case Op::Softplus:
-    case Op::LogAddExp:
-    case Op::Lgamma:
-    case Op::LogRising: return 1.5;
+    case Op::Logistic: return 0.5;
     case Op::Expm1:
+    case Op::Softplus:
+    case Op::LogAddExp: return 1;
     case Op::Sin:
     case Op::Cos:
-    case Op::Pow:
     case Op::Log1mexp:
-    case Op::Deviance: return 15;
+    case Op::Deviance:
+    case Op::Lgamma: return 1.5;
+    case Op::LogRising: return 3;
+    case Op::Pow:
+    case Op::Floor:
+    case Op::Round: return 4;
     default: return 0.1;
   }
 }
 
 /// Renumbers a loop's block slots so that a slot is reused once its value is dead, to stay in cache.
 std::size_t reuse_slots(Program::Loop& loop, std::size_t slots) {
-  const auto in_block = [](const Place& place) { return place.kind >= Place::Kind::Block; };
+  const auto in_block = [](const Place& place) { return place.kind == Place::Kind::Block; };
   std::vector<std::size_t> last_use(slots);
   for (std::size_t i = 0; i < loop.instructions.size(); ++i) {
     for (const Place& operand : loop.instructions[i].operands) {
@@ -69,6 +79,23 @@ std::size_t reuse_slots(Program::Loop& loop, std::size_t slots) {
   return used;
 }
 
+bool is_of_logit(const Expr& x) { return x.op() == Op::Softplus || x.op() == Op::Logistic; }
+
+/// The same for a formula and its negative.
+std::uint64_t unsigned_hash(const Expr& x) {
+  if (x.op() == Op::Sub) return mix(1, x.arg(0).hash() + x.arg(1).hash());
+  return x.op() == Op::Neg ? x.arg(0).hash() : x.hash();
+}
+
+/// A logistic or a softplus in terms of exp(-|logit|), which its relatives share.
+Expr spelled_out(const Expr& x, const Expr& logit) {
+  const Expr decay = make_node(Op::Exp, {make_node(Op::Neg, {make_node(Op::Abs, {logit})})});
+  if (x.op() == Op::Softplus)
+    return make_node(Op::Add, {make_node(Op::Max, {x.arg(0), 0.0}), make_node(Op::Log1p, {decay})});
+  const Expr top = make_node(Op::Select, {make_node(Op::Less, {x.arg(0), 0.0}), decay, 1.0});
+  return make_node(Op::Div, {top, make_node(Op::Add, {1.0, decay})});
+}
+
 class Compiler {
  public:
   Compiler(Program& program, std::span<const VarId> inputs) : program_(program) {
@@ -87,10 +114,16 @@ class Compiler {
       program_.output_rows += output.size();
     }
     for (auto& [order, pass] : passes_) {
-      program_.block_slots = std::max(program_.block_slots, reuse_slots(pass.loop, pass.slots));
+      const std::size_t used = reuse_slots(pass.loop, pass.slots);
       for (const Instruction& instruction : pass.loop.instructions) {
         program_.cost += nanoseconds(instruction) * static_cast<double>(pass.loop.rows);
       }
+      // One block more is scratch space.
+      if (pass.loop.rows > 1) program_.block_slots = std::max(program_.block_slots, used + 1);
+      const std::size_t rows = pass.loop.rows;
+      program_.block_rows = std::max<std::size_t>(program_.block_rows, rows >= kLongLoop ? 64
+                                                                       : rows <= 24      ? rows
+                                                                                         : 16);
       program_.loops.push_back(std::move(pass.loop));
     }
   }
@@ -112,6 +145,7 @@ class Compiler {
     if (facts.uses++ == 0) {
       for (const Expr& arg : x.args()) facts.stage = std::max(facts.stage, survey(arg).stage);
       if (x.op() == Op::Sum) ++facts.stage;
+      if (is_of_logit(x)) ++logits_.try_emplace(unsigned_hash(x.arg(0)), 0, &x.arg(0)).first->second.first;
     }
     return facts;
   }
@@ -139,14 +173,13 @@ class Compiler {
     Facts& facts = facts_[x.hash()];
     if (facts.stored) return *facts.stored;
     if (x.op() == Op::Constant) {
-      facts.stored = {Place::Kind::Constant, static_cast<int>(program_.constants.size() / kLaneMultiple)};
-      program_.constants.insert(program_.constants.end(), kLaneMultiple, x.value());
+      facts.stored = {Place::Kind::Constant, 0, x.values().data()};
     } else if (x.op() == Op::Variable) {
       facts.stored = {Place::Kind::Stored, input_slot(x.ids()[0])};
     } else {
       const bool is_sum = x.op() == Op::Sum;
       Pass& pass = is_sum ? pass_for(facts.stage - 1, x.arg(0).size()) : pass_for(facts.stage, 1);
-      Instruction instruction = operation(x, pass);
+      Instruction instruction = is_sum ? summation(x, pass) : operation(x, pass);
       // A sum's last slot holds its rounding.
       facts.stored = instruction.result = new_stored(is_sum ? x.size() + 1 : 1);
       pass.loop.instructions.push_back(std::move(instruction));
@@ -157,45 +190,95 @@ class Compiler {
   Place place(const Expr& x, Pass& pass) {
     if (x.size() == 1) return stored(x);
     if (const auto found = pass.values.find(x.hash()); found != pass.values.end()) return found->second;
+    if (x.op() == Op::Column) return {Place::Kind::Data, 0, x.values().data()};
+    if (x.op() == Op::Sum) return {Place::Kind::StoredRows, stored(x).slot};
     Instruction instruction{Kind::LoadStored, &x.node()};
-    if (x.op() == Op::Column) {
-      instruction.kind = Kind::LoadData;
-    } else if (x.op() == Op::Variable) {
+    if (x.op() == Op::Variable) {
       std::vector<int> slots(x.size());
       for (std::size_t i = 0; i < slots.size(); ++i) slots[i] = input_slot(x.ids()[i]);
       instruction.slots = Indices(std::move(slots));
-    } else if (x.op() == Op::Sum) {
-      instruction.slots = Indices::range(stored(x).slot, x.size());
+      if (instruction.slots.is_range())
+        return pass.values[x.hash()] = {Place::Kind::StoredRows, instruction.slots[0]};
     } else {
       instruction = operation(x, pass);
     }
-    const Place result = {x.op() == Op::Column ? Place::Kind::Data : Place::Kind::Block, pass.slots++};
-    instruction.result = result;
+    const Place result = instruction.result = {Place::Kind::Block, pass.slots++};
     pass.loop.instructions.push_back(std::move(instruction));
     return pass.values[x.hash()] = result;
   }
 
+  /// Whether a formula needs no value of its own, since only one other uses it.
+  bool is_private(const Expr& x, Op op) { return x.op() == op && facts_[x.hash()].uses == 1; }
+
+  Instruction summation(const Expr& x, Pass& pass) {
+    const Expr& term = x.arg(0);
+    const auto of_term = [&](Kind kind, Place second) {
+      return Instruction{kind, &x.node(), {place(term.arg(0), pass), second}};
+    };
+    if (!x.node().grouping) {
+      if (is_private(term, Op::Log1p) && term.arg(0).bounds().lower >= 0)
+        return of_term(Kind::AccumulateLog1p, kZero);
+      if (is_private(term, Op::Softplus)) return of_term(Kind::AccumulateLogAddExp, kZero);
+      if (is_private(term, Op::LogAddExp))
+        return of_term(Kind::AccumulateLogAddExp, place(term.arg(1), pass));
+    }
+    return {Kind::Accumulate, &x.node(), {place(term, pass)}};
+  }
+
+  /// Takes a linear predictor apart: into data columns and their coefficients in turn, and at most one other
+  /// term.
+  bool gather_products(const Expr& total, std::vector<const Expr*>& factors, const Expr*& other) {
+    for (const Expr& term : total.args()) {
+      const auto is_pair = [&](std::size_t data) {
+        return term.arg(data).op() == Op::Column && term.arg(1 - data).size() == 1 &&
+               !term.arg(1 - data).is_constant();
+      };
+      if (is_private(term, Op::Mul) && (is_pair(0) || is_pair(1))) {
+        factors.insert(factors.end(), {&term.arg(is_pair(0) ? 0 : 1), &term.arg(is_pair(0) ? 1 : 0)});
+      } else if (is_private(term, Op::Add) && term.size() > 1) {
+        if (!gather_products(term, factors, other)) return false;
+      } else if (std::exchange(other, &term) != nullptr) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   Instruction operation(const Expr& x, Pass& pass) {
+    if (is_of_logit(x)) {
+      if (const auto [count, logit] = logits_.at(unsigned_hash(x.arg(0))); count > 1) {
+        const Expr spelled = program_.parts.emplace_back(spelled_out(x, *logit));
+        survey(spelled);
+        return operation(spelled, pass);
+      }
+    }
+    std::vector<const Expr*> factors;
+    const Expr* other = nullptr;
+    if (x.op() == Op::Add && x.size() > 1 && gather_products(x, factors, other) && factors.size() > 2) {
+      Instruction instruction{Kind::Combine, &x.node(), {other != nullptr ? place(*other, pass) : kZero}};
+      for (const Expr* factor : factors) instruction.operands.push_back(place(*factor, pass));
+      return instruction;
+    }
     for (std::size_t j = 0; x.op() == Op::Add && j < 2; ++j) {
       const Expr& product = x.arg(j);
-      if (product.op() == Op::Mul && product.size() == x.size() && facts_[product.hash()].uses == 1) {
+      if (is_private(product, Op::Mul) && product.size() == x.size()) {
         const Place addend = place(x.arg(1 - j), pass);
         return {
             Kind::MultiplyAdd, &x.node(), {place(product.arg(0), pass), place(product.arg(1), pass), addend}};
       }
     }
-    Instruction instruction{x.op() == Op::Call  ? Kind::Call
-                            : x.op() == Op::Sum ? Kind::Accumulate
-                                                : Kind::Apply,
-                            &x.node()};
+    Instruction instruction{x.op() == Op::Call ? Kind::Call : Kind::Apply, &x.node()};
     instruction.operands.reserve(x.args().size());
     for (const Expr& arg : x.args()) instruction.operands.push_back(place(arg, pass));
     return instruction;
   }
 
   Program& program_;
-  std::unordered_map<VarId, int> input_slots_;
-  std::unordered_map<std::uint64_t, Facts> facts_;
+  Arena arena_;
+  std::pmr::unordered_map<VarId, int> input_slots_{&arena_};
+  std::pmr::unordered_map<std::uint64_t, Facts> facts_{&arena_};
+  /// How many logistic and softplus functions take each formula or its negative.
+  std::pmr::unordered_map<std::uint64_t, std::pair<int, const Expr*>> logits_{&arena_};
   std::map<std::pair<int, std::size_t>, Pass> passes_;
 };
 

@@ -17,17 +17,31 @@ struct Tape::Program {
       Constant,
       /// One row of lanes: an input, a formula of size 1, or a total.
       Stored,
+      /// Consecutive stored rows, one for each row of the loop.
+      StoredRows,
+      /// A data column, which all lanes share.
+      Data,
       /// A block of rows, valid inside one pass of a loop.
-      Block,
-      /// The same for a data column, which all lanes share.
-      Data
+      Block
     };
     Kind kind = Kind::Stored;
     int slot = 0;
+    /// For a constant or a column.
+    const double* values = nullptr;
   };
 
   struct Instruction {
-    enum class Kind : std::uint8_t { Apply, MultiplyAdd, Call, LoadData, LoadStored, Accumulate, Output };
+    enum class Kind : std::uint8_t {
+      Apply,
+      MultiplyAdd,
+      Combine,
+      Call,
+      LoadStored,
+      Accumulate,
+      AccumulateLog1p,
+      AccumulateLogAddExp,
+      Output
+    };
     Kind kind = Kind::Apply;
     /// The operator, column, function or sum that the instruction carries out.
     const Node* node = nullptr;
@@ -43,13 +57,15 @@ struct Tape::Program {
     std::vector<Instruction> instructions = {};
   };
 
-  /// Keeps the nodes alive.
+  /// These keep the nodes alive.
   std::vector<Expr> outputs;
+  std::vector<Expr> parts;
   std::vector<Loop> loops;
-  std::vector<double> constants;
   std::size_t inputs = 0;
   std::size_t stored_slots = 0;
   std::size_t block_slots = 0;
+  /// Fixed, so that a sum rounds the same way whatever batch a point is in.
+  std::size_t block_rows = 1;
   std::size_t output_rows = 0;
   double cost = 0;
 };

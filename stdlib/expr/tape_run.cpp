@@ -11,8 +11,6 @@ using Program = Tape::Program;
 using Place = Program::Place;
 using Instruction = Program::Instruction;
 
-/// Fixed, so that a sum rounds the same way whatever batch a point is in.
-constexpr std::size_t kBlockRows = 16;
 /// Keeps the blocks of a typical loop in the first-level cache.
 constexpr std::size_t kMostLanes = 32;
 /// The same for a program without loops.
@@ -26,7 +24,7 @@ class Runner {
  public:
   Runner(const Program& program, std::size_t lanes) : program_(program), lanes_(lanes) {
     const std::size_t bytes =
-        (program.stored_slots + program.block_slots * kBlockRows) * lanes * sizeof(double);
+        (program.stored_slots + program.block_slots * program.block_rows) * lanes * sizeof(double);
     require_memory(bytes);
     std::size_t space = bytes + kCacheLine;
     memory_ = std::make_unique_for_overwrite<double[]>(space / sizeof(double));
@@ -40,15 +38,18 @@ class Runner {
     live_ = live;
     outputs_ = outputs;
     output_stride_ = output_stride;
-    for (std::size_t j = 0; j < program_.inputs; ++j) {
+    inputs_ = live == lanes_ ? inputs : stored_;
+    input_stride_ = live == lanes_ ? input_stride : lanes_;
+    for (std::size_t j = 0; j < program_.inputs && live < lanes_; ++j) {
       const double* from = inputs + j * input_stride;
       std::fill(std::copy_n(from, live, stored_ + j * lanes_), stored_ + (j + 1) * lanes_, from[0]);
     }
     for (const Program::Loop& loop : program_.loops) {
-      for (std::size_t first = 0; first < loop.rows; first += kBlockRows) {
-        if (first % (kBlockRows * 1024) == kBlockRows * 1023) checkpoint();
-        const Block block{std::min(kBlockRows, loop.rows - first), lanes_};
-        for (const Instruction& instruction : loop.instructions) execute(instruction, first, block);
+      for (std::size_t first = 0; first < loop.rows; first += program_.block_rows) {
+        if (++blocks_run_ % 256 == 0) checkpoint();
+        const Block block{std::min(program_.block_rows, loop.rows - first), lanes_};
+        first_row_ = first;
+        for (const Instruction& instruction : loop.instructions) execute(instruction, block);
       }
     }
   }
@@ -56,53 +57,64 @@ class Runner {
  private:
   [[nodiscard]] double* address(Place place) const {
     const auto slot = static_cast<std::size_t>(place.slot);
-    return place.kind == Place::Kind::Stored ? stored_ + slot * lanes_ : blocks_ + slot * kBlockRows * lanes_;
+    return place.kind == Place::Kind::Stored ? stored_ + slot * lanes_
+                                             : blocks_ + slot * program_.block_rows * lanes_;
+  }
+
+  [[nodiscard]] bool is_input(std::size_t slot) const { return slot < program_.inputs; }
+  /// Inputs are read where they lie, unless they have to be padded.
+  [[nodiscard]] const double* stored_row(std::size_t slot) const {
+    return is_input(slot) ? inputs_ + slot * input_stride_ : stored_ + slot * lanes_;
   }
 
   [[nodiscard]] Operand operand(Place place) const {
     switch (place.kind) {
-      case Place::Kind::Constant: return {&program_.constants[place.slot * kLaneMultiple], 0, 0};
-      case Place::Kind::Stored: return {address(place), 0, 1};
-      case Place::Kind::Data: return {address(place), kLaneMultiple, 0};
-      default: return {address(place), lanes_, 1};
+      case Place::Kind::Constant: return {place.values, 0, false};
+      case Place::Kind::Stored: return {stored_row(place.slot), 0, true};
+      case Place::Kind::StoredRows:
+        return {stored_row(place.slot + first_row_), is_input(place.slot) ? input_stride_ : lanes_, true};
+      case Place::Kind::Data: return {place.values + first_row_, 1, false};
+      default: return {address(place), lanes_, true};
     }
   }
 
   void copy_row(Operand from, std::size_t row, double* to) const {
     const double* data = from.data + row * from.row_step;
-    if (from.lane_step == 0) std::fill_n(to, live_, *data);
-    if (from.lane_step != 0) std::copy_n(data, live_, to);
+    if (from.has_lanes) std::copy_n(data, live_, to);
+    if (!from.has_lanes) std::fill_n(to, live_, *data);
   }
 
-  void execute(const Instruction& instruction, std::size_t first, Block block) {
+  void execute(const Instruction& instruction, Block block) {
+    using Kind = Instruction::Kind;
     double* result = address(instruction.result);
     const auto& places = instruction.operands;
+    if (operands_.size() < places.size()) operands_.resize(std::max<std::size_t>(places.size(), 3));
+    for (std::size_t j = 0; j < places.size(); ++j) operands_[j] = operand(places[j]);
+    const Operand* operands = operands_.data();
+    const bool is_sum = instruction.kind >= Kind::Accumulate && instruction.kind < Kind::Output;
+    if (is_sum && first_row_ == 0) std::fill_n(result, (instruction.node->size + 1) * lanes_, 0.0);
     switch (instruction.kind) {
-      case Instruction::Kind::Apply:
-      case Instruction::Kind::MultiplyAdd: {
-        const std::array operands = {operand(places[0]), operand(places[places.size() / 2]),
-                                     operand(places.back())};
-        if (instruction.kind == Instruction::Kind::MultiplyAdd)
-          return kernels_.multiply_add(operands.data(), block, result);
-        return kernels_.apply(instruction.node->op, operands.data(), block, result);
-      }
-      case Instruction::Kind::Call: return call(instruction, block, result);
-      case Instruction::Kind::LoadData:
-        return kernels_.spread(instruction.node->values->data() + first, block.rows, result);
-      case Instruction::Kind::LoadStored:
-        for (std::size_t row = 0; row < block.rows; ++row) {
-          std::copy_n(stored_ + instruction.slots[first + row] * lanes_, lanes_, result + row * lanes_);
-        }
+      case Kind::Apply: return kernels_.apply(instruction.node->op, operands, block, result);
+      case Kind::MultiplyAdd: return kernels_.multiply_add(operands, block, result);
+      case Kind::Combine: return kernels_.combine(operands, places.size() / 2, block, result);
+      case Kind::Call: return call(instruction, block, result);
+      case Kind::LoadStored:
+        for (std::size_t row = 0; row < block.rows; ++row)
+          std::copy_n(stored_row(instruction.slots[first_row_ + row]), lanes_, result + row * lanes_);
         return;
-      case Instruction::Kind::Accumulate:
-        if (first == 0) std::fill_n(result, (instruction.node->size + 1) * lanes_, 0.0);
+      case Kind::Accumulate:
         if (!instruction.node->grouping)
-          return kernels_.accumulate(operand(places[0]), block, result, result + lanes_);
-        return kernels_.accumulate_groups(operand(places[0]), block,
-                                          &instruction.node->grouping->group_of_row[first], result);
-      case Instruction::Kind::Output:
+          return kernels_.accumulate(*operands, block, result, result + lanes_);
+        return kernels_.accumulate_groups(*operands, block,
+                                          &instruction.node->grouping->group_of_row[first_row_], result);
+      case Kind::AccumulateLog1p: return kernels_.accumulate_log1p(*operands, block, result, result + lanes_);
+      case Kind::AccumulateLogAddExp:
+        return kernels_.accumulate_log_add_exp(
+            operands, block, blocks_ + (program_.block_slots - 1) * program_.block_rows * lanes_, result,
+            result + lanes_);
+      case Kind::Output:
         for (std::size_t row = 0; row < block.rows; ++row) {
-          copy_row(operand(places[0]), row, outputs_ + (instruction.slots[0] + first + row) * output_stride_);
+          copy_row(*operands, row, outputs_ + (instruction.slots[0] + first_row_ + row) * output_stride_);
         }
     }
   }
@@ -116,7 +128,7 @@ class Runner {
     for (std::size_t j = 0; j < arity; ++j) {
       arguments_[j] = &packed_[j * count];
       for (std::size_t row = 0; row < block.rows; ++row) {
-        copy_row(operand(instruction.operands[j]), row, &packed_[j * count + row * live_]);
+        copy_row(operands_[j], row, &packed_[j * count + row * live_]);
       }
     }
     const auto values = std::span(packed_).last(count);
@@ -134,6 +146,11 @@ class Runner {
   double* stored_ = nullptr;
   double* blocks_ = nullptr;
   std::size_t live_ = 0;
+  std::size_t first_row_ = 0;
+  std::size_t blocks_run_ = 0;
+  const double* inputs_ = nullptr;
+  std::size_t input_stride_ = 0;
+  std::vector<Operand> operands_;
   double* outputs_ = nullptr;
   std::size_t output_stride_ = 0;
   std::vector<double> packed_;
@@ -149,7 +166,8 @@ void Tape::run(const double* inputs, std::size_t stride, std::size_t count, doub
   const bool costly = program.cost * kLaneMultiple > kTaskNanoseconds;
   const std::size_t most_lanes =
       program.block_slots > 0
-          ? kMostLanes
+          ? (program.block_slots * program.block_rows > 200 && program.block_rows > 24 ? kMostLanes / 2
+                                                                                       : kMostLanes)
           : std::clamp(kLooplessValues / (program.stored_slots + 1), kMostLanes, 8 * kMostLanes) /
                 kLaneMultiple * kLaneMultiple;
   const std::size_t lanes = std::min(round_up(costly ? (count + 1) / 2 : count, kLaneMultiple), most_lanes);

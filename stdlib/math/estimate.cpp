@@ -5,7 +5,9 @@ namespace {
 
 Estimate combined(double value, double error, Estimate a, Estimate b = {}) {
   if (!std::isfinite(value)) error = 0;
-  return {value, std::isnan(error) ? 0 : error, std::max(a.dimension, b.dimension)};
+  // An infinite operand leaves the rounding undefined, and none. An unknown error stays unknown.
+  if (std::isnan(error)) error = std::isfinite(a.error + b.error) ? 0 : kInf;
+  return {value, error, std::max(a.dimension, b.dimension)};
 }
 
 }  // namespace
@@ -25,7 +27,9 @@ Estimate operator-(Estimate a, Estimate b) { return a + -b; }
 Estimate operator*(Estimate a, Estimate b) {
   const double product = a.value * b.value;
   const double carried = std::abs(a.value) * b.error + std::abs(b.value) * a.error + a.error * b.error;
-  return combined(product, carried + std::abs(std::fma(a.value, b.value, -product)), a, b);
+  const auto is_zero = [](Estimate x) { return x.value == 0 && x.error == 0; };
+  return combined(
+      product, is_zero(a) || is_zero(b) ? 0 : carried + std::abs(std::fma(a.value, b.value, -product)), a, b);
 }
 
 Estimate operator/(Estimate a, Estimate b) {

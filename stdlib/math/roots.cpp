@@ -60,7 +60,7 @@ Bracket find_root(const RealFunction& f, Bracket b, double width, double noise) 
     const double least = std::max(0.5 * width, kEpsilon * std::abs(newest.x));
     if (std::abs(x - newest.x) < least) x = newest.x + (newest.x == b.lower ? least : -least);
     if (!(x > b.lower && x < b.upper)) {
-      x = step % 2 == 0 ? 0.5 * b.lower + 0.5 * b.upper : middle;
+      x = step % 2 == 0 || step < 8 ? 0.5 * b.lower + 0.5 * b.upper : middle;
       if (!(x > b.lower && x < b.upper)) x = middle;
     }
     const Point next{x, f(x)};

@@ -1,24 +1,18 @@
 #include "stdlib/work/budget.h"
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <exception>
 #include <mutex>
-#include <thread>
-#include <vector>
+#include <utility>
 
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
 namespace {
 
-thread_local const Budget* current_budget = nullptr;
-thread_local bool sharing_cores = false;
+thread_local BudgetScope* current_scope = nullptr;
 thread_local bool inside_loop = false;
-
-/// Starting and joining a thread costs about a quarter of this.
-constexpr double kWorthThreadsNs = 2e5;
 
 class FlagScope {
  public:
@@ -34,14 +28,13 @@ class FlagScope {
 
 void share(std::size_t first, std::size_t count, const std::function<void(std::size_t)>& body,
            const std::function<void(std::size_t)>& report) {
-  const Budget& budget = *current_budget;
+  BudgetScope& scope = *current_scope;
   std::atomic<std::size_t> next = first;
   std::mutex failure_lock;
   std::size_t failed_index = count;
   std::exception_ptr failure;
-  const auto work = [&](bool reports) {
-    const BudgetScope scope(budget);
-    const FlagScope sharing(sharing_cores);
+  scope.crew.share([&](bool reports) {
+    current_scope = &scope;
     const FlagScope nested(inside_loop);
     for (std::size_t i = next++; i < count; i = next++) {
       try {
@@ -57,29 +50,28 @@ void share(std::size_t first, std::size_t count, const std::function<void(std::s
         }
       }
     }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < std::min<std::size_t>(budget.threads, count - first)) {
-      helpers.emplace_back(work, false);
-    }
-    work(true);
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace
 
-BudgetScope::BudgetScope(const Budget& budget) : outer_(current_budget) { current_budget = &budget; }
+BudgetScope::BudgetScope(const Budget& budget) : budget(budget), outer_(std::exchange(current_scope, this)) {}
+BudgetScope::~BudgetScope() { current_scope = outer_; }
 
-BudgetScope::~BudgetScope() { current_budget = outer_; }
+CooperativeLock::CooperativeLock(std::mutex& mutex) : lock_(mutex, std::try_to_lock) {
+  if (!lock_ && current_scope != nullptr)
+    current_scope->crew.help_until(&mutex, [&] { return lock_.try_lock(); });
+  if (!lock_) lock_.lock();
+  purpose_.emplace(&mutex);
+}
 
 void checkpoint() {
-  if (current_budget != nullptr && current_budget->poll) current_budget->poll();
+  if (current_scope != nullptr && current_scope->budget.poll) current_scope->budget.poll();
 }
 
 void require_memory(std::size_t bytes) {
-  if (bytes > (current_budget != nullptr ? current_budget->memory_bytes : Budget().memory_bytes)) {
+  if (bytes > (current_scope != nullptr ? current_scope->budget.memory_bytes : Budget().memory_bytes)) {
     throw Interrupted("this needs more memory than the budget allows");
   }
 }
@@ -87,22 +79,23 @@ void require_memory(std::size_t bytes) {
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body, double nanoseconds_each) {
   if (count == 1) return body(0);
   using Clock = std::chrono::steady_clock;
-  const bool may_share = current_budget != nullptr && current_budget->threads > 1 && !sharing_cores;
-  const bool outermost = current_budget != nullptr && current_budget->progress && !inside_loop;
+  const int threads = current_scope != nullptr ? current_scope->budget.threads : 1;
+  const bool outermost = current_scope != nullptr && current_scope->budget.progress && !inside_loop;
   const std::function<void(std::size_t)> report = [&](std::size_t i) {
-    if (outermost) current_budget->progress(static_cast<double>(i + 1) / static_cast<double>(count));
+    if (outermost) current_scope->budget.progress(static_cast<double>(i + 1) / static_cast<double>(count));
   };
   const FlagScope nested(inside_loop);
   Clock::time_point start;
   for (std::size_t i = 0; i < count; ++i) {
-    // The first body often fills a cache for the others, so it does not count as typical.
-    if (may_share && i == 1) start = Clock::now();
-    if (may_share && i >= 2) {
-      nanoseconds_each =
-          std::chrono::duration<double, std::nano>(Clock::now() - start).count() / static_cast<double>(i - 1);
-    }
-    if (may_share && count - i > 1 && nanoseconds_each * static_cast<double>(count - i) > kWorthThreadsNs) {
-      return share(i, count, body, report);
+    if (threads > 1 && count - i > 1) {
+      // The first body often fills a cache for the others, so it does not count as typical.
+      if (i == 1) start = Clock::now();
+      if (i >= 2)
+        nanoseconds_each = std::chrono::duration<double, std::nano>(Clock::now() - start).count() /
+                           static_cast<double>(i - 1);
+      if (current_scope->crew.can_share(threads, nanoseconds_each * static_cast<double>(count - i),
+                                        nanoseconds_each))
+        return share(i, count, body, report);
     }
     checkpoint();
     body(i);

@@ -2,6 +2,10 @@
 
 #include <cstddef>
 #include <functional>
+#include <mutex>
+#include <optional>
+
+#include "stdlib/work/crew.h"
 
 namespace bayes {
 
@@ -23,8 +27,21 @@ class BudgetScope {
   BudgetScope(const BudgetScope&) = delete;
   BudgetScope& operator=(const BudgetScope&) = delete;
 
+  const Budget& budget;
+  Crew crew;
+
  private:
-  const Budget* outer_;
+  BudgetScope* outer_;
+};
+
+/// Holds a mutex. Threads that wait for it take a share of the loops that its holder runs.
+class CooperativeLock {
+ public:
+  explicit CooperativeLock(std::mutex& mutex);
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+  std::optional<Purpose> purpose_;
 };
 
 /// Lets the host interrupt. Every loop that can run for milliseconds calls it.
@@ -34,8 +51,8 @@ void checkpoint();
 void require_memory(std::size_t bytes);
 
 /// Runs body(0), ..., body(count - 1), on several threads once the work has proved long enough to pay
-/// for them. Nested calls run serially. If bodies throw, the exception of the lowest index is rethrown.
-/// A caller who knows roughly how long one body takes says so, and the threads start at once.
+/// for them. Nested calls use the threads that are idle. If bodies throw, the exception of the lowest index
+/// is rethrown. A caller who knows roughly how long one body takes says so, and the threads start at once.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body,
                   double nanoseconds_each = 0);
 

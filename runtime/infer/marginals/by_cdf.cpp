@@ -33,7 +33,11 @@ class CdfMarginal : public Marginal {
     const double score = normal_quantile(p);
     const double x =
         guess_.middle + score * (score < 0 ? guess_.middle - guess_.low : guess_.high - guess_.middle);
-    return std::clamp(x, support_.lower, support_.upper);
+    // A start on a bound would tell the solver nothing of the scale.
+    const double spread = (guess_.high - guess_.low) / 2;
+    if (!has_density_ || !(2 * spread < support_.upper - support_.lower))
+      return std::clamp(x, support_.lower, support_.upper);
+    return std::clamp(x, support_.lower + p * spread, support_.upper - (1 - p) * spread);
   }
 
   [[nodiscard]] Tails tails(double x) const override {

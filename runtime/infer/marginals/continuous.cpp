@@ -3,7 +3,6 @@
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/question/average.h"
-#include "runtime/infer/space/hermite_integral.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
@@ -80,13 +79,22 @@ class Routes {
     return select(inside, log(abs(derivative(solved, point))), -kInf);
   }
 
+  [[nodiscard]] bool can_solve_for(const Link& link) const {
+    return !link.law.has_atoms() && scene_.is_childless(link) && invert(q_, link.id(), 0.0);
+  }
+
+  /// The quantity's log density at a point, given everything but one link.
+  [[nodiscard]] Expr given_the_rest(const Link& link, const Unknown& at) const {
+    const Expr solved = invert(q_, link.id(), at.leaf).value().x;
+    return link.law.log_pdf(solved) + log_jacobian(solved, link.leaf, at.id());
+  }
+
   /// Averages the density given everything but one link.
   MarginalPtr by_mixture(bool may_add_links) {
     for (const Link& link : scene_.links) {
-      if (link.law.has_atoms() || !scene_.is_childless(link) || !invert(q_, link.id(), 0.0)) continue;
+      if (!can_solve_for(link)) continue;
       const Unknown at = point();
-      const Expr solved = invert(q_, link.id(), at.leaf).value().x;
-      const Expr log_density = link.law.log_pdf(solved) + log_jacobian(solved, link.leaf, at.id());
+      const Expr log_density = given_the_rest(link, at);
       Scene rest = scene_.about({log_density});
       if ((rest.links.empty() && rest.cores.empty()) || (!rest.links.empty() && !may_add_links)) continue;
       const bool is_drawn = needs_draws(rest);
@@ -154,51 +162,18 @@ class Routes {
     return unknown_marginal(engine_, engine_.space_of(std::move(problem)), 0);
   }
 
-  /// When a link can be far narrower than the core unknown that it follows, as a group's effect is when the
-  /// spread between groups nears 0, no fixed nodes resolve it. That unknown is then integrated afresh around
-  /// each value.
   MarginalPtr by_recentring() {
-    const bool is_link_on_core =
-        scene_.links.size() == 1 && scene_.cores.size() == 1 && same(q_, scene_.links[0].leaf);
-    if (!is_link_on_core || scene_.cores[0]->rule() != Space::Rule::Lattice ||
-        !kinks_of(joint_.log_density).empty() || !joint_.conditions.empty())
-      return nullptr;
-    Problem problem = joint_;
-    const auto centre = problem.unknowns.back().frame
-                            ? std::optional(problem.unknowns.back().frame.value()[0])
-                            : scene_.links[0].law.mean();
-    if (!centre) return nullptr;
-    const std::vector<double> moved = values_around(*centre, problem.unknowns, 1);
-    const auto swing = [&](std::size_t j) { return std::abs(moved[2 + 2 * j] - moved[1 + 2 * j]); };
-    std::size_t leader = 0;
-    for (std::size_t j = 1; j + 1 < problem.unknowns.size(); ++j)
-      leader = swing(j) > swing(leader) ? j : leader;
-    const Unknown inner = problem.unknowns[leader];
-    problem.unknowns.erase(problem.unknowns.begin() + static_cast<std::ptrdiff_t>(leader));
-    std::rotate(problem.unknowns.begin(), problem.unknowns.end() - 1, problem.unknowns.end());
-    Guess& own = problem.unknowns[0].guess;
-    const double spread = std::hypot(own.high - own.low, swing(leader)) / (own.high - own.low);
-    if (problem.unknowns[0].frame)
-      own = {own.middle - spread * (own.middle - own.low), own.middle,
-             own.middle + spread * (own.high - own.middle)};
-    std::vector<Expr> args = {-kInf, kInf};
-    std::vector<VarId> outer;
-    for (const Unknown& unknown : problem.unknowns) outer.push_back(args.emplace_back(unknown.leaf).ids()[0]);
-    const auto integral = std::make_shared<HermiteIntegral>(problem.log_density, std::span(&inner, 1), outer,
-                                                            InnerResult::LogIntegral, 14);
-    problem.log_density = call(integral, std::move(args));
-    const Tuner tuner = [&](auto, std::span<const double> points, double allowed) {
-      if (!integral->tune(points, allowed)) throw Refusal("");
-      return true;
-    };
-    try {
-      MarginalPtr marginal = unknown_marginal(
-          engine_,
-          std::make_shared<const Space>(std::move(problem), engine_.accuracy(), std::span(&tuner, 1)), 0);
-      return shortfall(*marginal, tolerance(outer.size())) <= 1 ? marginal : nullptr;
-    } catch (const Refusal&) {
-      return nullptr;
-    }
+    if (scene_.links.size() != 1 || scene_.cores.size() != 1) return nullptr;
+    const Link& link = scene_.links[0];
+    std::optional<std::array<Expr, 2>> frame = joint_.unknowns.back().frame;
+    const auto mean = link.law.mean();
+    if (const auto variance = link.law.variance(); !frame && mean && variance)
+      frame = {*mean, sqrt(*variance)};
+    if (!frame || !can_solve_for(link)) return nullptr;
+    const auto at_centre = [&](const Expr& x) { return substitute(x, link.id(), (*frame)[0]); };
+    const Unknown at = point();
+    return recentred_marginal(engine_, *scene_.cores[0], given_the_rest(link, at),
+                              {at_centre(q_), at_centre(derivative(q_, link.id())) * (*frame)[1]}, at);
   }
 
   /// One case for each likely value of a discrete unknown that has no parents.

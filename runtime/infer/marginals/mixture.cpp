@@ -2,8 +2,10 @@
 
 #include <numeric>
 
+#include <unordered_map>
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/space/inner_integral.h"
+#include "stdlib/expr/compiled_function.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
@@ -41,7 +43,7 @@ struct Parts {
       if (!depends_on(x, id)) {
         of_node[0] = of_node[0] + term;
       } else if (x.node().lowest == x.node().highest) {
-        of_point[0] = of_point[0] + term;
+        of_point = of_point + term;
       } else if (x.op() == Op::Add || x.op() == Op::Sub) {
         sort(x.arg(0), negated);
         sort(x.arg(1), negated != (x.op() == Op::Sub));
@@ -62,121 +64,105 @@ struct Parts {
     for (const auto& [by_node, by_point] : products) mixed.push_back(make_node(Op::Mul, {by_node, by_point}));
     const Abstraction abstraction(add_all(mixed), {&axis, 1});
     of_node.insert(of_node.end(), abstraction.arguments.begin(), abstraction.arguments.end());
-    inputs = {kPlaceholderIds};
-    inputs.insert(inputs.end(), abstraction.placeholders.begin(), abstraction.placeholders.end());
-    VarId next = std::max(inputs.back(), kPlaceholderIds + 1);
-    inputs.push_back(++next);
-    const Expr shared = Expr::variable(kPlaceholderIds, {}) + Expr::variable(next, {});
-    const Expr body = rewrite(abstraction.body, [&](const Expr& x) -> std::optional<Expr> {
-      if (x.size() > 1 || x.node().lowest != id || x.node().highest != id) return std::nullopt;
-      const auto known = std::find_if(of_point.begin() + 1, of_point.end(),
-                                      [&](const Expr& other) { return same(other, x); });
-      const std::size_t position = known - of_point.begin();
-      if (known == of_point.end()) {
-        of_point.push_back(x);
-        inputs.push_back(++next);
-      }
-      return Expr::variable(inputs[of_node.size() + position], x.bounds());
-    });
-    // The max turns an undefined term into 0.
-    term = make_node(Op::Max, {0.0, exp(shared + body)});
+    placeholders = abstraction.placeholders;
+    body = abstraction.body;
   }
 
-  /// The first of each is added to the log density, and the rest are used in it.
+  /// The log density with a row for each node, given the columns of of_node.
+  [[nodiscard]] Expr by_rows(std::span<const Expr> columns, const Expr& axis) const {
+    const Expr shared = make_node(Op::Add, {columns[0], of_point});
+    const auto is_sum = [](const Expr& x) { return x.op() == Op::Sum; };
+    if (!any_node(body, is_sum)) return make_node(Op::Add, {shared, with_columns(body, columns.subspan(1))});
+    // The rows of a sum cannot share a loop with those of the nodes.
+    std::vector<VarId> ids = {axis.ids()[0]};
+    ids.insert(ids.end(), placeholders.begin(), placeholders.end());
+    std::vector<Expr> args(columns.begin(), columns.end());
+    args[0] = axis;
+    return make_node(Op::Add, {shared, call(std::make_shared<CompiledFunction>(body, ids), std::move(args))});
+  }
+
+  /// Nothing is simplified, since the columns' bounds are not the formulas'.
+  [[nodiscard]] Expr with_columns(const Expr& root, std::span<const Expr> columns) const {
+    std::unordered_map<std::uint64_t, Expr> done;
+    const std::function<Expr(const Expr&)> rebuild = [&](const Expr& x) -> Expr {
+      if (x.op() == Op::Variable && contains(placeholders, x.ids()[0]))
+        return columns[x.ids()[0] - placeholders[0]];
+      if (x.args().empty()) return x;
+      if (const auto found = done.find(x.hash()); found != done.end()) return found->second;
+      std::vector<Expr> args;
+      std::ranges::transform(x.args(), std::back_inserter(args), rebuild);
+      return done.emplace(x.hash(), make_node(x.op(), std::move(args), x.node().function)).first->second;
+    };
+    return rebuild(root);
+  }
+
+  /// The first is added to the log density, and the rest stand for the body's placeholders.
   std::vector<Expr> of_node = {0.0};
-  std::vector<Expr> of_point = {0.0};
-  std::vector<VarId> inputs;
-  Expr term;
+  Expr of_point = 0.0;
+  std::vector<VarId> placeholders;
+  Expr body;
 };
 
 class MixtureDensity {
  public:
-  MixtureDensity(const Cloud& cloud, const Parts& parts, VarId axis, double least_weight, double noise)
-      : nodes_(*cloud.nodes),
-        tape_({&parts.term, 1}, parts.inputs),
-        point_tape_(parts.of_point, {&axis, 1}),
-        node_rows_(parts.of_node.size()),
-        noise_(noise) {
-    std::vector<std::size_t> kept;
+  MixtureDensity(const Cloud& cloud, const Parts& parts, const Expr& axis, double least_weight, double noise)
+      : nodes_(*cloud.nodes), noise_(noise), class_weights_(nodes_.class_ends.size()) {
+    std::vector<int> kept;
+    std::vector<int> classes;
     for (std::size_t c = 0, i = 0; c < nodes_.class_ends.size(); ++c) {
-      class_weights_.push_back(0);
       for (; i < nodes_.class_ends[c]; ++i) {
-        (nodes_.weights[i] > least_weight ? class_weights_.back() : dropped_) += nodes_.weights[i];
-        if (nodes_.weights[i] > least_weight) kept.push_back(i);
+        (nodes_.weights[i] > least_weight ? class_weights_[c] : dropped_) += nodes_.weights[i];
+        if (nodes_.weights[i] <= least_weight) continue;
+        kept.push_back(static_cast<int>(i));
+        classes.push_back(static_cast<int>(c));
       }
-      class_ends_.push_back(kept.size());
     }
-    size_ = kept.size();
-    // A few copies side by side let one run of the tape serve several points.
-    copies_ = std::clamp<std::size_t>(1024 / std::max<std::size_t>(size_, 1), 1, 8);
-    std::vector<double> arguments = cloud.values(parts.of_node);
+    const auto column = [&](const auto& value_at) {
+      std::vector<double> values(kept.size());
+      std::ranges::transform(kept, values.begin(), value_at);
+      return Expr::column(std::move(values));
+    };
+    const std::vector<double> arguments = cloud.values(parts.of_node);
     std::vector<double> log_weights = nodes_.weights;
     apply_in_place(Op::Log, log_weights);
-    std::transform(log_weights.begin(), log_weights.end(), arguments.begin(), arguments.begin(),
-                   std::plus<>());
-    inputs_.resize(parts.inputs.size() * copies_ * size_);
-    for (const std::size_t i : kept)
-      doubts_.push_back(nodes_.doubts.empty() ? 0 : nodes_.doubts[i] / nodes_.weights[i]);
-    for (std::size_t j = 0; j < node_rows_; ++j) {
-      double* row = &inputs_[j * copies_ * size_];
-      for (std::size_t k = 0; k < size_; ++k) row[k] = arguments[j * nodes_.size() + kept[k]];
-      for (std::size_t copy = 1; copy < copies_; ++copy) std::copy_n(row, size_, row + copy * size_);
-    }
-    terms_.resize(copies_ * size_);
+    std::vector<Expr> columns = {column([&](int i) { return arguments[i] + log_weights[i]; })};
+    for (std::size_t j = 1; j < parts.of_node.size(); ++j)
+      columns.push_back(column([&](int i) { return arguments[j * nodes_.size() + i]; }));
+    const Expr doubts =
+        column([&](int i) { return nodes_.doubts.empty() ? 0 : nodes_.doubts[i] / nodes_.weights[i]; });
+
+    // The max turns an undefined term into 0.
+    const Expr terms = make_node(Op::Max, {0.0, make_node(Op::Exp, {parts.by_rows(columns, axis)})});
+    const auto by_class = std::make_shared<const Grouping>(std::move(classes), class_weights_.size());
+    tape_.emplace(std::array{make_node(Op::Sum, {terms}, {}, by_class),
+                             make_node(Op::Sum, {make_node(Op::Mul, {doubts, terms})})},
+                  std::array{axis.ids()[0]});
   }
 
-  void operator()(std::span<const double> u, double* log_values, double* errors) {
-    const std::vector<double> of_points = point_tape_.run(u, u.size());
-    for (std::size_t first = 0; first < u.size(); first += copies_) {
-      const std::size_t count = std::min(copies_, u.size() - first);
-      for (std::size_t j = 0; j < point_tape_.output_rows(); ++j) {
-        for (std::size_t i = 0; i < count; ++i)
-          std::fill_n(&inputs_[((node_rows_ + j) * copies_ + i) * size_], size_,
-                      of_points[j * u.size() + first + i]);
-      }
-      tape_.run(inputs_.data(), copies_ * size_, count * size_, terms_.data());
-      for (std::size_t i = 0; i < count; ++i)
-        std::tie(log_values[first + i], errors[first + i]) = total(&terms_[i * size_]);
+  void operator()(std::span<const double> u, double* log_values, double* errors) const {
+    const std::vector<double> totals = tape_.value().run(u, u.size());
+    const std::size_t count = class_weights_.size();
+    for (std::size_t i = 0; i < u.size(); ++i) {
+      std::array<double, kScrambles> classes{};
+      for (std::size_t c = 0; c < count; ++c) classes[c] = totals[c * u.size() + i];
+      const double sum = std::reduce(classes.begin(), classes.end());
+      const bool has_value = sum > 0 && sum < kInf;
+      for (std::size_t c = 0; c < count; ++c) classes[c] = classes[c] / sum - class_weights_[c];
+      const double error = nodes_.class_error(std::span(classes).first(count), 1) +
+                           totals[count * u.size() + i] / sum + noise_;
+      log_values[i] = has_value ? std::log(sum) : -kInf;
+      errors[i] = has_value ? std::min(error, 2.0) : 0;
     }
   }
 
   [[nodiscard]] double dropped() const { return dropped_; }
 
  private:
-  std::pair<double, double> total(const double* terms) {
-    std::array<double, kScrambles> classes{};
-    double doubt = 0;
-    for (std::size_t c = 0, start = 0; c < class_ends_.size(); start = class_ends_[c++]) {
-      double own = 0;
-#pragma omp simd reduction(+ : own, doubt) simdlen(8)
-      for (std::size_t k = start; k < class_ends_[c]; ++k) {
-        own += terms[k];
-        doubt += terms[k] * doubts_[k];
-      }
-      classes[c] = own;
-    }
-    const double sum = std::reduce(classes.begin(), classes.end());
-    if (!(sum > 0 && sum < kInf)) return {-kInf, 0};
-    for (std::size_t c = 0; c < class_ends_.size(); ++c) classes[c] = classes[c] / sum - class_weights_[c];
-
-    return {std::log(sum), std::min(nodes_.class_error(std::span(classes).first(class_ends_.size()), 1) +
-                                        doubt / sum + noise_,
-                                    2.0)};
-  }
-
   const Nodes& nodes_;
-  Tape tape_;
-  Tape point_tape_;
-  std::size_t node_rows_;
   double noise_;
   double dropped_ = 0;
-  std::size_t size_ = 0;
-  std::size_t copies_ = 1;
-  std::vector<std::size_t> class_ends_;
   std::vector<double> class_weights_;
-  std::vector<double> doubts_;
-  std::vector<double> inputs_;
-  std::vector<double> terms_;
+  std::optional<Tape> tape_;
 };
 
 }  // namespace
@@ -203,11 +189,12 @@ MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const 
       {},
       kinks.empty() ? std::vector<double>{} : Crossings(kinks, std::array{point.id()}, false).find({}),
       dimension == 0 ? 1e-13 : std::min(2e-2 * tolerance, 1e-4)};
-  MixtureDensity density(cloud, Parts(conditional, axis), point.id(),
-                         0.2 * job.tolerance / static_cast<double>(cloud.nodes->size()),
-                         noise.error + cloud.noise);
+  const MixtureDensity density(cloud, Parts(conditional, axis), axis,
+                               0.2 * job.tolerance / static_cast<double>(cloud.nodes->size()),
+                               noise.error + cloud.noise);
   const auto [centre, spread] = on_axis(point.guess, scale);
-  job.most_splits = 200;
+  // A rule over several axes that needs many splits is showing its own nodes.
+  job.most_splits = is_rule && cloud.nodes->log_integral.dimension > 1 ? 16 : 200;
   // The density integrates to 1, which shows whether the scan has missed a peak.
   for (const std::size_t seeds : {9, 400}) {
     add_fan(job.seeds, centre, spread, seeds < 100 ? 5 : 1e4, seeds);

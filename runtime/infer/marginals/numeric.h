@@ -26,6 +26,11 @@ MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t 
 MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
                              double tolerance);
 
+/// The same over a core, for a conditional density that follows it too closely for its nodes. The frame is
+/// that density's location and scale. Null if it misses the tolerance.
+MarginalPtr recentred_marginal(Engine& engine, const Space& core, const Expr& log_conditional,
+                               const std::array<Expr, 2>& frame, const Unknown& point);
+
 MarginalPtr sampled_marginal(Draws draws, Expr target, double tolerance);
 
 /// A marginal that takes one integral for each probability: the last resort, and exact for discrete

@@ -12,15 +12,34 @@ class Bridge {
   explicit Bridge(const std::optional<Control>& control) {
     if (!control) return;
     std::vector<double> values = control->values;
-    if (values.front() > values.back()) std::reverse(values.begin(), values.end());
+    weights_ = control->weights;
+    if (values.front() > values.back()) {
+      std::ranges::reverse(values);
+      std::ranges::reverse(weights_);
+    }
     const bool rises = std::adjacent_find(values.begin(), values.end(),
                                           [](double a, double b) { return !(a < b); }) == values.end();
     if (!rises || !std::isfinite(values.back() - values.front())) return;
     values_ = std::move(values);
     scores_ = control->scores;
+    // Most values fall in an even grid over the middle of the table, which spares the search.
+    first_guide_ = values_[values_.size() / 4];
+    guide_unit_ = kGuides / (values_[values_.size() * 3 / 4] - first_guide_);
+    for (std::size_t g = 0, i = 0; g <= kGuides; ++g) {
+      while (i + 2 < values_.size() && values_[i + 1] <= first_guide_ + static_cast<double>(g) / guide_unit_)
+        ++i;
+      guides_.push_back(i);
+    }
   }
 
-  [[nodiscard]] double score_of(double x) const { return across(values_, scores_, x); }
+  [[nodiscard]] Control control() const { return {scores_, scores_, weights_}; }
+
+  [[nodiscard]] double score_of(double x) const {
+    const double place = (x - first_guide_) * guide_unit_;
+    if (!(place > 0 && place < kGuides)) return across(values_, scores_, x);
+    const auto g = static_cast<int>(place);
+    return across(values_, scores_, x, guides_[g], guides_[g + 1] - guides_[g] + 1);
+  }
   [[nodiscard]] double value_at(double score) const { return across(scores_, values_, score); }
   [[nodiscard]] bool is_identity() const { return values_.empty(); }
 
@@ -36,16 +55,26 @@ class Bridge {
   }
 
  private:
+  static constexpr int kGuides = 1024;
+
   static double across(const std::vector<double>& from, const std::vector<double>& to, double x) {
-    if (from.empty()) return x;
-    std::size_t i = 0;
-    for (std::size_t span = from.size() - 1; span > 1; span -= span / 2)
+    return from.empty() ? x : across(from, to, x, 0, from.size() - 1);
+  }
+
+  /// Within so many steps of the table, from the ith.
+  static double across(const std::vector<double>& from, const std::vector<double>& to, double x,
+                       std::size_t i, std::size_t steps) {
+    for (std::size_t span = std::max<std::size_t>(steps, 2); span > 1; span -= span / 2)
       i += from[i + span / 2] <= x ? span / 2 : 0;
     return to[i] + (to[i + 1] - to[i]) * ((x - from[i]) / (from[i + 1] - from[i]));
   }
 
   std::vector<double> values_;
   std::vector<double> scores_;
+  std::vector<double> weights_;
+  std::vector<std::size_t> guides_;
+  double first_guide_ = 0;
+  double guide_unit_ = 0;
 };
 
 /// Each answer takes the first refinement that meets the tolerance, so it does not depend on what was asked
@@ -115,8 +144,7 @@ class SampledMarginal : public Marginal {
       std::vector<double> scores(values.size());
       std::transform(values.begin(), values.end(), scores.begin(),
                      [&](double x) { return std::clamp(bridge_.score_of(x), -20.0, 20.0); });
-      own.scores.emplace(cloud.nodes, std::move(scores), cloud.noise,
-                         Control{control_.value().scores, control_.value().scores, control_.value().weights});
+      own.scores.emplace(cloud.nodes, std::move(scores), cloud.noise, bridge_.control());
     }
     own.plain.emplace(cloud.nodes, std::move(values), cloud.noise, control_);
     return own;

@@ -100,6 +100,7 @@ void ScrambledValues::bin(const std::optional<Control>& control) {
   double centre = std::transform_reduce(values_.begin(), values_.end(), weights.begin(), 0.0);
   double squares = 0;
   double distances = 0;
+#pragma omp simd reduction(+ : squares, distances)
   for (std::size_t i = 0; i < values_.size(); ++i) {
     squares += weights[i] * (values_[i] - centre) * (values_[i] - centre);
     distances += weights[i] * std::abs(values_[i] - centre);
@@ -114,22 +115,26 @@ void ScrambledValues::bin(const std::optional<Control>& control) {
   first_edge_ = centre - kBinnedReach * spread_ + bin_width_ / 2;
   below_deviations_.resize(kBins + 2);
   // Sharing a value between two neighbouring bins keeps the estimate continuous in it.
-  const auto share = [&](double value, double weight, const auto& add) {
-    const double place =
-        std::clamp((value - first_edge_) / bin_width_ + 0.5, 0.0, static_cast<double>(kBins));
-    const auto b = static_cast<std::size_t>(place);
+  const auto share = [first = first_edge_, unit = 1 / bin_width_](double value, double weight,
+                                                                  const auto& add) {
+    const double place = std::clamp((value - first) * unit + 0.5, 0.0, static_cast<double>(kBins));
+    const auto b = static_cast<int>(place);
     const double upper_part = weight * (place - static_cast<double>(b));
     add(b, weight - upper_part);
     add(b + 1, upper_part);
   };
-  const double even = control ? 1 / static_cast<double>(values_.size()) : 0;
+  const double even = 1 / static_cast<double>(values_.size());
   std::array<double, kScrambles> totals{};
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
+    std::array<double, kBins + 2> own{};
+    double total = 0;
     for (; i < nodes_->class_ends[c]; ++i) {
-      share(values_[i], weights[i] - even,
-            [&](std::size_t b, double part) { below_deviations_[b][c] += part; });
-      totals[c] += weights[i] - even;
+      const double excess = control ? weights[i] - nodes_->baseline_at(i, even) : weights[i];
+      share(values_[i], excess, [&](std::size_t b, double part) { own[b] += part; });
+      total += excess;
     }
+    totals[c] = total;
+    for (std::size_t b = 0; b < own.size(); ++b) below_deviations_[b][c] = own[b];
   }
   below_.resize(kBins + 2);
   for (std::size_t i = 0; control && i < control->values.size(); ++i) {

@@ -9,18 +9,25 @@ namespace {
 
 class SliceDensity {
  public:
-  SliceDensity(const Lattice& lattice, std::size_t axis, double noise) : noise_(noise) {
+  /// The slices midway between the lattice's own may be null.
+  SliceDensity(const Lattice& lattice, std::size_t axis, const Slices* midway, double noise) : noise_(noise) {
     const Slices& slices = lattice.slices[axis];
-
+    const auto add = [&](double index, double mass, double doubt) {
+      const double t = lattice.frame.steps[axis] * (slices.first + index);
+      places_.push_back(Frame::stretch(t));
+      logs_.push_back(std::log(mass) - Frame::log_slope(t));
+      doubts_.push_back(doubt);
+    };
+    constexpr double kLeastMass = 1e-200;
     for (std::size_t k = 0; k < slices.masses.size(); ++k) {
-      if (!(slices.masses[k] > 1e-200)) {
+      if (!(slices.masses[k] > kLeastMass)) {
         if (places_.empty()) continue;
         break;
       }
-      const double t = lattice.frame.steps[axis] * (slices.first + static_cast<int>(k));
-      places_.push_back(Frame::stretch(t));
-      logs_.push_back(std::log(slices.masses[k]) - Frame::log_slope(t));
-      doubts_.push_back(slices.doubts[k] / slices.masses[k]);
+      const double doubt = slices.doubts[k] / slices.masses[k];
+      if (midway != nullptr && !places_.empty() && midway->masses[k - 1] > kLeastMass)
+        add(static_cast<double>(k) - 0.5, midway->masses[k - 1], std::max(doubt, doubts_.back()));
+      add(static_cast<double>(k), slices.masses[k], doubt);
     }
   }
 
@@ -83,8 +90,8 @@ class SliceDensity {
   std::vector<double> doubts_;
 };
 
-MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t axis) {
-  const SliceDensity slices(lattice, axis, space.noise().error);
+MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t axis, const Slices* midway) {
+  const SliceDensity slices(lattice, axis, midway, space.noise().error);
   if (!slices.is_usable()) return nullptr;
   const double centre = lattice.frame.centre[axis];
   const double sd = lattice.frame.factor[axis * (lattice.slices.size() + 1)];
@@ -96,6 +103,7 @@ MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t 
   add_fan(job.seeds, centre, sd, 6, 9);
   for (const double z : slices.summits()) job.seeds.push_back(centre + sd * z);
   job.most_splits = 20;
+  job.roughness = 0.3;
   const Slices& own = lattice.slices[axis];
   Profile profile = integrate_line(density, job);
   // The slices add up to 1, which shows whether the interpolant has lost any of them.
@@ -136,9 +144,15 @@ MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t 
   MarginalPtr best;
   double least = kInf;
   for (int refinement = 0; on_lattice && space->lattice(refinement) != nullptr; ++refinement) {
-    MarginalPtr marginal = from_slices(*space, *space->lattice(refinement), position);
-    const double excess = marginal ? shortfall(*marginal, space->tolerance()) : kInf;
-    if (excess <= 1) return marginal;
+    MarginalPtr marginal;
+    double excess = kInf;
+    for (const bool doubled : {false, true}) {
+      MarginalPtr attempt = from_slices(*space, *space->lattice(refinement), position,
+                                        doubled ? &space->midway_slices(refinement)[position] : nullptr);
+      const double own = attempt ? shortfall(*attempt, space->tolerance()) : kInf;
+      if (own < excess) std::tie(marginal, excess) = std::pair(std::move(attempt), own);
+      if (excess <= 1) return marginal;
+    }
     const bool has_stalled = excess > 0.7 * least;
     if (excess < least) std::tie(best, least) = std::pair(std::move(marginal), excess);
     if (has_stalled) break;

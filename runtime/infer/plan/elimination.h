@@ -44,6 +44,7 @@ std::optional<Plate> plate_of(const Factors& factors, std::size_t prior);
 /// An unknown with no other factor keeps its prior.
 std::optional<Elimination> eliminate_childless(const Factors& factors, std::size_t prior);
 std::optional<Elimination> eliminate_conjugate(const Factors& factors, std::size_t prior);
+std::optional<Elimination> eliminate_normal_plate(const Factors& factors, std::size_t prior);
 std::optional<Elimination> eliminate_dirichlet(const Factors& factors, std::size_t prior);
 /// Rewrites a Dirichlet or multinomial unknown as a chain of scalar ones.
 Elimination unfold_vector(const Factors& factors, std::size_t prior);

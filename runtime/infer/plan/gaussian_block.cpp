@@ -64,7 +64,9 @@ GaussianBlock::Form GaussianBlock::form_of(const Expr& x) const {
   }
   for (const auto& [unknown, coefficient] : merged) {
     if (coefficient.is(0)) continue;
-    form.offset = form.offset + coefficient * origins[unknown];
+    // The residuals from an origin were rounded at its size.
+    form.offset =
+        form.offset + coefficient * Estimate{origins[unknown], kEpsilon * std::abs(origins[unknown])};
     form.unknowns.push_back(unknown);
     form.coefficients.push_back(coefficient);
   }

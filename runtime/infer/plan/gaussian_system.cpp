@@ -201,9 +201,28 @@ struct GaussianSystem::Assembly {
     entry_by_pair = {};
   }
 
-  [[nodiscard]] Sparse matrix(std::span<const double> point) const {
+  /// A matrix and a factorisation that has analysed its pattern.
+  struct Workspace {
+    explicit Workspace(const Sparse& pattern) : matrix(pattern) { factorisation.analyzePattern(matrix); }
+    Sparse matrix;
+    Factorisation factorisation;
+  };
+
+  [[nodiscard]] Solution factorise(std::span<const double> point) const {
+    std::unique_lock lock(spare_lock);
+    if (spare.empty()) spare.push_back(std::make_unique<Workspace>(pattern));
+    std::unique_ptr<Workspace> workspace = std::move(spare.back());
+    spare.pop_back();
+    lock.unlock();
+    Solution solution = factorise(point, workspace->matrix, workspace->factorisation);
+    lock.lock();
+    spare.push_back(std::move(workspace));
+    return solution;
+  }
+
+  void fill(std::span<const double> point, Sparse& result) const {
     const std::vector<double> outputs = tape.value().run(point, 1);
-    Sparse result = pattern;
+    result.coeffs().setZero();
     double* sums = result.valuePtr();
     for (const Product& product : products) {
       const double scale = outputs[product.first_scale] * outputs[product.second_scale];
@@ -216,13 +235,12 @@ struct GaussianSystem::Assembly {
                                              outputs[product.columns->second + row];
       }
     }
-    return result;
   }
 
   /// With `below` holding the factor's entries.
-  [[nodiscard]] Solution factorise(std::span<const double> point) const {
-    checkpoint();
-    Sparse bordered = matrix(point);
+  [[nodiscard]] Solution factorise(std::span<const double> point, Sparse& bordered,
+                                   Factorisation& factorisation) const {
+    fill(point, bordered);
     const auto diagonal = [&](int j) -> double& {
       return bordered.valuePtr()[bordered.outerIndexPtr()[j + 1] - 1];
     };
@@ -230,7 +248,7 @@ struct GaussianSystem::Assembly {
     // A perfect fit would give a zero pivot, which the library takes for failure.
     const double lift = at_zero > 0 ? at_zero : 1;
     diagonal(n) += lift;
-    const Factorisation factorisation(bordered);
+    factorisation.factorize(bordered);
     Solution solution{
         {{kNaN}, {kNaN}, at_zero},           0, 0, std::vector(n + 1, kNaN), std::vector(n + 1, kNaN),
         std::vector(shape.nonZeros(), kNaN), {}};
@@ -310,6 +328,8 @@ struct GaussianSystem::Assembly {
   std::unordered_map<std::uint64_t, int> entry_by_pair;
   std::vector<std::pair<int, int>> pairs;
   std::vector<long double> totals;
+  mutable std::mutex spare_lock;
+  mutable std::vector<std::unique_ptr<Workspace>> spare;
 };
 
 GaussianSystem::GaussianSystem(std::size_t unknowns, std::span<const GaussianRows> blocks,

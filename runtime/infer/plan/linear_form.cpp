@@ -106,6 +106,8 @@ void gather(const Expr& x, double power, Expr& column, std::vector<std::pair<Exp
   } else if ((op == Op::Mul || op == Op::Div) && splits()) {
     gather(x.arg(0), power, column, scalars);
     gather(x.arg(1), op == Op::Mul ? power : -power, column, scalars);
+  } else if (op == Op::Square && whole) {
+    gather(x.arg(0), 2 * power, column, scalars);
   } else if (op == Op::Sqrt) {
     gather(x.arg(0), power / 2, column, scalars);
   } else if (x.is_constant() || x.size() > 1) {

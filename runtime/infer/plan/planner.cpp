@@ -103,7 +103,11 @@ class Planner {
       const bool is_crowded = source_of(prior).law.discrete() || continuous_count() > kMostLatticeAxes;
       if (is_crowded && accept(eliminate_effects(factors_, prior, context_))) return true;
     }
-    return !block.empty() && !awaits_cases &&
+    if (block.empty() || awaits_cases) return false;
+    const auto whole = std::ranges::find_if(order, [&](std::size_t prior) {
+      return size_of(prior) == block.size() && variables_of(source_of(prior).value) == block;
+    });
+    return (whole != order.end() && accept(eliminate_normal_plate(factors_, *whole))) ||
            accept(eliminate_gaussian(factors_, std::move(block), context_));
   }
 

@@ -8,6 +8,7 @@
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/plan/cases.h"
 #include "runtime/infer/question/collapse.h"
+#include "runtime/infer/question/inner_rule.h"
 #include "runtime/infer/question/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -56,6 +57,23 @@ double spread_of_link(const Scene& scene) {
   return std::isfinite(sd) ? sd / 2 : 0;
 }
 
+/// Infinite if it is not known.
+double typical_variance(const Scene& scene, const Link& link) {
+  auto variance = has_costly_tails(link.law) ? std::nullopt : link.law.variance();
+  if (variance && !variance->is_constant() && scene.cores.size() == 1 &&
+      scene.about({*variance}).links.empty())
+    variance = scene.cores[0]->at_peak(*variance);
+  return variance && variance->is_constant() && variance->value() > 0 ? variance->value() : kInf;
+}
+
+bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
+  const Scene first = scene.about({q});
+  const Scene second = scene.about({r});
+  const Scene joint = scene.about({q, r});
+  return first.links.size() + second.links.size() == joint.links.size() &&
+         first.cores.size() + second.cores.size() == joint.cores.size();
+}
+
 class Averager {
  public:
   Averager(Engine& engine, Demand demand) : engine_(engine), demand_(demand) {}
@@ -77,7 +95,10 @@ class Averager {
       if (by_moments(scene)) continue;
       if (const auto total = by_alternatives(scene)) return *total;
       scene = scene.about({without_coincidences(scene.targets[0], scene)});
+      if (const auto total = by_independence(scene)) return *total;
+      if (const auto total = by_tables(scene)) return *total;
       if (by_tails(scene) || by_listing(scene)) continue;
+      if (integrate_link_inside(scene)) break;
       if (const auto total = by_pieces(scene)) return *total;
       break;
     }
@@ -179,6 +200,28 @@ class Averager {
     return total;
   }
 
+  /// Unless the probability is too small for an absolute error.
+  std::optional<Estimate> by_tables(const Scene& scene) {
+    const auto formula = one_plus_comparison(scene);
+    if (!formula) return std::nullopt;
+    const Estimate chance =
+        integrate_target(engine_, scene.about({*formula}), {Demand::Kind::Probability}) - Estimate{1};
+    return chance.error < 0.01 * chance.value ? std::optional(chance) : std::nullopt;
+  }
+
+  /// Takes out of a bounded product one condition that shares nothing with the rest.
+  std::optional<Estimate> by_independence(const Scene& scene) {
+    if (scene.cores.size() < 2 || !scene.targets[0].bounds().bounded()) return std::nullopt;
+    const Product whole(scene.targets[0]);
+    for (std::size_t i = 0; i < whole.conditions.size() && whole.conditions.size() > 1; ++i) {
+      Product rest = whole;
+      rest.conditions[i] = 1.0;
+      if (are_independent(scene, whole.conditions[i], rest.formula()))
+        return mean(scene, whole.conditions[i]) * mean(scene, rest.formula());
+    }
+    return std::nullopt;
+  }
+
   /// The window to which the product's conditions keep a link, if it appears nowhere else. They are taken
   /// out.
   static std::optional<Window> take_window(Product& product, const Link& link) {
@@ -197,17 +240,18 @@ class Averager {
 
   static bool by_tails(Scene& scene) {
     const Product whole(scene.targets[0]);
+    // Where points are drawn in any case, more of them cost less than an integral at each.
+    const bool is_sampled = std::ranges::any_of(
+        scene.cores, [](const SpacePtr& core) { return core->rule() == Space::Rule::Cubature; });
     // The link in the fewest conditions leaves the fewest corners, and the widest gives the smoothest tail.
     std::vector<std::pair<std::pair<std::ptrdiff_t, double>, const Link*>> order;
     for (const Link& link : scene.links) {
       if (!scene.is_childless(link) || has_alternatives(link) ||
-          (has_costly_tails(link.law) && link.law.is_constant()))
+          (has_costly_tails(link.law) && (link.law.is_constant() || is_sampled)))
         continue;
       const auto uses = std::count_if(whole.conditions.begin(), whole.conditions.end(),
                                       [&](const Expr& x) { return depends_on(x, link.id()); });
-      const auto variance =
-          scene.links.size() > 1 && link.law.is_constant() ? link.law.variance() : std::nullopt;
-      order.push_back({{uses, variance && variance->value() < kInf ? -variance->value() : -kInf}, &link});
+      order.push_back({{uses, scene.links.size() > 1 ? -typical_variance(scene, link) : 0}, &link});
     }
     std::stable_sort(order.begin(), order.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });
@@ -263,7 +307,8 @@ class Averager {
 
   std::optional<Estimate> by_pieces(const Scene& scene) {
     const bool is_one_line = scene.continuous_dimension() <= 1 && !scene.targets[0].bounds().boolean();
-    if (scene.links.empty() || is_one_line || scene.continuous_dimension() == 0) return std::nullopt;
+    if ((scene.links.empty() && scene.cores.size() < 2) || is_one_line || scene.continuous_dimension() == 0)
+      return std::nullopt;
     const std::vector<Expr> pieces = Product(scene.targets[0]).pieces();
     if (pieces.empty() || pieces.size() > pieces_left_) return std::nullopt;
     pieces_left_ -= pieces.size();
@@ -278,14 +323,6 @@ class Averager {
   double listed_ = 1;
   bool is_first_call_ = true;
 };
-
-bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
-  const Scene first = scene.about({q});
-  const Scene second = scene.about({r});
-  const Scene joint = scene.about({q, r});
-  return first.links.size() + second.links.size() == joint.links.size() &&
-         first.cores.size() + second.cores.size() == joint.cores.size();
-}
 
 }  // namespace
 

@@ -180,6 +180,8 @@ std::optional<Control> Draws::control(const Expr& formula, std::size_t count) co
   Nodes grid;
   grid.normalise(std::move(log_weights));
   control.weights = std::move(grid.weights);
+  const std::vector<double> tilts = core.cubature().tilt_along(core.position_of(id).value(), control.scores);
+  for (std::size_t i = 0; i < count; ++i) control.weights[i] *= 1 + tilts[i];
   control.values =
       Tape({&on_axes, 1}, {&id, 1})
           .run(core.cubature().proposal()->quantiles(core.position_of(id).value(), control.scores), count);

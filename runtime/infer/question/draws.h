@@ -4,9 +4,8 @@
 
 namespace bayes {
 
-/// The exact distribution that a formula has over the nodes when their weights are ignored, on a fine grid.
-/// Where the weights are nearly even, the unweighted nodes err almost as the weighted ones do, and that
-/// cancels.
+/// The exact distribution that a formula has over the nodes under their baseline weights, on a fine grid.
+/// Where those are near the true weights, the nodes err alike under both, and that cancels.
 struct Control {
   /// Evenly spaced normal scores, and the formula and the probability at each.
   std::vector<double> scores;

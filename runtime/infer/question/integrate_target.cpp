@@ -4,9 +4,12 @@
 
 #include <numeric>
 
+#include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/draws.h"
 #include "runtime/infer/question/product.h"
+#include "runtime/infer/space/marginal_tails.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/refusal.h"
@@ -15,15 +18,6 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kMostProbedDimensions = 120;
-
-bool has_call(const Expr& g) {
-  bool found = false;
-  visit(g, [&](const Expr& node) {
-    found = found || node.op() == Op::Call;
-    return !found && node.size() == 1;
-  });
-  return found;
-}
 
 Estimate better(const Estimate& a, const Estimate& b) {
   return std::isfinite(b.value) && !(a.error <= b.error) ? b : a;
@@ -78,7 +72,7 @@ Estimate controlled_mean(const Nodes& nodes, std::span<const double> values, dou
   double largest = 0;
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
     for (; i < nodes.class_ends[c]; ++i) {
-      const double term = (nodes.weights[i] - even) * (values[i] - rough);
+      const double term = (nodes.weights[i] - nodes.baseline_at(i, even)) * (values[i] - rough);
       deviations[c] += term;
       largest = std::max(largest, std::abs(term));
     }
@@ -157,6 +151,63 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
   }
 }
 
+/// The probability that one unknown lies in a fixed window, unless it is too small for the marginal's digits.
+std::optional<Estimate> by_marginal(Engine& engine, const SpacePtr& space, const Expr& event) {
+  const auto position = space->position_of(event.node().lowest);
+  if (space->chart().axes.size() < 3 || space->rule() != Space::Rule::Lattice || !event.bounds().boolean() ||
+      event.node().lowest != event.node().highest || !position)
+    return std::nullopt;
+  Window window;
+  for (const Expr& condition : conjuncts(event)) {
+    const auto solved = solve_comparison(condition, space->problem().unknowns[*position].leaf);
+    if (!solved) return std::nullopt;
+    window.intersect(*solved);
+  }
+  if (!(window.lower.value() < window.upper.value())) return std::nullopt;
+  const MarginalPtr marginal = unknown_marginal(engine, space, *position);
+  const Estimate mass =
+      mass_between(marginal->tails(window.lower.value()), marginal->tails(window.upper.value()));
+  return mass.error <= space->tolerance() * std::min(0.5, 10 * mass.value) ? std::optional(mass)
+                                                                           : std::nullopt;
+}
+
+/// A bound bends its unknown's axis, and with it any ridge that the unknown shares with others. So those that
+/// no condition involves go last, and are measured from their regression on the rest.
+Problem straightened(const Space& space, const Expr& g) {
+  Problem problem = space.problem();
+  const std::size_t n = problem.unknowns.size();
+  if (space.rule() != Space::Rule::Lattice || !space.lattice(0)->frame.sheared) return problem;
+  const Peak& peak = space.peaks()[0];
+  const auto is_own_axis = [&](std::size_t j) { return space.chart().unknowns[j].op() == Op::Variable; };
+  const std::vector<Expr> conditions = Product(g).conditions;
+  std::vector<std::size_t> order(n);
+  std::iota(order.begin(), order.end(), 0);
+  const auto free = std::ranges::stable_partition(order, [&](std::size_t j) {
+    return !is_own_axis(j) || std::ranges::any_of(conditions, [&](const Expr& x) {
+      return depends_on(x, problem.unknowns[j].id());
+    });
+  });
+  Matrix covariance;
+  for (const std::size_t j : order) {
+    for (const std::size_t k : order) covariance.push_back(peak.covariance[j * n + k]);
+  }
+  const auto factor = cholesky(covariance, n);
+  if (!factor || conditions.empty() || !problem.conditions.empty()) return problem;
+  const Matrix inverse = inverse_of_lower(*factor, n);
+  for (std::size_t j = 0; j < n; ++j) {
+    problem.unknowns[j] = space.problem().unknowns[order[j]];
+    if (j + free.size() < n) continue;
+    const double sd = (*factor)[j * n + j];
+    Expr centre = peak.point[order[j]];
+    for (std::size_t k = 0; k < j; ++k) {
+      if (is_own_axis(order[k]))
+        centre = centre - sd * inverse[j * n + k] * (problem.unknowns[k].leaf - peak.point[order[k]]);
+    }
+    problem.unknowns[j].frame = {centre, sd};
+  }
+  return problem;
+}
+
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
@@ -187,7 +238,8 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
       mean.error += (negligible + cloud.nodes->total_doubt()) *
                     (std::abs(mean.value) + average.spread +
                      (g.bounds().bounded() ? g.bounds().upper - g.bounds().lower : 0));
-    if (has_call(g)) mean.error += 2 * space->at_peak(g).error;
+    if (any_node(g, [](const Expr& x) { return x.op() == Op::Call && x.size() == 1; }))
+      mean.error += 2 * space->at_peak(g).error;
     const double allowed = allowance(g, average, demand, tolerance);
     if (is_listed ? mean.error <= 1e-11 * std::abs(mean.value) || mean.error <= 1e-12 * average.spread
                   : mean.error <= 0.5 * allowed)
@@ -200,9 +252,15 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     if (has_stalled || mean.error > 1e5 * allowed) break;
   }
   const Problem& base = space->problem();
+  const std::size_t axes = base.unknowns.size();
+  if (axes > 1 && axes == base.continuous_dimension() && !space->peaks().empty()) {
+    if (const auto verdict = divergence_of_marginals(base, space->chart(), space->peaks()[0], g))
+      return {*verdict, 0, static_cast<int>(axes)};
+  }
   Estimate fresh;
   try {
-    fresh = integrate_afresh(base, base.known.value_or(space->log_integral()), g, space->accuracy());
+    fresh = integrate_afresh(straightened(*space, g), base.known.value_or(space->log_integral()), g,
+                             space->accuracy());
   } catch (const Refusal&) {
     // The chance of a window as narrow as rounding is noise, of which only the size is known.
     const Nodes::Average rough = average_on(cloud_of(space, 0), g);
@@ -250,6 +308,7 @@ Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand) {
   const SpacePtr space = engine.space_of(scene);
   if (const auto verdict = g.bounds().bounded() ? std::nullopt : space->divergence().verdict(g))
     return {*verdict, 0, dimension};
+  if (const auto probability = by_marginal(engine, space, g)) return *probability;
   return by_rule(space, g, demand);
 }
 

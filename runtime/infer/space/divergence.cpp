@@ -1,5 +1,6 @@
 #include "runtime/infer/space/divergence.h"
 
+#include "runtime/infer/space/marginal_tails.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/roots.h"
@@ -11,6 +12,19 @@ namespace {
 /// that only the order of a tail is left.
 constexpr std::size_t kRayPoints = 5;
 constexpr double kFarStep = 32;
+
+/// The far step along a logarithmic axis, or a shorter one if an exponential of the unknown overflows first.
+double defined_step(const Integrand& integrand, std::vector<double> point, std::size_t axis,
+                    double direction) {
+  const double start = point[axis];
+  const auto is_defined = [&](double step) {
+    std::array<double, 2> value_and_error{};
+    point[axis] = start + 3 * direction * step;
+    integrand(point.data(), 1, value_and_error.data(), &value_and_error[1]);
+    return value_and_error[1] < kInf;
+  };
+  return is_defined(kFarStep) || is_defined(3) || !is_defined(1.5) ? kFarStep : 1.5;
+}
 
 /// The log of a bound on the magnitude, for where the formula itself overflows.
 Expr log_envelope(const Expr& x, int depth = 0) {
@@ -62,14 +76,17 @@ DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const
   }
   std::vector<std::vector<double>> rows(n);
   std::vector<double> log_lengths;
+  const auto is_exp = [](const Expr& x) { return x.op() == Op::Exp; };
+  const bool has_towers = any_node(chart.log_density, [&](const Expr& x) {
+    return is_exp(x) && x.size() == 1 && any_node(x.arg(0), is_exp);
+  });
   const auto add_rays = [&](const std::vector<double>& base, std::size_t j) {
-    // An axis that is already a logarithm needs no further stretch.
-    const bool is_plain = axes[j].discrete || (chart.unknowns[j].bounds().lower == -kInf &&
-                                               chart.unknowns[j].bounds().upper == kInf &&
-                                               (chart.scales[j] || problem.unknowns[j].frame));
+    const bool is_plain = is_plain_axis(problem, chart, j);
     for (const double direction : {-1.0, 1.0}) {
+      const double step =
+          is_plain || base != centre || !has_towers ? kFarStep : defined_step(integrand, base, j, direction);
       for (std::size_t k = 0; k < kRayPoints; ++k) {
-        const double far = kFarStep * (static_cast<double>(k) - 1);
+        const double far = step * (static_cast<double>(k) - 1);
         const double distance = k == 0 ? 0 : k == 1 ? 8 * sd[j] : is_plain ? sd[j] * std::exp(far) : far;
         for (std::size_t i = 0; i < n; ++i) rows[i].push_back(base[i]);
         double& x = rows[j].back() += direction * distance;

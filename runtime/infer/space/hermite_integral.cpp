@@ -2,24 +2,59 @@
 
 #include <unordered_map>
 
+#include <bit>
+#include <numeric>
+#include <utility>
 #include "runtime/infer/graph/factor.h"
 #include "stdlib/expr/kernels/kernels.h"
+#include "stdlib/expr/kernels/wide.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
 namespace {
 
-using Offset = std::array<double, 2>;
-
-constexpr double kStep = 0.5;
-constexpr std::array<Offset, 7> kStencil = {
-    {{0, 0}, {kStep, 0}, {-kStep, 0}, {0, kStep}, {0, -kStep}, {kStep, kStep}, {-kStep, -kStep}}};
-constexpr std::array<std::size_t, 10> kOrders = {3, 5, 7, 10, 14, 20, 28, 40, 56, 80};
+constexpr std::array<std::size_t, 14> kOrders = {3, 5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 224, 320};
 constexpr int kMostIterations = 60;
 
 constexpr VarId kHoistedIds = kPlaceholderIds + kIdBand / 2;
 
+/// Adds the log weights to the terms, and takes away each cell's height.
+BAYES_WIDE void level_terms(double* terms, std::span<const double> log_weights,
+                            std::span<const double> heights) {
+  for (const double log_weight : log_weights) {
+#pragma omp simd
+    for (std::size_t i = 0; i < heights.size(); ++i) terms[i] += log_weight - heights[i];
+    terms += heights.size();
+  }
+}
+
+/// Each cell's totals of its terms times 1, the first offset and its square.
+using Totals = std::array<std::vector<double>, 3>;
+
+BAYES_WIDE Totals add_terms(const double* terms, std::span<const Offset> offsets, std::size_t cells) {
+  Totals totals = {std::vector<double>(cells), std::vector<double>(cells), std::vector<double>(cells)};
+  double* const masses = totals[0].data();
+  double* const firsts = totals[1].data();
+  double* const seconds = totals[2].data();
+  for (const Offset& offset : offsets) {
+    const double x = offset[0];
+#pragma omp simd
+    for (std::size_t i = 0; i < cells; ++i) {
+      const double term = terms[i] > 0 ? terms[i] : 0;
+      masses[i] += term;
+      firsts[i] += x * term;
+      seconds[i] += x * x * term;
+    }
+    terms += cells;
+  }
+  return totals;
+}
+
 }  // namespace
+
+std::size_t next_order(std::size_t order) {
+  return order < 28 ? order * 5 / 4 + 3 : std::max<std::size_t>(order * 7 / 5, 56);
+}
 
 HermiteIntegral::Tapes HermiteIntegral::compile(const Expr& log_density, std::span<const Unknown> effects,
                                                 std::span<const VarId> outer) {
@@ -64,153 +99,108 @@ HermiteIntegral::Tapes HermiteIntegral::compile(const Expr& log_density, std::sp
 /// The work for a few outer points. Cell g * count + i is group g at point i.
 class HermiteIntegral::Batch {
  public:
-  Batch(const HermiteIntegral& owner, std::span<const double* const> outer, std::size_t first,
-        std::size_t count)
-      : owner_(owner), count_(count) {
-    for (const double* values : outer) inputs_.insert(inputs_.end(), values + first, values + first + count);
-    shared_ = owner.tapes_.shared.run(inputs_, count);
-    for (const Frame& start : owner.starts_) frames_.insert(frames_.end(), count, start);
-    std::vector<Search> searches(frames_.size());
-    const auto stencil = std::span(kStencil).first(owner.effects_ == 1 ? 3 : 7);
-    for (int iteration = 0; iteration <= kMostIterations; ++iteration) {
-      evaluate(stencil);
-      bool settled = true;
-      for (std::size_t g = 0, cell = 0; g < owner.groups_; ++g) {
-        for (std::size_t i = 0; i < count; ++i, ++cell) {
-          if (searches[cell].done) continue;
-          improve(frames_[cell], searches[cell], &values_[g * stencil.size() * count + i]);
-          settled = settled && searches[cell].done;
-          if (iteration == kMostIterations && !searches[cell].done) frames_[cell].centre[0] = kNaN;
-        }
-      }
-      if (settled) break;
+  Batch(const HermiteIntegral& owner, std::span<const double* const> outer,
+        std::span<const std::size_t> points)
+      : owner_(owner),
+        count_(points.size()),
+        cells_(owner.groups_ * count_),
+        frames_(owner.starts_, count_, owner.effects_) {
+    for (const double* values : outer) {
+      for (const std::size_t i : points) inputs_.push_back(values[i]);
     }
-    for (const Search& search : searches) heights_.push_back(search.height);
+    inputs_ = owner.tapes_.shared.run(inputs_, count_);
+    inputs_.resize(inputs_.size() + owner.effects_ * cells_);
   }
 
-  /// Each cell's result.
-  std::vector<double> integrate(const HermiteRule& rule) {
-    std::vector<Offset> offsets;
+  /// Returns whether every frame has settled.
+  bool step() {
+    evaluate(std::span(kStencil).first(owner_.effects_ == 1 ? 3 : 7));
+    return frames_.improve(values_.data());
+  }
+
+  void settle() {
+    for (int iteration = 0; iteration < kMostIterations; ++iteration) {
+      if (step()) return;
+    }
+    frames_.give_up();
+  }
+
+  /// Weighs after one step. Returns the points at which the rule itself shows that to be too few.
+  std::vector<std::size_t> weigh_hastily(const BellRule& rule) {
+    step();
+    weigh(rule);
+    frames_.accept_balanced(totals_[1], totals_[2], totals_[0]);
+    return frames_.unsettled_points();
+  }
+
+  /// Leaves each term over its cell's height in values_, and their totals in totals_.
+  void weigh(const BellRule& rule) {
+    offsets_.clear();
     std::vector<double> log_weights;
     const std::size_t order = rule.nodes.size();
-    for (std::size_t k = 0; k < (owner_.effects_ == 1 ? order : order * order); ++k) {
-      offsets.push_back({rule.nodes[k % order], owner_.effects_ == 1 ? 0 : rule.nodes[k / order]});
-      log_weights.push_back(rule.log_weights[k % order] +
-                            (owner_.effects_ == 1 ? 0 : rule.log_weights[k / order]));
+    const bool has_two = owner_.effects_ == 2;
+    for (std::size_t k = 0; k < (has_two ? order * order : order); ++k) {
+      offsets_.push_back({rule.nodes[k % order], has_two ? rule.nodes[k / order] : 0});
+      log_weights.push_back(rule.log_weights[k % order] + (has_two ? rule.log_weights[k / order] : 0));
     }
-    evaluate(offsets);
-    const auto each_term = [&](const auto& f) {
-      double* term = values_.data();
-      for (std::size_t g = 0; g < owner_.groups_; ++g) {
-        for (std::size_t k = 0; k < offsets.size(); ++k) {
-          for (std::size_t i = 0; i < count_; ++i) f(g * count_ + i, k, *term++);
-        }
-      }
-    };
-    each_term(
-        [&](std::size_t cell, std::size_t k, double& term) { term += log_weights[k] - heights_[cell]; });
-    apply_in_place(Op::Exp, values_);
-    const auto total_of = [&](const auto& weight) {
-      std::vector<double> totals(frames_.size());
-      each_term([&](std::size_t cell, std::size_t k, double term) {
-        totals[cell] += term > 0 ? term * weight(cell, k) : 0;
-      });
-      return totals;
-    };
-    std::vector<double> masses = total_of([](std::size_t, std::size_t) { return 1.0; });
-    if (owner_.result_ == InnerResult::LogIntegral) {
-      for (std::size_t cell = 0; cell < masses.size(); ++cell)
-        masses[cell] *= frames_[cell].factor[0] * frames_[cell].factor[2];
-      apply_in_place(Op::Log, masses);
-      for (std::size_t cell = 0; cell < masses.size(); ++cell) masses[cell] += heights_[cell];
-      return masses;
-    }
-    const auto x = [&](std::size_t cell, std::size_t k) {
-      return owner_.first_scale_.from_axis(frames_[cell].centre[0] + frames_[cell].factor[0] * offsets[k][0]);
-    };
-    std::vector<double> means =
-        total_of([&](std::size_t cell, std::size_t k) { return x(cell, k) / masses[cell]; });
-    if (owner_.result_ == InnerResult::Mean) return means;
-    return total_of([&](std::size_t cell, std::size_t k) {
-      return std::pow(x(cell, k) - means[cell], 2) / masses[cell];
-    });
+    evaluate(offsets_);
+    const double* middle = &values_[order / 2 * (has_two ? order + 1 : 1) * cells_];
+    heights_.assign(middle, middle + cells_);
+    level_terms(values_.data(), log_weights, heights_);
+    apply_in_place(Op::Exp, std::span(values_).first(offsets_.size() * cells_));
+    totals_ = add_terms(values_.data(), offsets_, cells_);
   }
 
-  [[nodiscard]] const Frame& frame(std::size_t group, std::size_t point) const {
-    return frames_[group * count_ + point];
+  /// Each cell's result, after weigh().
+  [[nodiscard]] std::vector<double> results() const {
+    if (owner_.result_ == InnerResult::LogIntegral) {
+      std::vector<double> logs = totals_[0];
+      frames_.scale_masses(logs);
+      apply_in_place(Op::Log, logs);
+      for (std::size_t cell = 0; cell < logs.size(); ++cell) logs[cell] += heights_[cell];
+      return logs;
+    }
+    std::vector<double> moments(totals_[0].size());
+    std::vector<double> places(offsets_.size());
+    for (std::size_t cell = 0; cell < moments.size(); ++cell) {
+      const HermiteFrame frame = frames_.at(cell);
+      for (std::size_t k = 0; k < places.size(); ++k)
+        places[k] = owner_.first_scale_.from_axis(frame.centre[0] + frame.factor[0] * offsets_[k][0]);
+      const double* terms = &values_[cell];
+      const auto average = [&](const auto& f) {
+        double total = 0;
+        for (std::size_t k = 0; k < places.size(); ++k)
+          total += terms[k * cells_] > 0 ? terms[k * cells_] * f(places[k]) : 0;
+        return total / totals_[0][cell];
+      };
+      const double mean = moments[cell] = average([](double x) { return x; });
+      if (owner_.result_ == InnerResult::Variance)
+        moments[cell] = average([&](double x) { return (x - mean) * (x - mean); });
+    }
+    return moments;
+  }
+
+  [[nodiscard]] HermiteFrame frame(std::size_t group, std::size_t point) const {
+    return frames_.at(group * count_ + point);
   }
 
  private:
-  struct Search {
-    Offset previous = {};
-    double height = -kInf;
-    bool done = false;
-  };
-
-  /// Leaves the value of group g at offset k and point i in values_[(g * offsets + k) * count + i].
   void evaluate(std::span<const Offset> offsets) {
-    const std::size_t lanes = offsets.size() * count_;
-    inputs_.resize((shared_.size() / count_ + owner_.effects_ * owner_.groups_) * lanes);
-    double* input = inputs_.data();
-    for (std::size_t row = 0; row < shared_.size(); row += count_) {
-      for (std::size_t k = 0; k < offsets.size(); ++k) input = std::copy_n(&shared_[row], count_, input);
+    values_.resize(std::max(values_.size(), offsets.size() * cells_));
+    for (std::size_t k = 0; k < offsets.size(); ++k) {
+      frames_.place(offsets[k], &inputs_[inputs_.size() - owner_.effects_ * cells_]);
+      owner_.tapes_.groups.run(inputs_.data(), count_, count_, &values_[k * cells_]);
     }
-    for (std::size_t effect = 0; effect < owner_.effects_; ++effect) {
-      for (std::size_t g = 0; g < owner_.groups_; ++g) {
-        for (const auto [a, b] : offsets) {
-          for (const Frame& f : std::span(frames_).subspan(g * count_, count_)) {
-            *input++ =
-                effect == 0 ? f.centre[0] + f.factor[0] * a : f.centre[1] + f.factor[1] * a + f.factor[2] * b;
-          }
-        }
-      }
-    }
-    values_.resize(owner_.groups_ * lanes);
-    owner_.tapes_.groups.run(inputs_.data(), lanes, lanes, values_.data());
-  }
-
-  /// One step of Newton's method, in the frame's own coordinates. `at` has the stencil's values, `count`
-  /// apart.
-  void improve(Frame& frame, Search& search, const double* at) const {
-    const auto rise = [&](std::size_t k) { return at[k * count_] - at[0]; };
-    if (!(at[0] >= search.height - 0.1 - 1e-12 * std::abs(search.height)) || at[0] == -kInf) {
-      search.done = search.height == -kInf;
-      for (const std::size_t j : {0, 1})
-        frame.centre[j] = search.previous[j] + 0.25 * (frame.centre[j] - search.previous[j]);
-      return;
-    }
-    search = {frame.centre, at[0]};
-    const bool has_two = owner_.effects_ == 2;
-    constexpr double kArea = kStep * kStep;
-    constexpr double kLeast = 1.0 / 25;
-    const double a = -(rise(1) + rise(2)) / kArea;
-    const double c = has_two ? std::max(-(rise(3) + rise(4)) / kArea, kLeast) : 1;
-    const double b = has_two ? (-(rise(5) + rise(6)) / kArea - a - c) / 2 : 0;
-    if (!std::isfinite(a + b + c)) {
-      frame.factor = {0.1 * frame.factor[0], 0.1 * frame.factor[1], has_two ? 0.1 * frame.factor[2] : 1};
-      return;
-    }
-    // The lower factor of the inverse of the curvature, and the step in the coordinates that it defines.
-    const double first = 1 / std::sqrt(std::max(has_two ? a - b * b / c : a, kLeast));
-    const double mixed = has_two ? -b / c * first : 0;
-    const double second = has_two ? 1 / std::sqrt(c) : 1;
-    const double second_slope = has_two ? (rise(3) - rise(4)) / (2 * kStep) : 0;
-    const Offset step = {first * (rise(1) - rise(2)) / (2 * kStep) + mixed * second_slope,
-                         second * second_slope};
-    frame.factor = {frame.factor[0] * first, frame.factor[1] * first + frame.factor[2] * mixed,
-                    frame.factor[2] * second};
-    frame.centre[0] += frame.factor[0] * step[0];
-    frame.centre[1] += frame.factor[1] * step[0] + frame.factor[2] * step[1];
-    search.done = std::abs(step[0]) + std::abs(step[1]) < 0.7 &&
-                  std::abs(first - 1) + std::abs(mixed) + std::abs(second - 1) < 0.4;
   }
 
   const HermiteIntegral& owner_;
-
   std::size_t count_;
-  std::vector<Frame> frames_;
+  std::size_t cells_;
+  HermiteFrames frames_;
+  std::vector<Offset> offsets_;
   std::vector<double> heights_;
-  std::vector<double> shared_;
+  Totals totals_;
+  /// What the groups share, then their effects.
   std::vector<double> inputs_;
   std::vector<double> values_;
 };
@@ -223,8 +213,9 @@ HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Unknow
       result_(result),
       first_scale_(effects[0].scale()),
       tapes_(compile(log_density, effects, outer)),
-      rule_(hermite_rule(order)) {
-  Frame start;
+      rule_(bell_rule(order)),
+      inherited_(noise_of(log_density).error) {
+  HermiteFrame start;
   for (std::size_t j = 0; j < effects_; ++j) {
     const auto [centre, spread] = on_axis(effects[j].guess, effects[j].scale());
     start.centre[j] = centre;
@@ -235,13 +226,25 @@ HermiteIntegral::HermiteIntegral(const Expr& log_density, std::span<const Unknow
 
 void HermiteIntegral::evaluate(std::span<const double* const> args, std::span<double> out) const {
   const std::size_t per_batch =
-      std::clamp<std::size_t>(50000 / (groups_ * effects_ * effects_ * order()), 8, 32);
-  for (std::size_t first = 0; first < out.size(); first += per_batch) {
-    const std::size_t count = std::min(per_batch, out.size() - first);
-    const std::vector<double> cells = Batch(*this, args.subspan(2), first, count).integrate(rule_);
-    std::fill_n(&out[first], count, 0.0);
-    for (std::size_t g = 0; g < groups_; ++g) {
-      for (std::size_t i = 0; i < count; ++i) out[first + i] += cells[g * count + i];
+      std::clamp<std::size_t>(std::bit_floor(1024 / groups_), groups_ > 500 ? 8 : 32, 256);
+  std::vector<std::size_t> waiting(out.size());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  for (bool is_hasty = is_hasty_; !waiting.empty(); is_hasty = false) {
+    const std::vector<std::size_t> all = std::exchange(waiting, {});
+    for (std::size_t first = 0; first < all.size(); first += per_batch) {
+      const auto points = std::span(all).subspan(first, std::min(per_batch, all.size() - first));
+      Batch batch(*this, args.subspan(2), points);
+      if (is_hasty) {
+        for (const std::size_t i : batch.weigh_hastily(rule_)) waiting.push_back(points[i]);
+      } else {
+        batch.settle();
+        batch.weigh(rule_);
+      }
+      std::vector<double> cells = batch.results();
+      for (std::size_t g = 1; g < groups_; ++g) {
+        for (std::size_t i = 0; i < points.size(); ++i) cells[i] += cells[g * points.size() + i];
+      }
+      for (std::size_t i = 0; i < points.size(); ++i) out[points[i]] = cells[i];
     }
   }
 }
@@ -256,27 +259,36 @@ Estimate HermiteIntegral::at(std::span<const double> args) const {
 
 Bounds HermiteIntegral::range() const {
   if (result_ == InnerResult::Mean) return Bounds::open(first_scale_.lower, first_scale_.upper);
-  return result_ == InnerResult::Variance ? Bounds::open(0, kInf) : Bounds{};
+  return result_ == InnerResult::Variance ? Bounds::open(0, kInf) : Bounds{-kInf, most_};
 }
 
 double HermiteIntegral::cost() const {
-  const double evaluations = effects_ == 1 ? 9.0 + static_cast<double>(order()) : 21 + std::pow(order(), 2);
-  return tapes_.shared.cost() + evaluations * (tapes_.groups.cost() + 2 * static_cast<double>(groups_));
+  const double evaluations =
+      effects_ == 1 ? (is_hasty_ ? 3.0 : 9.0) + static_cast<double>(order()) : 21 + std::pow(order(), 2);
+  return tapes_.shared.cost() + evaluations * (tapes_.groups.cost() + static_cast<double>(groups_));
 }
 
 bool HermiteIntegral::tune(std::span<const double> points, double allowed_error) {
   const std::size_t count = outer_ == 0 ? 1 : points.size() / outer_;
   std::vector<const double*> outer;
   for (std::size_t j = 0; j < outer_; ++j) outer.push_back(&points[j * count]);
-  const Batch at_peak(*this, outer, 0, 1);
+  std::vector<std::size_t> all(count);
+  std::iota(all.begin(), all.end(), 0);
+  Batch at_peak(*this, outer, std::span(all).first(1));
+  at_peak.settle();
   for (std::size_t g = 0; g < groups_; ++g) {
     if (std::isfinite(at_peak.frame(g, 0).centre[0])) starts_[g] = at_peak.frame(g, 0);
   }
-  Batch batch(*this, outer, 0, count);
+  is_hasty_ = effects_ == 1 && Batch(*this, outer, all).weigh_hastily(bell_rule(5)).empty();
+  Batch batch(*this, outer, all);
+  if (is_hasty_) batch.step();
+  if (!is_hasty_) batch.settle();
   std::vector<std::vector<double>> results;
   const std::size_t most = effects_ == 1 ? kOrders.size() : kOrders.size() - 2;
+  const std::size_t near_points = (count + 1) / 2;
   for (std::size_t k = 0; k < most; ++k) {
-    results.push_back(batch.integrate(hermite_rule(kOrders[k])));
+    batch.weigh(bell_rule(kOrders[k]));
+    results.push_back(batch.results());
     if (k < 2) continue;
     // The points around the peak lie where there is less mass, so their errors count for less.
     double error = 0;
@@ -287,11 +299,13 @@ bool HermiteIntegral::tune(std::span<const double> points, double allowed_error)
       double next = 0;
       for (std::size_t g = 0; g < groups_; ++g)
         next += std::abs(results[k - 1][g * count + i] - results[k][g * count + i]);
-      const double own = (std::abs(total) + next) * (i == 0 ? 1.5 : 0.3);
+      // A bounded integral is averaged, not multiplied, so where it is small its error counts for less.
+      const double share = most_ < kInf ? std::min(1.0, std::exp(results[k][i] - results[k][0])) : 1;
+      const double own = share * (std::abs(total) + next) * (i == 0 ? 1.5 : i < near_points ? 0.3 : 0.005);
       error = std::isnan(own) ? kInf : std::max(error, own);
     }
     if (error <= allowed_error && kOrders[k - 2] >= least_order_) {
-      rule_ = hermite_rule(least_order_ = kOrders[k - 2]);
+      rule_ = bell_rule(least_order_ = kOrders[k - 2]);
       noise_ = std::max(noise_, error);
       return true;
     }

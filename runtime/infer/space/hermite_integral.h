@@ -3,8 +3,9 @@
 // Adaptive Gauss-Hermite integrals over one or two effects in each of many groups (Liu and Pierce 1994). At
 // each outer point, Newton's method finds every group's peak and curvature, and the rule is placed there.
 
+#include "runtime/infer/space/hermite_frames.h"
 #include "runtime/infer/space/inner_integral.h"
-#include "runtime/quadrature/dense.h"
+#include "runtime/quadrature/bell_rule.h"
 
 namespace bayes {
 
@@ -18,20 +19,19 @@ class HermiteIntegral : public Function {
   [[nodiscard]] Estimate at(std::span<const double> args) const override;
   void evaluate(std::span<const double* const> args, std::span<double> out) const override;
   [[nodiscard]] Bounds range() const override;
-  [[nodiscard]] Estimate noise() const override { return {0, noise_, static_cast<int>(effects_)}; }
+  [[nodiscard]] Estimate noise() const override {
+    return {0, noise_ + inherited_, static_cast<int>(effects_)};
+  }
   [[nodiscard]] double cost() const override;
 
-  /// Chooses the lowest order that is accurate enough at the given outer points, the peak first, and starts
+  /// Chooses the lowest order that is accurate enough at the outer points of a Tuner, and starts
   /// later searches from the peak. False if no order is. Not thread-safe.
   bool tune(std::span<const double> points, double allowed_error);
+  /// Declares a bound on the log integral.
+  void limit_to(double most) { most_ = most; }
   [[nodiscard]] std::size_t order() const { return rule_.nodes.size(); }
 
  private:
-  /// A group's centre, and the lower triangle that scales the rule.
-  struct Frame {
-    std::array<double, 2> centre = {};
-    std::array<double, 3> factor = {1, 0, 1};
-  };
   class Batch;
   /// What is free of the effects is computed once for each outer point, and feeds the rest.
   struct Tapes {
@@ -47,11 +47,22 @@ class HermiteIntegral : public Function {
   InnerResult result_;
   Scale first_scale_;
   Tapes tapes_;
-  HermiteRule rule_;
-  std::vector<Frame> starts_;
+  BellRule rule_;
+  /// The error that the calls in the density bring.
+  double inherited_;
+  std::vector<HermiteFrame> starts_;
+  /// Whether one step from the starts is usually enough.
+  bool is_hasty_ = false;
   /// Set by tuning, which for a later case of the same model can only raise it.
   std::size_t least_order_ = 0;
   double noise_ = 0;
+  double most_ = kInf;
 };
+
+/// An order that is clearly more accurate than this one.
+std::size_t next_order(std::size_t order);
+
+/// Kinks spoil the rule, and heavy tails or mixtures can give a group two peaks.
+bool suits_hermite(const Expr& log_density, std::span<const Unknown> effects);
 
 }  // namespace bayes

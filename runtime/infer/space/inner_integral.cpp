@@ -90,6 +90,10 @@ const Integrand& InnerIntegral::integrand(bool has_lower, bool has_upper) const 
   return integrands_[variant].value();
 }
 
+Profile InnerIntegral::profile(std::span<const double> args) const {
+  return integrate_inner(integrand(false, false), args, tolerance_, -kInf, kInf);
+}
+
 Estimate InnerIntegral::at(std::span<const double> args) const {
   const Unknown& first = inner_[0];
   // A limit that is only the variable's own bound is left to the variable's own scale.
@@ -132,7 +136,7 @@ Estimate InnerIntegral::at(std::span<const double> args) const {
 Bounds InnerIntegral::range() const {
   if (result_ == InnerResult::Mean)
     return Bounds::open(inner_[0].leaf.bounds().lower, inner_[0].leaf.bounds().upper);
-  return result_ == InnerResult::Variance ? Bounds::open(0, kInf) : Bounds{};
+  return result_ == InnerResult::Variance ? Bounds::open(0, kInf) : Bounds{-kInf, most_};
 }
 
 Estimate InnerIntegral::noise() const {

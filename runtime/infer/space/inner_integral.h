@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "runtime/infer/space/problem.h"
+#include "runtime/quadrature/line.h"
 
 namespace bayes {
 
@@ -34,6 +35,13 @@ class InnerIntegral : public Function {
   [[nodiscard]] Estimate noise() const override;
   [[nodiscard]] double cost() const override { return inner_.size() > 1 ? 1e6 : 1e4; }
 
+  /// Declares a bound on the log integral.
+  void limit_to(double most) { most_ = most; }
+  /// The integrand of the first inner variable, on the axis of its own scale. The limits must be its own
+  /// bounds.
+  [[nodiscard]] Profile profile(std::span<const double> args) const;
+  [[nodiscard]] Scale scale() const { return inner_[0].scale(); }
+
  private:
   /// One for each case of the two limits being the variable's own bounds or not.
   [[nodiscard]] const Integrand& integrand(bool has_lower, bool has_upper) const;
@@ -42,6 +50,7 @@ class InnerIntegral : public Function {
   std::vector<Unknown> inner_;
   InnerResult result_;
   double tolerance_;
+  double most_ = kInf;
   mutable std::array<std::once_flag, 4> compiled_;
   mutable std::array<std::optional<Integrand>, 4> integrands_;
 };

@@ -71,7 +71,9 @@ const DivergenceTest& Space::divergence() const {
 
 /// A tail quantile needs a fraction of the tolerance, and nodes are cheap in few dimensions.
 double Space::lattice_tolerance() const {
-  return std::min(std::array{1e-4, 0.05, 0.15}[dimension_ - 1] * tolerance(), 1e-5);
+  return std::min(std::max(std::array{1e-4, 0.05, 0.15}[dimension_ - 1] * tolerance(),
+                           std::min(noise_.error, 0.05 * tolerance())),
+                  1e-5);
 }
 
 double Space::nested_tolerance() const {
@@ -110,16 +112,25 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
     lattices_.clear();
     peaks_.clear();
   }
-  if (dimension_ > 1 || !tuners.empty()) peaks_ = find_peaks(integrand_);
+  // A rough inner rule is uneven enough to pass for many peaks, so it is tuned at the first one.
+  std::optional<Peak> tuned_at;
+  if (!tuners.empty()) {
+    peaks_ = {climb(integrand_.function(), centre)};
+    const bool is_usable = std::isfinite(peaks_[0].height) && cholesky(peaks_[0].covariance, dimension_);
+    if (is_usable && tune(tuners) && peaks_[0].converged) tuned_at = peaks_[0];
+  }
+  if (dimension_ > 1 || !tuners.empty()) peaks_ = find_peaks(integrand_, tuned_at ? tuned_at->point : centre);
   if (taker && dimension_ > 1 && peaks_.size() > 1 &&
       std::all_of(peaks_.begin(), peaks_.end(), [](const Peak& peak) { return peak.converged; })) {
     std::vector<std::vector<Guess>> places;
     for (const Peak& peak : peaks_) places.push_back(guesses_from({&peak, 1}));
     if (taker(places)) return false;
   }
-  if (tune(tuners)) {
+  const bool is_tuned = tuned_at && !peaks_.empty() && distance_from(*tuned_at, peaks_[0].point) < 0.5;
+  if (!is_tuned && tune(tuners)) {
     for (Peak& peak : peaks_) integrand_(peak.point.data(), 1, &peak.height);
   }
+  noise_ = noise_of(chart_.log_density);
   if (dimension_ > 1 && dimension_ <= kMostLatticeAxes && peaks_.size() == 1 && peaks_[0].converged) {
     surrogate_error_ = integrand_.approximate_near(peaks_[0], 0.02 * tolerance());
   }
@@ -191,17 +202,19 @@ void Space::integrate_adaptively() {
 
 bool Space::tune(std::span<const Tuner> tuners) const {
   if (tuners.empty() || peaks_.empty()) return false;
-  constexpr double kReach = 2.5;
+
   const Peak& peak = peaks_[0];
   const std::size_t n = dimension_;
-  const std::size_t count = 1 + 2 * n;
+  const std::size_t count = 1 + 4 * n;
   std::vector<double> points(n * count);
   for (std::size_t k = 0; k < n; ++k) {
     std::fill_n(&points[k * count], count, peak.point[k]);
     for (std::size_t j = 0; j < n; ++j) {
-      const double move = kReach * peak.covariance[k * n + j] / std::sqrt(peak.covariance[j * n + j]);
-      points[k * count + 1 + 2 * j] -= move;
-      points[k * count + 2 + 2 * j] += move;
+      const double move = peak.covariance[k * n + j] / std::sqrt(peak.covariance[j * n + j]);
+      for (const std::size_t side : {0, 1}) {
+        points[k * count + 1 + 2 * j + side] += (side == 0 ? -2.5 : 2.5) * move;
+        points[k * count + 1 + 2 * (n + j) + side] += (side == 0 ? -4 : 4) * move;
+      }
     }
   }
   const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_.ids()).run(points, count);
@@ -280,6 +293,13 @@ const Lattice* Space::lattice(int refinement) const {
     lattices_exhausted_ = !finer || lattices_.size() > kMostLatticeRefinements;
   }
   return refinement < static_cast<int>(lattices_.size()) ? lattices_[refinement].get() : nullptr;
+}
+
+const std::vector<Slices>& Space::midway_slices(int refinement) const {
+  const std::lock_guard lock(lock_);
+  std::vector<Slices>& slices = midway_slices_[refinement];
+  if (slices.empty()) slices = bayes::midway_slices(integrand_, *lattice(refinement));
+  return slices;
 }
 
 const Nodes* Space::nodes(int refinement) const {

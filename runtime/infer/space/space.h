@@ -20,7 +20,7 @@ struct Accuracy {
 };
 
 /// Sharpens the approximations inside a density, given typical values of its unknowns: for each, one number
-/// for the peak and then one for each point around it. Returns whether the density has changed.
+/// for the peak then equally many points near it and far from it. Returns whether the density has changed.
 using Tuner =
     std::function<bool(std::span<const VarId> ids, std::span<const double> points, double allowed_error)>;
 
@@ -58,11 +58,15 @@ class Space {
   /// Nodes on the axes. Each refinement is finer than the one before; null when there is no finer.
   [[nodiscard]] const Nodes* nodes(int refinement) const;
   [[nodiscard]] const Lattice* lattice(int refinement) const;
+  /// Of a lattice that exists.
+  [[nodiscard]] const std::vector<Slices>& midway_slices(int refinement) const;
   /// The function of the first axis, when the rule is Line or Nested.
   [[nodiscard]] const Profile& profile() const { return profile_; }
   /// Quasi-random nodes, whatever the rule. Every axis must be continuous.
   [[nodiscard]] const Cubature& cubature() const;
   [[nodiscard]] const DivergenceTest& divergence() const;
+  /// Shows the tuners the first peak. Returns whether there is one and any of them said yes.
+  [[nodiscard]] bool tune(std::span<const Tuner> tuners) const;
   /// A formula at the peak, with the error of its rounding and its calls. 0 if it has no value there.
   [[nodiscard]] Estimate at_peak(const Expr& formula) const;
   /// Formulas in the unknowns at the nodes, one row after another.
@@ -73,7 +77,7 @@ class Space {
   [[nodiscard]] std::vector<Guess> guesses_from(std::span<const Peak> peaks) const;
   bool try_lattice(const Peak& peak) const;
   void integrate_adaptively();
-  [[nodiscard]] bool tune(std::span<const Tuner> tuners) const;
+
   void measure_noise();
   void record_guesses();
   [[nodiscard]] bool agrees(const Estimate& log_integral, const Estimate& reference) const;
@@ -96,6 +100,7 @@ class Space {
   mutable std::recursive_mutex lock_;
   mutable std::vector<std::unique_ptr<Lattice>> lattices_;
   mutable bool lattices_exhausted_ = false;
+  mutable std::map<int, std::vector<Slices>> midway_slices_;
   mutable std::optional<Nodes> adaptive_nodes_;
   mutable std::unique_ptr<Cubature> cubature_;
   mutable std::optional<DivergenceTest> divergence_;

@@ -5,15 +5,16 @@ namespace bayes {
 namespace {
 
 Report report_credible(const Request& request) {
-  return tabulate_targets(
+  return tabulate_sharply(
       percent(request.level) + " credible interval", {"lower", "upper", "mass"}, request,
-      [&](const Target& target, Section& section) {
-        Portrait portrait(request.posterior, target);
+      [&](const Posterior& posterior, const Target& target, Section& section) {
+        Portrait portrait(posterior, target);
         section.add(target.name,
                     is_text(target)
                         ? portrait.no_numbers(3, section)
                         : portrait.interval(equal_tailed(*portrait.marginal(), request.level), section));
-      });
+      },
+      Retry::UnlessSampled);
 }
 
 }  // namespace

@@ -5,13 +5,15 @@ namespace bayes {
 namespace {
 
 Report report_posterior(const Request& request) {
-  return tabulate_targets("Posterior", {"distribution", "mean", "sd"}, request,
-                          [&](const Target& target, Section& section) {
-                            Portrait portrait(request.posterior, target);
-                            std::vector<Cell> cells = portrait.moments(section);
-                            cells.insert(cells.begin(), portrait.distribution());
-                            section.add(target.name, std::move(cells));
-                          });
+  return tabulate_sharply(
+      "Posterior", {"distribution", "mean", "sd"}, request,
+      [&](const Posterior& posterior, const Target& target, Section& section) {
+        Portrait portrait(posterior, target);
+        std::vector<Cell> cells = portrait.moments(section);
+        cells.insert(cells.begin(), portrait.distribution());
+        section.add(target.name, std::move(cells));
+      },
+      Retry::UnlessSampled);
 }
 
 }  // namespace

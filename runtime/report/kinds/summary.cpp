@@ -5,11 +5,12 @@ namespace bayes {
 namespace {
 
 Report report_summary(const Request& request) {
-  return tabulate_targets("Summary, with the 95% equal-tailed interval",
-                          {"mean", "sd", "median", "lower", "upper"}, request,
-                          [&](const Target& target, Section& section) {
-                            section.add(target.name, Portrait(request.posterior, target).summary(section));
-                          });
+  return tabulate_sharply(
+      "Summary, with the 95% equal-tailed interval", {"mean", "sd", "median", "lower", "upper"}, request,
+      [&](const Posterior& posterior, const Target& target, Section& section) {
+        section.add(target.name, Portrait(posterior, target).summary(section));
+      },
+      Retry::UnlessSampled);
 }
 
 }  // namespace

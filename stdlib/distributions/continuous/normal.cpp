@@ -1,4 +1,5 @@
 #include "stdlib/distributions/scalar_family.h"
+#include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/math/gaussian.h"
 
 namespace bayes {
@@ -33,7 +34,8 @@ constinit const Standard::Numerics kStandardNormal{
     .support = kRealLine,
     .tails = [](Shapes, double z) { return normal_tails(z); },
     .guess = [](Shapes, double p) { return normal_quantile(p); },
-    .guess_is_exact = true};
+    .guess_is_exact = true,
+    .log_cdf_in_place = log_normal_cdf_in_place};
 
 extern constinit const ScalarFamily kNormal(
     formulas_of<Normal>(), {Domain::Real, Domain::Positive},

@@ -3,6 +3,21 @@
 #include "stdlib/expr/kernels/kernels.h"
 
 namespace bayes {
+namespace {
+
+template <class Kernel>
+void in_whole_vectors(std::span<double> values, const Kernel& run) {
+  const std::size_t whole = values.size() / kLaneMultiple * kLaneMultiple;
+  run(values.data(), whole);
+  const auto rest = values.subspan(whole);
+  if (rest.empty()) return;
+  std::array<double, kLaneMultiple> padded{};
+  std::copy(rest.begin(), rest.end(), padded.begin());
+  run(padded.data(), padded.size());
+  std::copy_n(padded.begin(), rest.size(), rest.begin());
+}
+
+}  // namespace
 
 const Kernels& kernels() {
   static const Kernels widest = [] {
@@ -16,17 +31,12 @@ const Kernels& kernels() {
 }
 
 void apply_in_place(Op op, std::span<double> values) {
-  const auto run = [op](double* data, std::size_t lanes) {
-    const Operand operand{data, 0, 1};
-    kernels().apply(op, std::array{operand, operand, operand}.data(), {1, lanes}, data);
-  };
-  const std::size_t whole = values.size() / kLaneMultiple * kLaneMultiple;
-  run(values.data(), whole);
-  const auto rest = values.subspan(whole);
-  std::array<double, kLaneMultiple> padded{};
-  std::copy(rest.begin(), rest.end(), padded.begin());
-  run(padded.data(), padded.size());
-  std::copy_n(padded.begin(), rest.size(), rest.begin());
+  in_whole_vectors(values, [op](double* data, std::size_t lanes) {
+    const Operand operand{data, 0, true};
+    kernels().apply(op, &operand, {1, lanes}, data);
+  });
 }
+
+void log_normal_cdf_in_place(std::span<double> values) { in_whole_vectors(values, kernels().log_normal_cdf); }
 
 }  // namespace bayes

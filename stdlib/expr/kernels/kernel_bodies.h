@@ -1,173 +1,242 @@
 #pragma once
 
-// The kernels, written once and compiled for each vector width. Nothing here may call an inline function of
-// another header: the linker could keep a copy that uses instructions the processor lacks.
-
-#include <sleef.h>
+// The kernels, written once and compiled for each vector width, under the rule in vector_math.h.
+// A processor overlaps short loops far better than long ones, so no pass has an exp feed a log.
 
 #include "stdlib/expr/kernels/kernels.h"
-#include "stdlib/expr/node.h"
+#include "stdlib/expr/kernels/vector_math.h"
 
 namespace bayes {
 
-/// Isa gives the vector type V, and exp, log and sqrt on it.
 template <class Isa>
 struct KernelBodies {
+  using Math = VectorMath<Isa>;
   using V = typename Isa::V;
-  static constexpr std::size_t kWidth = sizeof(V) / sizeof(double);
+  static constexpr std::size_t kWidth = Math::kWidth;
 
-  static V load(const double* from) {
-    V x;
-    __builtin_memcpy(&x, from, sizeof x);
-    return x;
-  }
-  static void store(double* to, V x) { __builtin_memcpy(to, &x, sizeof x); }
-  static V all(double x) { return x - V{}; }
-  static V abs(V x) { return x < 0 ? -x : x; }
-  static V max(V a, V b) { return a < b ? b : a; }
+  /// Reads an operand whose kind is known when compiling.
+  template <bool kHasLanes>
+  struct Reader {
+    const double* data;
+    std::size_t row_step;
 
-  /// log(1 + x), from the log of the rounded sum and a first-order correction.
-  static V log1p(V x) {
-    const V rounded = 1 + x;
-    const V correction = (x - (rounded - 1)) / rounded;
-    return Isa::log(rounded) + (abs(correction) < 1 ? correction : all(0));
-  }
-
-  static V logistic(V x) {
-    const V small = Isa::exp(-abs(x));
-    return (x < 0 ? small : all(1)) / (1 + small);
-  }
-
-  /// Stirling's series beyond its leading terms, for x >= 10.
-  static V stirling_tail(V x) {
-    const V r = 1 / x;
-    const V s = r * r;
-    return r * (1.0 / 12 -
-                s * (1.0 / 360 - s * (1.0 / 1260 -
-                                      s * (1.0 / 1680 - s * (1.0 / 1188 - s * (691.0 / 360360 - s / 156))))));
-  }
-
-  /// x (x + 1) ... (x + 9)
-  static V ten_rising(V x) {
-    const V y = x * (x + 9);
-    return y * (y + 8) * (y + 14) * (y + 18) * (y + 20);
-  }
-
-  /// Recomputes, one at a time, the lanes in which a fast formula is out of its range.
-  static V mend(Op op, V fast, V least, V a, V b) {
-    const V checked = least > 0 ? fast * 0 : all(1);
-    for (std::size_t i = 0; i < kWidth; ++i) {
-      if (checked[i] != 0) fast[i] = compute(op, a[i], b[i]);
+    V operator()(std::size_t row, std::size_t lane) const {
+      return kHasLanes ? Math::load(data + row * row_step + lane) : Math::all(data[row * row_step]);
     }
-    return fast;
+  };
+
+  /// Calls the body with a reader for each of so many operands.
+  template <std::size_t kCount, class Body, class... Readers>
+  static void reading(const Operand* operands, const Body& body, Readers... readers) {
+    if constexpr (sizeof...(Readers) == kCount) {
+      body(readers...);
+    } else if (const Operand next = operands[sizeof...(Readers)]; next.has_lanes) {
+      reading<kCount>(operands, body, readers..., Reader<true>{next.data, next.row_step});
+    } else {
+      reading<kCount>(operands, body, readers..., Reader<false>{next.data, next.row_step});
+    }
   }
 
-  static V lgamma(V x) {
-    const V y = x < 10 ? x + 10 : x;
-    const V stirling = (y - 0.5) * Isa::log(y) - y + 0.9189385332046727418 + stirling_tail(y);
-    return mend(Op::Lgamma, stirling - Isa::log(x < 10 ? ten_rising(x) : all(1)), x, x, x);
-  }
-
-  static V log_rising(V a, V n) {
-    const V least = n < 0 ? a + n : a;
-    const V from = least < 10 ? a + 10 : a;
-    const V shift = Isa::log(least < 10 ? ten_rising(a + n) / ten_rising(a) : all(1));
-    const V stirling = (from - 0.5) * log1p(n / from) + n * (Isa::log(from + n) - 1);
-    return mend(Op::LogRising, stirling + (stirling_tail(from + n) - stirling_tail(from)) - shift, least, a,
-                n);
-  }
-
-  template <class F>
-  static void each(const Operand* operands, Block block, double* out, const F& f) {
-    const Operand a = operands[0];
-    const Operand b = operands[1];
-    const Operand c = operands[2];
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      const double* x = a.data + row * a.row_step;
-      const double* y = b.data + row * b.row_step;
-      const double* z = c.data + row * c.row_step;
-      for (const double* end = out + block.lanes; out != end; out += kWidth) {
-        store(out, f(load(x), load(y), load(z)));
-        x += a.lane_step * kWidth;
-        y += b.lane_step * kWidth;
-        z += c.lane_step * kWidth;
+  template <std::size_t kCount, class F>
+  [[gnu::noinline]] static void each(const Operand* operands, Block block, double* out, const F& f) {
+    reading<kCount>(operands, [&f, block, out](auto... readers) {
+      for (std::size_t row = 0; row < block.rows; ++row) {
+        for (std::size_t lane = 0; lane < block.lanes; lane += kWidth)
+          Math::store(out + row * block.lanes + lane, f(readers(row, lane)...));
       }
-    }
+    });
   }
+
+  static V truth(decltype(V{} < V{}) holds) { return holds ? Math::all(1) : Math::all(0); }
 
   static void apply(Op op, const Operand* operands, Block block, double* out) {
-    const auto run = [&](const auto& f) { each(operands, block, out, f); };
+    const auto unary = [&](const auto& f) { each<1>(operands, block, out, f); };
+    const auto binary = [&](const auto& f) { each<2>(operands, block, out, f); };
+    // A second pass takes the first operand and the first pass's result.
+    const auto then = [&](const auto& f) {
+      const Operand both[] = {operands[0], {out, block.lanes, true}};
+      each<2>(both, block, out, f);
+    };
+    const auto exp = [](V a) { return Isa::exp(a); };
+    const auto decay = [](V a) { return Isa::exp(-Math::abs(a)); };
     switch (op) {
-      case Op::Neg: return run([](V a, V, V) { return -a; });
-      case Op::Square: return run([](V a, V, V) { return a * a; });
-      case Op::Sqrt: return run([](V a, V, V) { return Isa::sqrt(a); });
-      case Op::Exp: return run([](V a, V, V) { return Isa::exp(a); });
-      case Op::Log: return run([](V a, V, V) { return Isa::log(a); });
-      case Op::Log1p: return run([](V a, V, V) { return log1p(a); });
-      case Op::Abs: return run([](V a, V, V) { return abs(a); });
-      case Op::Lgamma: return run([](V a, V, V) { return lgamma(a); });
-      case Op::Logistic: return run([](V a, V, V) { return logistic(a); });
-      case Op::Softplus: return run([](V a, V, V) { return max(a, all(0)) + log1p(Isa::exp(-abs(a))); });
-      case Op::Not: return run([](V a, V, V) { return a == 0 ? all(1) : all(0); });
-      case Op::Add: return run([](V a, V b, V) { return a + b; });
-      case Op::Sub: return run([](V a, V b, V) { return a - b; });
-      case Op::Mul: return run([](V a, V b, V) { return a * b; });
-      case Op::Div: return run([](V a, V b, V) { return a / b; });
-      case Op::Min: return run([](V a, V b, V) { return b < a ? b : a; });
-      case Op::Max: return run([](V a, V b, V) { return max(a, b); });
-      case Op::Weigh: return run([](V a, V b, V) { return a == 0 ? all(0) : a * b; });
-      case Op::LogAddExp:
-        return run([](V a, V b, V) { return max(a, b) + log1p(Isa::exp(a == b ? all(0) : -abs(a - b))); });
-      case Op::LogRising: return run([](V a, V b, V) { return b == 0 ? all(0) : log_rising(a, b); });
-      case Op::Less: return run([](V a, V b, V) { return a < b ? all(1) : all(0); });
-      case Op::LessEqual: return run([](V a, V b, V) { return a <= b ? all(1) : all(0); });
-      case Op::Equal: return run([](V a, V b, V) { return a == b ? all(1) : all(0); });
-      case Op::And: return run([](V a, V b, V) { return (a != 0 ? b : a) != 0 ? all(1) : all(0); });
-      case Op::Or: return run([](V a, V b, V) { return (a != 0 ? a : b) != 0 ? all(1) : all(0); });
-      case Op::Select: return run([](V a, V b, V c) { return a != 0 ? b : c; });
+      case Op::Neg: return unary([](V a) { return -a; });
+      case Op::Square: return unary([](V a) { return a * a; });
+      case Op::Sqrt: return unary([](V a) { return Isa::sqrt(a); });
+      case Op::Exp: return unary(exp);
+      case Op::Log: return unary([](V a) { return Isa::log(a); });
+      case Op::Log1p: return unary([](V a) { return Math::log1p(a); });
+      case Op::Abs: return unary([](V a) { return Math::abs(a); });
+      case Op::Sin: return unary([](V a) { return Isa::sin(a); });
+      case Op::Cos: return unary([](V a) { return Isa::cos(a); });
+      case Op::Lgamma: return unary([](V a) { return Math::lgamma(a); });
+      case Op::Not: return unary([](V a) { return truth(a == 0); });
+      case Op::Expm1: unary(exp); return then([](V a, V e) { return Math::expm1(a, e); });
+      case Op::Log1mexp: unary(exp); return then([](V a, V e) { return Math::log1mexp(a, e); });
+      case Op::Logistic:
+        unary(decay);
+        return then([](V a, V e) { return (a < 0 ? e : Math::all(1)) / (1 + e); });
+      case Op::Softplus:
+        unary(decay);
+        return then([](V a, V e) { return Math::max(a, V{}) + Math::log1p(e); });
+      case Op::Add: return binary([](V a, V b) { return a + b; });
+      case Op::Sub: return binary([](V a, V b) { return a - b; });
+      case Op::Mul: return binary([](V a, V b) { return a * b; });
+      case Op::Div: return binary([](V a, V b) { return a / b; });
+      case Op::Pow: return binary([](V a, V b) { return Isa::pow(a, b); });
+      case Op::Min: return binary([](V a, V b) { return b < a ? b : a; });
+      case Op::Max: return binary([](V a, V b) { return Math::max(a, b); });
+      case Op::Weigh: return binary([](V a, V b) { return a == 0 ? V{} : a * b; });
+      case Op::LogAddExp: return log_add_exp(operands, block, out);
+      case Op::LogRising: return binary([](V a, V b) { return b == 0 ? V{} : Math::log_rising(a, b); });
+      case Op::Deviance: return binary([](V a, V b) { return Math::deviance(a, b); });
+      case Op::Less: return binary([](V a, V b) { return truth(a < b); });
+      case Op::LessEqual: return binary([](V a, V b) { return truth(a <= b); });
+      case Op::Equal: return binary([](V a, V b) { return truth(a == b); });
+      case Op::And: return binary([](V a, V b) { return truth((a != 0 ? b : a) != 0); });
+      case Op::Or: return binary([](V a, V b) { return truth((a != 0 ? a : b) != 0); });
+      case Op::Select: return each<3>(operands, block, out, [](V a, V b, V c) { return a != 0 ? b : c; });
       default:
-        return run([op](V a, V b, V) {
-          for (std::size_t i = 0; i < kWidth; ++i) a[i] = compute(op, a[i], b[i]);
+        return unary([op](V a) {
+          for (std::size_t i = 0; i < kWidth; ++i) a[i] = compute(op, a[i]);
           return a;
         });
     }
   }
 
+  static void exp_of_nearness(const Operand* operands, Block block, double* out) {
+    each<2>(operands, block, out, [](V a, V b) { return Isa::exp(Math::nearness(a, b)); });
+  }
+
+  static void log_add_exp(const Operand* operands, Block block, double* out) {
+    exp_of_nearness(operands, block, out);
+    const Operand all[] = {operands[0], operands[1], {out, block.lanes, true}};
+    each<3>(all, block, out, [](V a, V b, V e) { return Math::max(a, b) + Math::log1p(e); });
+  }
+
   static void multiply_add(const Operand* operands, Block block, double* out) {
-    each(operands, block, out, [](V a, V b, V c) { return a * b + c; });
+    each<3>(operands, block, out, [](V a, V b, V c) { return a * b + c; });
+  }
+
+  /// The totals of a few vectors stay in registers.
+  template <std::size_t kVectors, class Addend>
+  static void combine_lanes(Addend addend, const Operand* pairs, std::size_t count, Block block,
+                            std::size_t lane, double* out) {
+    for (std::size_t row = 0; row < block.rows; ++row) {
+      V totals[kVectors];
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < kVectors; ++v) totals[v] = addend(row, lane + v * kWidth);
+      for (const Operand* pair = pairs; pair != pairs + 2 * count; pair += 2) {
+        const V datum = Math::all(pair[0].data[row]);
+#pragma GCC unroll 4
+        for (std::size_t v = 0; v < kVectors; ++v)
+          totals[v] += datum * Math::load(pair[1].data + lane + v * kWidth);
+      }
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < kVectors; ++v)
+        Math::store(out + row * block.lanes + lane + v * kWidth, totals[v]);
+    }
+  }
+
+  static void combine(const Operand* operands, std::size_t pairs, Block block, double* out) {
+    reading<1>(operands, [&](auto addend) {
+      std::size_t lane = 0;
+      for (; lane + 4 * kWidth <= block.lanes; lane += 4 * kWidth)
+        combine_lanes<4>(addend, operands + 1, pairs, block, lane, out);
+      for (; lane + 2 * kWidth <= block.lanes; lane += 2 * kWidth)
+        combine_lanes<2>(addend, operands + 1, pairs, block, lane, out);
+      for (; lane < block.lanes; lane += kWidth)
+        combine_lanes<1>(addend, operands + 1, pairs, block, lane, out);
+    });
+  }
+
+  static void add_compensated(V part, double* total, double* lost) {
+    part += Math::load(lost);
+    const V before = Math::load(total);
+    const V after = before + part;
+    Math::store(total, after);
+    Math::store(lost, Math::abs(after) < kInf ? part - (after - before) : V{});
   }
 
   static void accumulate(Operand rows, Block block, double* total, double* lost) {
-    for (std::size_t lane = 0; lane < block.lanes; lane += kWidth) {
-      V part = load(lost + lane);
-      for (std::size_t row = 0; row < block.rows; ++row) {
-        part += load(rows.data + row * rows.row_step + lane * rows.lane_step);
+    reading<1>(&rows, [&](auto term) {
+      for (std::size_t lane = 0; lane < block.lanes; lane += kWidth) {
+        V part{};
+        for (std::size_t row = 0; row < block.rows; ++row) part += term(row, lane);
+        add_compensated(part, total + lane, lost + lane);
       }
-      const V before = load(total + lane);
-      const V after = before + part;
-      store(total + lane, after);
-      store(lost + lane, abs(after) < kInf ? part - (after - before) : all(0));
+    });
+  }
+
+  /// The sum of log(1 + x) over a block's rows, for x >= 0, from one logarithm of their product. The product
+  /// is kept less 1, so that small terms keep their digits.
+  template <class Term>
+  static V sum_log1p(const Term& term, std::size_t rows, std::size_t lane) {
+    const auto times = [](V a, V b) { return a * (1 + b) + b; };
+    V chains[4] = {};
+    std::size_t next = 0;
+    for (; next + 4 <= rows; next += 4) {
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < 4; ++k) chains[k] = times(chains[k], term(next + k, lane));
     }
+    for (; next < rows; ++next) chains[0] = times(chains[0], term(next, lane));
+    const V excess = times(times(chains[0], chains[1]), times(chains[2], chains[3]));
+    const V fast = Math::log1p(excess);
+    if (!Isa::any(excess * 0)) return fast;
+    V slow{};
+    for (std::size_t row = 0; row < rows; ++row) slow += Math::log1p(term(row, lane));
+    return excess < kInf ? fast : slow;
+  }
+
+  static void accumulate_log1p(Operand rows, Block block, double* total, double* lost) {
+    reading<1>(&rows, [&](auto term) {
+      for (std::size_t lane = 0; lane < block.lanes; lane += kWidth)
+        add_compensated(sum_log1p(term, block.rows, lane), total + lane, lost + lane);
+    });
+  }
+
+  static void accumulate_log_add_exp(const Operand* operands, Block block, double* scratch, double* total,
+                                     double* lost) {
+    exp_of_nearness(operands, block, scratch);
+    reading<2>(operands, [&](auto a, auto b) {
+      for (std::size_t lane = 0; lane < block.lanes; lane += kWidth) {
+        V part{};
+        for (std::size_t row = 0; row < block.rows; ++row) part += Math::max(a(row, lane), b(row, lane));
+        add_compensated(part + sum_log1p(Reader<true>{scratch, block.lanes}, block.rows, lane), total + lane,
+                        lost + lane);
+      }
+    });
   }
 
   static void accumulate_groups(Operand rows, Block block, const int* groups, double* totals) {
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      double* total = totals + static_cast<std::size_t>(groups[row]) * block.lanes;
-      for (std::size_t lane = 0; lane < block.lanes; lane += kWidth) {
-        store(total + lane,
-              load(total + lane) + load(rows.data + row * rows.row_step + lane * rows.lane_step));
+    reading<1>(&rows, [&](auto term) {
+      for (std::size_t row = 0, end = 0; row < block.rows; row = end) {
+        while (end < block.rows && groups[end] == groups[row]) ++end;
+        double* total = totals + static_cast<std::size_t>(groups[row]) * block.lanes;
+        for (std::size_t lane = 0; lane < block.lanes; lane += kWidth) {
+          V part = term(row, lane);
+          for (std::size_t next = row + 1; next < end; ++next) part += term(next, lane);
+          Math::store(total + lane, Math::load(total + lane) + part);
+        }
       }
-    }
+    });
   }
 
-  static void spread(const double* values, std::size_t count, double* out) {
-    for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t lane = 0; lane < kLaneMultiple; lane += kWidth)
-        store(out + i * kLaneMultiple + lane, all(values[i]));
-    }
+  static void log_normal_cdf(double* values, std::size_t count) {
+    for (std::size_t i = 0; i < count; i += kWidth)
+      Math::store(values + i, Math::log_normal_cdf(Math::load(values + i)));
   }
 
-  static Kernels table() { return {apply, multiply_add, accumulate, accumulate_groups, spread}; }
+  static Kernels table() {
+    return {apply,
+            multiply_add,
+            combine,
+            accumulate,
+            accumulate_log1p,
+            accumulate_log_add_exp,
+            accumulate_groups,
+            log_normal_cdf};
+  }
 };
 
 }  // namespace bayes

@@ -11,12 +11,11 @@ namespace bayes {
 /// Lane counts are multiples of the widest vector.
 inline constexpr std::size_t kLaneMultiple = 8;
 
-/// The value for a row and a lane is at data[row * row_step + lane * lane_step]. With a lane_step of 0,
-/// kLaneMultiple copies of the value lie there.
+/// A row starts at data[row * row_step]. It has a value for each lane, or else one that they share.
 struct Operand {
   const double* data;
   std::size_t row_step;
-  std::size_t lane_step;
+  bool has_lanes;
 };
 
 struct Block {
@@ -25,16 +24,22 @@ struct Block {
 };
 
 struct Kernels {
-  /// An elementwise operator on three operands, of which it reads as many as it has.
+  /// An elementwise operator. Only for exp and log may `out` be the operand.
   void (*apply)(Op op, const Operand* operands, Block block, double* out);
   /// operands[0] * operands[1] + operands[2]
   void (*multiply_add)(const Operand* operands, Block block, double* out);
+  /// operands[0] plus the products of the pairs that follow: a data column, then one row of lanes.
+  void (*combine)(const Operand* operands, std::size_t pairs, Block block, double* out);
   /// Adds the rows to `total`, carrying the rounding in `lost`.
   void (*accumulate)(Operand rows, Block block, double* total, double* lost);
+  /// The same for log(1 + x) of rows that are not negative, and for log(exp(a) + exp(b)).
+  void (*accumulate_log1p)(Operand rows, Block block, double* total, double* lost);
+  void (*accumulate_log_add_exp)(const Operand* operands, Block block, double* scratch, double* total,
+                                 double* lost);
   /// Adds each row to its group's row of `totals`.
   void (*accumulate_groups)(Operand rows, Block block, const int* groups, double* totals);
-  /// Writes kLaneMultiple copies of each value.
-  void (*spread)(const double* values, std::size_t count, double* out);
+  /// In place.
+  void (*log_normal_cdf)(double* values, std::size_t count);
 };
 
 /// The kernels for this processor's widest vectors.
@@ -46,5 +51,6 @@ Kernels avx512_kernels();
 
 /// exp or log of each value, in place.
 void apply_in_place(Op op, std::span<double> values);
+void log_normal_cdf_in_place(std::span<double> values);
 
 }  // namespace bayes

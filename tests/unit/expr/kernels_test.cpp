@@ -32,7 +32,7 @@ std::vector<double> numbers(std::mt19937& random) {
   return values;
 }
 
-Operand whole(const std::vector<double>& values) { return {values.data(), kBlock.lanes, 1}; }
+Operand whole(const std::vector<double>& values) { return {values.data(), kBlock.lanes, true}; }
 
 }  // namespace
 
@@ -73,15 +73,70 @@ TEST_CASE("data are shared by lanes, and a scalar by rows") {
   const std::vector<double> slope = numbers(random);
   const std::vector<double> offset = numbers(random);
   for (const Kernels& width : widths()) {
-    std::vector<double> spread(kBlock.rows * kLaneMultiple);
-    width.spread(data.data(), kBlock.rows, spread.data());
-    const std::array operands = {Operand{spread.data(), kLaneMultiple, 0}, Operand{slope.data(), 0, 1},
+    const std::array operands = {Operand{data.data(), 1, false}, Operand{slope.data(), 0, true},
                                  whole(offset)};
     std::vector<double> got(kCells);
     width.multiply_add(operands.data(), kBlock, got.data());
     for (std::size_t i = 0; i < kCells; ++i)
       CHECK(got[i] ==
             doctest::Approx(data[i / kBlock.lanes] * slope[i % kBlock.lanes] + offset[i]).epsilon(1e-14));
+  }
+}
+
+TEST_CASE("a linear predictor matches its terms added one by one") {
+  std::mt19937 random(4);
+  const std::array x = {numbers(random), numbers(random), numbers(random), numbers(random), numbers(random)};
+  const std::array operands = {whole(x[0]), Operand{x[1].data(), 1, false}, Operand{x[2].data(), 0, true},
+                               Operand{x[3].data(), 1, false}, Operand{x[4].data(), 0, true}};
+  for (const Kernels& width : widths()) {
+    std::vector<double> got(kCells);
+    width.combine(operands.data(), 2, kBlock, got.data());
+    for (std::size_t i = 0; i < kCells; ++i) {
+      const std::size_t row = i / kBlock.lanes;
+      const std::size_t lane = i % kBlock.lanes;
+      CHECK(got[i] ==
+            doctest::Approx(x[0][i] + x[1][row] * x[2][lane] + x[3][row] * x[4][lane]).epsilon(1e-12));
+    }
+  }
+}
+
+TEST_CASE("one logarithm of many rows keeps the digits of tiny terms, and survives huge ones") {
+  std::mt19937 random(5);
+  for (const double size : {1e-200, 1.0, 1e150}) {
+    std::array x = {numbers(random), numbers(random)};
+    for (double& value : x[0]) value = size * std::abs(value);
+    for (const Kernels& width : widths()) {
+      std::array<std::vector<double>, 4> totals;
+      totals.fill(std::vector<double>(kBlock.lanes));
+      std::vector<double> scratch(kCells);
+      width.accumulate_log1p(whole(x[0]), kBlock, totals[0].data(), totals[1].data());
+      width.accumulate_log_add_exp(std::array{whole(x[0]), whole(x[1])}.data(), kBlock, scratch.data(),
+                                   totals[2].data(), totals[3].data());
+      for (std::size_t lane = 0; lane < kBlock.lanes; ++lane) {
+        double logs = 0;
+        double sums = 0;
+        for (std::size_t i = lane; i < kCells; i += kBlock.lanes) {
+          logs += std::log1p(x[0][i]);
+          sums += std::max(x[0][i], x[1][i]) + std::log1p(std::exp(-std::abs(x[0][i] - x[1][i])));
+        }
+        CHECK(totals[0][lane] == doctest::Approx(logs).epsilon(1e-14).scale(1e-300));
+        CHECK(totals[2][lane] == doctest::Approx(sums).epsilon(1e-14));
+      }
+    }
+  }
+}
+
+TEST_CASE("the log of the normal cdf keeps its digits in both tails") {
+  // From mpmath: log(ncdf(z)).
+  const std::vector<double> z = {-50, -20, -3, 0, 0.5, 3, 9, 25};
+  const std::array expected = {-1254.8313611394199,     -203.91715537109727,    -6.607726221510349,
+                               -0.6931471805599453,     -0.3689464152886564,    -0.0013508099647481938,
+                               -1.1285884059538405e-19, -3.056696706382561e-138};
+  for (const Kernels& width : widths()) {
+    std::vector<double> got = z;
+    width.log_normal_cdf(got.data(), got.size());
+    for (std::size_t i = 0; i < z.size(); ++i)
+      CHECK(got[i] / expected[i] == doctest::Approx(1).epsilon(1e-13));
   }
 }
 

@@ -64,7 +64,9 @@ TEST_CASE("a lattice integrates skewed peaks in one to three dimensions") {
     const int dimension = 1 + static_cast<int>(seed % 3);
     const Skewed known(seed, dimension);
     const Integrand f(known.log_density, real_axes(dimension));
-    const auto lattice = integrate_lattice(f, frame_for(find_peaks(f).at(0), false).value(), 1e-7, 2'000'000);
+    const auto lattice = integrate_lattice(
+        f, frame_for(find_peaks(f, std::vector<double>(f.dimension())).at(0), false).value(), 1e-7,
+        2'000'000);
     REQUIRE(lattice);
     known.check(lattice->nodes, 1e-6);
   }
@@ -83,7 +85,7 @@ TEST_CASE("nested lines integrate skewed peaks") {
     CAPTURE(seed);
     const Skewed known(seed, 2);
     const Integrand f(known.log_density, real_axes(2));
-    known.check(nested_nodes(f, find_peaks(f), 1e-8), 1e-6);
+    known.check(nested_nodes(f, find_peaks(f, std::vector<double>(f.dimension())), 1e-8), 1e-6);
   }
 }
 
@@ -110,7 +112,7 @@ TEST_CASE("cubature integrates skewed peaks in four to twelve dimensions") {
     const int dimension = 4 + static_cast<int>(seed);
     const Skewed known(seed, dimension);
     const Integrand f(known.log_density, real_axes(dimension));
-    const Cubature cubature(f, find_peaks(f));
+    const Cubature cubature(f, find_peaks(f, std::vector<double>(f.dimension())));
     // An unlucky point can raise the error, so it is enough that some level meets the tolerance.
     double least_error = kInf;
     for (int level = cubature.first_level(); level <= 4; ++level) {
@@ -125,7 +127,7 @@ TEST_CASE("cubature weighs two peaks") {
   Expr log_density = log_add_exp(-square(real(0) - 4.0), std::log(3.0) - square(real(0) + 4.0));
   for (int j = 1; j < 4; ++j) log_density = log_density - square(real(j));
   const Integrand f(log_density, real_axes(4));
-  const Cubature cubature(f, find_peaks(f));
+  const Cubature cubature(f, find_peaks(f, std::vector<double>(f.dimension())));
   const Nodes& nodes = cubature.nodes(cubature.first_level() + 3);
   check_covers(nodes.log_integral, std::log(4 * pi * pi), 1e-2);
   check_covers(nodes.average(nodes.coordinate(0)).mean, -2, 4e-2);

@@ -1,0 +1,67 @@
+#include "runtime/infer/question/inner_rule.h"
+
+#include "runtime/infer/formula_family.h"
+#include "runtime/infer/question/product.h"
+#include "runtime/infer/space/hermite_integral.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+
+namespace bayes {
+namespace {
+
+bool has_small_core(const Scene& scene, std::size_t links) {
+  return scene.cores.size() == 1 && scene.links.size() == links && scene.continuous_dimension() >= 3 &&
+         (scene.cores[0]->rule() == Space::Rule::Lattice || scene.cores[0]->rule() == Space::Rule::Line) &&
+         std::ranges::none_of(scene.links, [&](const Link& link) {
+           return link.law.has_atoms() || !scene.is_childless(link);
+         });
+}
+
+}  // namespace
+
+bool integrate_link_inside(Scene& scene) {
+  if (!has_small_core(scene, 1)) return false;
+  const Space& core = *scene.cores[0];
+  const Product product(scene.targets[0]);
+  if (!product.conditions.empty()) return false;
+  Expr log_density = scene.links[0].law.log_pdf(scene.links[0].leaf);
+  for (const Expr& factor : product.factors) {
+    if (factor.bounds().lower < 0 || !factor.bounds().bounded()) return false;
+    log_density = log_density + log(factor);
+  }
+  const std::vector effects = {scene.problem().unknowns.back()};
+  if (!suits_hermite(log_density, effects)) return false;
+
+  const auto integral = std::make_shared<HermiteIntegral>(log_density, effects, core.integrand().ids(),
+                                                          InnerResult::LogIntegral, 14);
+  integral->limit_to(std::log(scene.targets[0].bounds().upper));
+  const Tuner tuner = [&](auto, std::span<const double> points, double allowed) {
+    return integral->tune(points, 10 * allowed);
+  };
+  if (!core.tune({&tuner, 1})) return false;
+  std::vector<Expr> args = {-kInf, kInf};
+  for (const Unknown& unknown : core.problem().unknowns) args.push_back(unknown.leaf);
+  scene = scene.about({exp(call(integral, std::move(args)))});
+  return true;
+}
+
+std::optional<Expr> one_plus_comparison(const Scene& scene) {
+  const Product product(scene.targets[0]);
+  if (!has_small_core(scene, 2) || product.conditions.size() != 1 || !product.factors.empty())
+    return std::nullopt;
+  const Link& first = scene.links[1];
+  const Link& second = scene.links[0];
+  const auto window = solve_comparison(product.conditions[0], second.leaf);
+  const auto chance = window ? tabulated_probability(second.law, window->lower, window->upper) : std::nullopt;
+  if (!chance) return std::nullopt;
+  const Abstraction formula(first.law.log_pdf(first.leaf) + log1p(*chance), {&first.leaf, 1});
+  std::vector<Expr> args = {first.leaf.bounds().lower, first.leaf.bounds().upper};
+  args.insert(args.end(), formula.arguments.begin(), formula.arguments.end());
+  const std::vector effects = {scene.problem().unknowns.rbegin()[1]};
+  const auto integral = std::make_shared<InnerIntegral>(formula, effects, InnerResult::LogIntegral,
+                                                        0.02 * scene.cores[0]->tolerance());
+  integral->limit_to(std::log(2.0));
+  return exp(call(integral, std::move(args)));
+}
+
+}  // namespace bayes

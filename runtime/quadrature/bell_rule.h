@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+namespace bayes {
+
+/// Nodes and log weights for an integral over the real line of something like a standard normal density.
+struct BellRule {
+  std::vector<double> nodes;
+  std::vector<double> log_weights;
+};
+
+/// Gauss-Hermite for a low order. Whatever needs more has a long tail or a steep side, and gets a trapezoid
+/// rule with sinh spacing, which reaches further as well as closer with each order.
+BellRule bell_rule(std::size_t order);
+
+}  // namespace bayes
