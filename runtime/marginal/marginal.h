@@ -44,6 +44,7 @@ class Marginal {
   [[nodiscard]] virtual double guess_quantile(double /*p*/) const { return kNaN; }
   /// The smallest x whose cdf reaches p. The default inverts tails().
   [[nodiscard]] virtual Estimate quantile(double p) const;
+  [[nodiscard]] virtual bool has_cheap_quantiles() const { return false; }
   [[nodiscard]] virtual std::optional<Distribution> closed_form() const { return std::nullopt; }
 };
 

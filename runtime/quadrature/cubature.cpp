@@ -15,7 +15,9 @@ namespace {
 
 constexpr double kMostWork = 4e10;
 constexpr double kMostBytes = 4e8;
-constexpr int kMostPilots = 10;
+constexpr std::size_t kMostPatches = 6;
+constexpr std::size_t kLargestPilot = 32768;
+constexpr int kMostPilots = 14;
 /// Below this share of effective points, rare huge weights make the scrambles' spread unreliable.
 constexpr double kLeastEfficiency = 0.01;
 constexpr double kLeastEffectivePoints = 600;
@@ -68,6 +70,7 @@ Cubature::Cubature(const Integrand& f, std::span<const Peak> peaks) : f_(f), sob
   if (proposals_.empty()) refuse(f.dimension());
   const double total = std::reduce(shares_.begin(), shares_.end());
   for (double& share : shares_) share /= total;
+  peaks_ = proposals_.size();
   adapt();
 }
 
@@ -83,28 +86,32 @@ void Cubature::adapt() {
   double best = 0;
   auto kept = std::pair(proposals_, shares_);
   for (int pilot = 0, setbacks = 0;
-       pilot < kMostPilots && (setbacks < 2 || (count < 16384 && f_.cost() < 500)); ++pilot) {
+       pilot < kMostPilots && (setbacks < 3 || (count < kLargestPilot && f_.cost() < 500)); ++pilot) {
     const Batch batch = draw(kScrambles + pilot, 1, 0, count);
     Nodes nodes;
     nodes.normalise(batch.log_weights);
     const double efficiency = effective_size(nodes.weights) / static_cast<double>(count);
-    if (efficiency < 1.1 * best && best > 10 * kLeastEfficiency) ++setbacks;
+    if (efficiency < 1.05 * best && best > 0.6) ++setbacks;
     // A small pilot misses the rare large weights, so a later and larger one is believed over it.
     if (efficiency > 0.7 * best) kept = {proposals_, shares_};
     best = efficiency > 0.7 * best ? efficiency : best;
-    if (efficiency == 0 || efficiency > (pilot == 0 ? 0.98 : 0.93)) break;
+    if (efficiency == 0 || efficiency > 0.98) break;
     const bool has_outliers = std::ranges::max(nodes.weights) * static_cast<double>(count) > 30;
     if (pilot >= 2 && (efficiency < 0.8 || has_outliers))
       std::for_each(proposals_.begin(), proposals_.end(), std::mem_fn(&Proposal::defend));
     refit(batch, tempered(batch.log_weights,
                           std::min(8.0 * static_cast<double>(n) + 30, static_cast<double>(count) / 4)));
+    if (pilot >= 3 && (efficiency < 0.8 || has_outliers) && proposals_.size() < peaks_ + kMostPatches)
+      patch(batch);
     // Where points are cheap, a doubtful fit is tried on more of them, which may show a tail that it misses.
-    const bool is_proven = count >= 8192 || f_.cost() > 500 || efficiency > 0.9;
-    if (is_proven && efficiency > (pilot == 0 ? 0.85 : pilot < 3 ? 0.8 : 0.6)) {
+    const bool is_proven =
+        count >= (efficiency > 0.8 ? 8192 : kLargestPilot) || f_.cost() > 500 || efficiency > 0.9;
+    if (is_proven && pilot > 0 && efficiency > 0.8 && !has_outliers) {
       kept = {proposals_, shares_};
       break;
     }
-    if (f_.cost() * static_cast<double>(count) < 5e7 && count < 16384) count *= 2;
+    if (f_.cost() * static_cast<double>(count) < 5e7 && count < kLargestPilot)
+      count *= pilot == 0 && efficiency > 0.85 ? 4 : 2;
   }
   std::tie(proposals_, shares_) = std::move(kept);
   if (best < kLeastEfficiency) refuse(n);
@@ -135,10 +142,26 @@ void Cubature::refit(const Batch& batch, std::span<const double> weights) {
     if (!(effective_size(own[p]) > 20)) continue;
 
     const bool fits_poorly = effective_size(weights) < 0.85 * static_cast<double>(count);
-    if (auto better = proposals_[p].refitted(batch.points, own[p], fits_poorly))
+    if (auto better = p < peaks_ ? proposals_[p].refitted(batch.points, own[p], fits_poorly)
+                                 : proposals_[p].straightened(batch.points, own[p]))
       proposals_[p] = std::move(*better);
     if (proposals_.size() == 1) proposals_[p].cover_tails(f_.function());
   }
+}
+
+// The variance of an estimate comes from the points in proportion to their squared weights (Raftery and Bao
+// 2010).
+void Cubature::patch(const Batch& batch) {
+  constexpr double kShare = 0.2;
+  std::vector<double> log_squares = batch.log_weights;
+  for (double& value : log_squares) value *= 2;
+  const auto weights = tempered(std::move(log_squares), 6.0 * static_cast<double>(f_.dimension()) + 20);
+  auto added = proposals_[0].straightened(batch.points, weights);
+  if (!added) return;
+  added->defend();
+  proposals_.push_back(std::move(*added));
+  for (double& share : shares_) share *= 1 - kShare;
+  shares_.push_back(kShare);
 }
 
 std::vector<std::vector<double>> Cubature::log_parts(const double* points, std::size_t count) const {

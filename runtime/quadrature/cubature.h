@@ -46,6 +46,8 @@ class Cubature {
   std::vector<double> transform(std::span<double> points, std::vector<double> choices) const;
   /// Each proposal's part of the density, in logarithms.
   [[nodiscard]] std::vector<std::vector<double>> log_parts(const double* points, std::size_t count) const;
+  /// Adds a proposal where the others are too thin.
+  void patch(const Batch& batch);
   void fit_tilt(double efficiency);
   void adapt();
   void refit(const Batch& batch, std::span<const double> weights);
@@ -54,6 +56,8 @@ class Cubature {
   Sobol sobol_;
   std::vector<Proposal> proposals_;
   std::vector<double> shares_;
+  /// The first so many proposals are for peaks, and the rest are patches.
+  std::size_t peaks_ = 0;
   std::optional<Tilt> tilt_;
   int first_level_ = 0;
   mutable std::mutex lock_;

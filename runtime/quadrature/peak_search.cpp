@@ -6,6 +6,7 @@
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/math/gaussian.h"
+#include "stdlib/work/budget.h"
 
 namespace bayes {
 namespace {
@@ -47,14 +48,13 @@ class PeakSearch {
       centre.push_back(axis.centre);
       spread.push_back(axis.spread);
     }
-    try_start(first_start);
+    try_starts({&first_start, 1});
     // Data far from the prior often leave a second peak near the prior.
     bool conflicts = false;
     for (std::size_t j = 0; j < n_ && !peaks_.empty(); ++j)
       conflicts = conflicts || std::abs(peaks_[0].point[j] - centre[j]) > 3 * spread[j];
     const bool suspicious = conflicts || invites_many_peaks(f_);
-    const double climb_cost = 10 * (f_.cost() * static_cast<double>(n_ * (n_ + 3) + 32) / 2 + 3000);
-    const auto climbs = static_cast<std::size_t>(suspicious ? std::clamp(4e6 / climb_cost, 3.0, 24.0) : 1);
+    const auto climbs = static_cast<std::size_t>(suspicious ? std::clamp(4e6 / climb_cost(), 3.0, 24.0) : 1);
     const bool doubtful = peaks_.empty() || !peaks_[0].converged;
     scatter(centre, spread, doubtful ? climbs + 4 : climbs);
     for (double widen = 10; peaks_.empty() && widen < 1e9; widen *= 30) {
@@ -75,13 +75,26 @@ class PeakSearch {
   }
 
  private:
-  void try_start(const Point& start) {
+  /// Climbs side by side, each knowing only the peaks from before.
+  void try_starts(std::span<const Point> starts) {
     std::vector<Peak> settled;
     std::copy_if(peaks_.begin(), peaks_.end(), std::back_inserter(settled),
                  [](const Peak& p) { return p.converged; });
-    Peak peak = climb(f_.function(), start, settled);
+    std::vector<Peak> found(starts.size());
+    const auto ascend = [&](std::size_t i) {
+      found[i] = climb(f_.function(), starts[i], settled);
+      if (has_kinks_ && found[i].height > -kInf) found[i] = broadened(f_.function(), found[i]);
+    };
+    parallel_for(starts.size(), ascend, climb_cost() / 2);
+    for (Peak& peak : found) add(std::move(peak));
+  }
+
+  [[nodiscard]] double climb_cost() const {
+    return 10 * (f_.cost() * static_cast<double>(n_ * (n_ + 3) + 32) / 2 + 3000);
+  }
+
+  void add(Peak peak) {
     if (peak.height == -kInf) return;
-    if (has_kinks_) peak = broadened(f_.function(), peak);
     const auto is_twin = [&](const Peak& other) {
       return distance_from(other, peak.point) < 1 || distance_from(peak, other.point) < 1;
     };
@@ -114,8 +127,10 @@ class PeakSearch {
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(),
                      [&](std::size_t a, std::size_t b) { return values[a] > values[b]; });
+    std::vector<Point> starts;
     for (std::size_t i = 0; i < std::min(climbs, count) && values[order[i]] > -kInf; ++i)
-      try_start(candidates[order[i]]);
+      starts.push_back(candidates[order[i]]);
+    try_starts(starts);
   }
 
   void scatter(const Point& centre, const Point& spread, std::size_t climbs) {

@@ -99,13 +99,50 @@ std::optional<Proposal> Proposal::around(const Peak& peak) {
 
 std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::span<const double> weights,
                                            bool seek_funnel) const {
+  const std::size_t count = weights.size();
+  std::vector<Warp> bent;
+  std::vector<Warp> straight;
+  for (std::size_t j = 0; j < warps_.size(); ++j) {
+    bent.push_back(warp_through(points.subspan(j * count, count), weights));
+    straight.push_back(line_through(points.subspan(j * count, count), weights));
+  }
+  const auto merit = [&](const std::optional<Proposal>& candidate) {
+    if (!candidate) return -kInf;
+    const std::vector<double> logs = candidate->log_densities(points.data(), count, count);
+    double total = 0;
+    for (std::size_t i = 0; i < count; ++i) total += weights[i] > 0 ? weights[i] * logs[i] : 0;
+    return total;
+  };
+  // Warps and funnels can fit better, but they bend any thin ridge that several coordinates share.
+  std::optional<Proposal> best;
+  double most = -kInf;
+  for (const bool has_funnel : {false, true}) {
+    for (const std::vector<Warp>* warps : {&straight, &bent}) {
+      if (has_funnel && !seek_funnel && !funnel_) break;
+      std::optional<Proposal> candidate = refitted(points, weights, *warps, has_funnel);
+      if (const double own = merit(candidate); own > most)
+        std::tie(best, most) = std::pair(std::move(candidate), own);
+    }
+  }
+  return best;
+}
+
+std::optional<Proposal> Proposal::straightened(std::span<const double> points,
+                                               std::span<const double> weights) const {
+  std::vector<Warp> warps;
+  for (std::size_t j = 0; j < warps_.size(); ++j)
+    warps.push_back(line_through(points.subspan(j * weights.size(), weights.size()), weights));
+  return refitted(points, weights, std::move(warps), false);
+}
+
+std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::span<const double> weights,
+                                           std::vector<Warp> warps, bool seek_funnel) const {
   const std::size_t n = warps_.size();
   const std::size_t count = weights.size();
-  std::vector<Warp> warps;
   std::vector<double> scores(n * count);
   for (std::size_t j = 0; j < n; ++j) {
     const auto values = points.subspan(j * count, count);
-    Warp warp = warp_through(values, weights);
+    Warp& warp = warps[j];
     if (!(warp.slope > 0)) return std::nullopt;
     double mean = 0;
     warp.scores_of(values, &scores[j * count]);
@@ -115,9 +152,8 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
     }
     for (std::size_t i = 0; i < count; ++i) scores[j * count + i] -= mean;
     warp.centre += mean * warp.at(0).second;
-    warps.push_back(warp);
   }
-  const std::optional<Funnel> funnel = seek_funnel || funnel_ ? fit_funnel(scores, weights) : std::nullopt;
+  const std::optional<Funnel> funnel = seek_funnel ? fit_funnel(scores, weights) : std::nullopt;
   if (funnel) funnel->apply(scores.data(), count, count, -1, std::vector<double>(count).data());
   for (std::size_t i = 0; i < count; ++i) {
     for (std::size_t j = 0; j < n; ++j) scores[j * count + i] *= std::sqrt(weights[i]);
@@ -133,7 +169,10 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
           std::transform_reduce(&scores[j * count], &scores[j * count] + count, &scores[k * count], 0.0);
       const double before =
           std::inner_product(&factor_[k * n], &factor_[k * n] + k + 1, &factor_[j * n], 0.0);
-      covariance[j * n + k] = covariance[k * n + j] = trust * widening * seen + (1 - trust) * before;
+      // A ridge lies along other scores when the warps change.
+      const double rescaled = before * (warps_[j].at(0).second / warps[j].at(0).second) *
+                              (warps_[k].at(0).second / warps[k].at(0).second);
+      covariance[j * n + k] = covariance[k * n + j] = trust * widening * seen + (1 - trust) * rescaled;
     }
   }
   auto factor = cholesky(covariance, n);
@@ -206,6 +245,7 @@ std::vector<double> Proposal::log_densities(const double* points, std::size_t st
   std::vector<double> totals(count, log_constant());
   for (std::size_t j = 0; j < n; ++j) {
     warps_[j].scores_of({points + j * stride, count}, &z[j * count]);
+    if (warps_[j].is_straight()) continue;
     std::vector<double> scores(&z[j * count], &z[j * count] + count);
     warps_[j].apply(scores, stretches.data());
   }
@@ -248,15 +288,21 @@ void Proposal::cover_tails(const BatchFunction& f) {
     points[i / kScores.size() * count + i] = warps_[i / kScores.size()].at(kScores[i % kScores.size()]).first;
   std::vector<double> heights(count);
   f(points.data(), count, heights.data());
+  const Matrix inverse = inverse_of_lower(factor_, n);
   for (std::size_t i = 0; i < count; ++i) {
+    // A coordinate that the others nearly fix would be stretched off their ridge.
+    const std::size_t lead = i / kScores.size();
+    double precision = 0;
+    for (std::size_t k = lead; k < n; ++k) precision += std::pow(inverse[k * n + lead], 2);
+    if (precision > 16) continue;
     const std::size_t centre = i - i % kScores.size();
     const double drop = heights[i] - heights[centre];
-    Warp& warp = warps_[i / kScores.size()];
+    Warp& warp = warps_[lead];
     double& strength = kScores[i % kScores.size()] < 0 ? warp.far_left : warp.far_right;
     const auto excess = [&] {
       return drop - (log_densities(&points[i], count, 1)[0] - log_densities(&points[centre], count, 1)[0]);
     };
-    for (int attempt = 0; attempt < 8 && drop > -13 && excess() > 0.4 - drop / 10; ++attempt)
+    while (strength < 4 * warp.slope && drop > -13 && drop < 1 && excess() > 0.4 - drop / 10)
       strength = std::max(2 * strength, 0.03 * warp.slope);
   }
 }

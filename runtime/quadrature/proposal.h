@@ -18,6 +18,10 @@ class Proposal {
   [[nodiscard]] std::optional<Proposal> refitted(std::span<const double> points,
                                                  std::span<const double> weights, bool seek_funnel) const;
 
+  /// The same without warps or a funnel, which is quicker to fit and to use.
+  [[nodiscard]] std::optional<Proposal> straightened(std::span<const double> points,
+                                                     std::span<const double> weights) const;
+
   /// Turns independent standard normal coordinates into points, in place, and writes their log densities.
   /// Each point takes a uniform choice too.
   void transform(double* points, std::size_t stride, std::size_t count, const double* choices,
@@ -39,6 +43,9 @@ class Proposal {
 
  private:
   Proposal(std::vector<Warp> warps, Matrix factor) : warps_(std::move(warps)), factor_(std::move(factor)) {}
+  [[nodiscard]] std::optional<Proposal> refitted(std::span<const double> points,
+                                                 std::span<const double> weights, std::vector<Warp> warps,
+                                                 bool seek_funnel) const;
   [[nodiscard]] double log_constant() const;
   /// The share and the scale of each copy.
   [[nodiscard]] std::vector<std::array<double, 2>> copies() const;

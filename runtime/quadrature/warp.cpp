@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include <numeric>
 #include "stdlib/expr/kernels/wide.h"
 
 namespace bayes {
@@ -58,10 +59,20 @@ Warp warp_through(std::span<const double> values, std::span<const double> weight
           up < down ? 0 : bend};
 }
 
+Warp line_through(std::span<const double> values, std::span<const double> weights) {
+  const double mean = std::inner_product(values.begin(), values.end(), weights.begin(), 0.0);
+  double variance = 0;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    variance += weights[i] * (values[i] - mean) * (values[i] - mean);
+  return {mean, std::sqrt(variance)};
+}
+
 void Warp::apply(std::span<double> scores, double* stretches) const { apply_all(*this, scores, stretches); }
 
 void Warp::scores_of(std::span<const double> values, double* scores) const {
-  std::fill_n(scores, values.size(), 0.0);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    scores[i] = is_straight() ? (values[i] - centre) / slope : 0;
+  if (is_straight()) return;
   for (int iteration = 0; iteration < 100 && approach(*this, values, scores) > 0; ++iteration) {
   }
 }

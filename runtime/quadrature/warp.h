@@ -22,6 +22,9 @@ struct Warp {
   double far_left = 0;
   double far_right = 0;
 
+  [[nodiscard]] bool is_straight() const {
+    return left == 0 && right == 0 && far_left == 0 && far_right == 0;
+  }
   /// The value and the derivative.
   [[nodiscard]] std::pair<double, double> at(double score) const {
     const auto [up, up_slope] = ramp(score);
@@ -47,5 +50,7 @@ struct Warp {
 /// The warp through the weighted quantiles near the scores -2, 0 and 2. Its tails are never lighter than
 /// normal.
 Warp warp_through(std::span<const double> values, std::span<const double> weights);
+/// The straight one with their mean and standard deviation.
+Warp line_through(std::span<const double> values, std::span<const double> weights);
 
 }  // namespace bayes

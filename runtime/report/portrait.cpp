@@ -81,7 +81,13 @@ double Portrait::spread() {
 
 Number Portrait::location(Estimate x, Section& section) {
   const Number by_rounding = section.cells.location(x, 0);
-  return by_rounding.accurate ? by_rounding : section.cells.location(x, spread());
+  if (by_rounding.accurate) return by_rounding;
+  if (!sd_ && x.dimension <= 3 && marginal_->has_cheap_quantiles()) {
+    // No standard deviation is less than this share of the interquartile range, and it spares two integrals.
+    if (!least_spread_) least_spread_ = 0.35 * quartile_spread(*marginal_);
+    if (const Number number = section.cells.location(x, *least_spread_); number.accurate) return number;
+  }
+  return section.cells.location(x, spread());
 }
 
 Cell Portrait::distribution() const {

@@ -52,6 +52,7 @@ class Portrait {
   MarginalPtr marginal_;
   std::optional<Estimate> sd_;
   std::optional<double> spread_;
+  std::optional<double> least_spread_;
 };
 
 }  // namespace bayes

@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <thread>
 
 namespace bayes::session {
 
 Supervision::Supervision(const Options& options) : scope_(budget_) {
   using Clock = std::chrono::steady_clock;
-  budget_.threads = options.threads > 0 ? options.threads
-                                        : std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  budget_.threads = std::max(options.threads, 0);
   budget_.memory_bytes = options.memory_bytes;
   if (options.progress) budget_.progress = [&options, this](double share) { options.progress(line, share); };
   if (!options.cancelled && !options.seconds) return;

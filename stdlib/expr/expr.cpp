@@ -43,6 +43,33 @@ std::shared_ptr<Node> column_node(std::shared_ptr<const std::vector<double>> val
   return node;
 }
 
+void set_constant(Node& node, Estimate value) {
+  node.constant = value;
+  node.hash = mix(0, bits(value.value));
+  if (!std::isnan(value.value)) node.bounds = {value.value, value.value, false, false, is_whole(value.value)};
+}
+
+/// An exact infinity, or a small multiple of a half. Otherwise null.
+const Node* common_constant(Estimate value) {
+  static constexpr int kLeast = -4;
+  static constexpr int kHalves = 26;
+  // Never destroyed, since other static objects hold them.
+  static const auto& nodes = *[] {
+    auto* made = new std::array<Node, kHalves + 2>;
+    for (int k = 0; k < kHalves + 2; ++k)
+      set_constant((*made)[k], {k < kHalves ? (k + kLeast) / 2.0 : k == kHalves ? -kInf : kInf});
+    return made;
+  }();
+  if (value.error != 0 || value.dimension != 0) return nullptr;
+  const double place = 2 * value.value - kLeast;
+  const int k = place >= 0 && place < kHalves ? static_cast<int>(place)
+                : value.value < 0             ? kHalves
+                                              : kHalves + 1;
+  return std::bit_cast<std::uint64_t>(nodes[k].constant.value) == std::bit_cast<std::uint64_t>(value.value)
+             ? &nodes[k]
+             : nullptr;
+}
+
 /// Whether the total is the part plus terms that are not negative, which makes their ratio a share.
 bool is_part_of(const Expr& part, const Expr& total, int depth = 0) {
   if (same(part, total)) return true;
@@ -112,11 +139,13 @@ Grouping::Grouping(std::vector<int> groups_by_row, std::size_t groups)
 Expr::Expr(double value) : Expr(Estimate{value}) {}
 
 Expr::Expr(Estimate value) {
+  // The commonest constants need neither an allocation nor a count of their owners.
+  if (const Node* common = common_constant(value)) {
+    node_ = std::shared_ptr<const Node>(std::shared_ptr<const Node>(), common);
+    return;
+  }
   auto node = std::make_shared<Node>();
-  node->constant = value;
-  node->hash = mix(0, bits(value.value));
-  if (!std::isnan(value.value))
-    node->bounds = {value.value, value.value, false, false, is_whole(value.value)};
+  set_constant(*node, value);
   node_ = std::move(node);
 }
 

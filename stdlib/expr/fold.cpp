@@ -40,36 +40,6 @@ Estimate carry(Estimate result, std::span<const Estimate> args, std::span<double
   return result;
 }
 
-Estimate compute_with_error(Op op, const std::array<Estimate, 3>& x) {
-  std::array<double, 3> point = {x[0].value, x[1].value, x[2].value};
-  const auto f = [&] { return compute(op, point[0], point[1], point[2]); };
-  const int dimension = std::max({x[0].dimension, x[1].dimension, x[2].dimension});
-  switch (op) {
-    case Op::Neg: return -x[0];
-    case Op::Square: return x[0] * x[0];
-    case Op::Sqrt: return sqrt(x[0]);
-    case Op::Exp: return exp(x[0]);
-    case Op::Log: return log(x[0]);
-    case Op::Add: return x[0] + x[1];
-    case Op::Sub: return x[0] - x[1];
-    case Op::Mul: return x[0] * x[1];
-    case Op::Div: return x[0] / x[1];
-    case Op::Weigh: return x[0].value == 0 ? Estimate{0, 0, dimension} : x[0] * x[1];
-    case Op::Abs:
-    case Op::Min:
-    case Op::Max: return {f(), std::max(x[0].error, x[1].error), dimension};
-    case Op::Select: return {f(), x[x[0].value != 0 ? 1 : 2].error, dimension};
-    default: break;
-  }
-  const double value = f();
-  const bool whole_power = op == Op::Pow && value == std::floor(value) && std::abs(value) < 0x1p53;
-  if (is_exact(op)) return {value, 0, dimension};
-  const double ulps = op == Op::LogRising || op == Op::Deviance || op == Op::Lgamma ? 4 : 2;
-  const double size = std::abs(value) + (op == Op::LogRising ? std::abs(point[1]) / 4 : 0);
-  const double rounding = whole_power || !std::isfinite(value) ? 0 : ulps * kEpsilon * size;
-  return carry({value, rounding}, x, point, f);
-}
-
 Estimate fold_row(Op op, std::span<const Expr> args, const Function* function, std::size_t row) {
   if (function == nullptr) {
     std::array<Estimate, 3> operands;
@@ -152,6 +122,36 @@ double compute(Op op, double a, double b, double c) {
     case Op::Select: return std::isnan(a) ? a : a != 0 ? b : c;
     default: return kNaN;
   }
+}
+
+Estimate compute_with_error(Op op, const std::array<Estimate, 3>& x) {
+  std::array<double, 3> point = {x[0].value, x[1].value, x[2].value};
+  const auto f = [&] { return compute(op, point[0], point[1], point[2]); };
+  const int dimension = std::max({x[0].dimension, x[1].dimension, x[2].dimension});
+  switch (op) {
+    case Op::Neg: return -x[0];
+    case Op::Square: return x[0] * x[0];
+    case Op::Sqrt: return sqrt(x[0]);
+    case Op::Exp: return exp(x[0]);
+    case Op::Log: return log(x[0]);
+    case Op::Add: return x[0] + x[1];
+    case Op::Sub: return x[0] - x[1];
+    case Op::Mul: return x[0] * x[1];
+    case Op::Div: return x[0] / x[1];
+    case Op::Weigh: return x[0].value == 0 ? Estimate{0, 0, dimension} : x[0] * x[1];
+    case Op::Abs:
+    case Op::Min:
+    case Op::Max: return {f(), std::max(x[0].error, x[1].error), dimension};
+    case Op::Select: return {f(), x[x[0].value != 0 ? 1 : 2].error, dimension};
+    default: break;
+  }
+  const double value = f();
+  const bool whole_power = op == Op::Pow && value == std::floor(value) && std::abs(value) < 0x1p53;
+  if (is_exact(op)) return {value, 0, dimension};
+  const double ulps = op == Op::LogRising || op == Op::Deviance || op == Op::Lgamma ? 4 : 2;
+  const double size = std::abs(value) + (op == Op::LogRising ? std::abs(point[1]) / 4 : 0);
+  const double rounding = whole_power || !std::isfinite(value) ? 0 : ulps * kEpsilon * size;
+  return carry({value, rounding}, x, point, f);
 }
 
 Expr fold(Op op, std::span<const Expr> args, const Function* function) {

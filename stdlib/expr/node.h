@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include <array>
 #include "stdlib/expr/expr.h"
 
 namespace bayes {
@@ -64,6 +65,9 @@ Expr with_args(const Expr& x, std::vector<Expr> args);
 
 /// An elementwise operator on numbers.
 double compute(Op op, double a, double b = 0, double c = 0);
+
+/// The same with their errors carried, and its own rounding added.
+Estimate compute_with_error(Op op, const std::array<Estimate, 3>& x);
 
 /// Folds an elementwise operator, or a call, whose operands are all constant.
 Expr fold(Op op, std::span<const Expr> args, const Function* function = nullptr);

@@ -239,7 +239,11 @@ Simpler simplify_select(const Expr& condition, const Expr& yes, const Expr& no) 
 }
 
 Expr build(Op op, const Expr& a) { return operate(op, std::span(&a, 1)); }
-Expr build(Op op, const Expr& a, const Expr& b) { return operate(op, std::array{a, b}); }
+Expr build(Op op, const Expr& a, const Expr& b) {
+  if (a.node().op == Op::Constant && b.node().op == Op::Constant)
+    return compute_with_error(op, {a.node().constant, b.node().constant});
+  return operate(op, std::array{a, b});
+}
 
 }  // namespace
 

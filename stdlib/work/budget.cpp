@@ -87,7 +87,7 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
   const FlagScope nested(inside_loop);
   Clock::time_point start;
   for (std::size_t i = 0; i < count; ++i) {
-    if (threads > 1 && count - i > 1) {
+    if (threads != 1 && count - i > 1) {
       // The first body often fills a cache for the others, so it does not count as typical.
       if (i == 1) start = Clock::now();
       if (i >= 2)

@@ -11,6 +11,7 @@ namespace bayes {
 
 /// What the host allows a computation. Deep loops reach it through the functions below.
 struct Budget {
+  /// 0 for one on each core.
   int threads = 1;
   std::size_t memory_bytes = std::size_t{4} << 30U;
   /// Called often, from any worker thread. Throws Interrupted to stop the work.

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 #include <utility>
 
 namespace bayes {
 namespace {
 
-/// Starting and joining a thread costs about a third of the first; handing work over, a tenth of the second.
-constexpr double kWorthStartingNs = 3e5;
+/// A second thread has cold caches, and makes every shared count and allocation dearer. Once it runs, handing
+/// work over is cheap.
+constexpr double kWorthStartingNs = 2.5e6;
 constexpr double kWorthSharingNs = 2e4;
 /// Waking a sleeping core is slow, so an idle thread stays alert for this long.
 constexpr std::chrono::microseconds kAlertTime{500};
@@ -37,6 +39,7 @@ bool Crew::can_share(int threads, double nanoseconds, double done) {
   if (has_started_) return idle_ > 0;
   if ((unshared_ += done) + nanoseconds < kWorthStartingNs) return false;
   has_started_ = true;
+  if (threads == 0) threads = HelperThread::cores();
   idle_ = threads - 1;
   for (int i = 1; i < threads; ++i) {
     helpers_.emplace_back([this] {
@@ -44,7 +47,7 @@ bool Crew::can_share(int threads, double nanoseconds, double done) {
       help_until(nullptr, [this] { return is_dismissed_.load(); });
     });
   }
-  return true;
+  return threads > 1;
 }
 
 void Crew::share(const std::function<void(bool)>& work) {

@@ -3,9 +3,11 @@
 #include <atomic>
 #include <condition_variable>
 #include <functional>
+#include <list>
 #include <mutex>
-#include <thread>
 #include <vector>
+
+#include "stdlib/work/helper_thread.h"
 
 namespace bayes {
 
@@ -62,7 +64,7 @@ class Crew {
   /// Until the helpers start, only one thread touches these.
   bool has_started_ = false;
   double unshared_ = 0;
-  std::vector<std::jthread> helpers_;
+  std::list<HelperThread> helpers_;
 };
 
 }  // namespace bayes

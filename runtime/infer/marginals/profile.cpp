@@ -28,6 +28,7 @@ class ProfileMarginal : public Marginal {
 
   [[nodiscard]] Bounds support() const override { return Bounds::open(scale_.lower, scale_.upper); }
   [[nodiscard]] bool has_density() const override { return true; }
+  [[nodiscard]] bool has_cheap_quantiles() const override { return true; }
   [[nodiscard]] Estimate probability(double /*x*/) const override { return {}; }
 
   [[nodiscard]] Tails tails(double x) const override {

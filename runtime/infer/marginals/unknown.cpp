@@ -1,6 +1,7 @@
 // The marginal of one of a space's own unknowns: from the outermost line of a nested rule, or by
 // interpolating the logarithms of a lattice's slices, which are far smoother than the slices themselves.
 
+#include <unordered_map>
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/quadrature/nested.h"
 
@@ -44,34 +45,18 @@ class SliceDensity {
     return found;
   }
 
-  /// Newton's form, adding the nearer and surer neighbour each time, stopped where its next terms are least.
-  [[nodiscard]] std::pair<double, double> at(double z) const {
-    constexpr std::size_t kMostPoints = 14;
+  /// Newton's form, stopped where its next terms are least.
+  [[nodiscard]] std::pair<double, double> at(double z) {
     if (z < lowest() || z > highest()) return {-kInf, 0};
-    std::size_t right = std::clamp<std::size_t>(
+    const std::size_t right = std::clamp<std::size_t>(
         std::upper_bound(places_.begin(), places_.end(), z) - places_.begin(), 1, places_.size() - 1);
-    std::size_t left = right;
     const double share = (z - places_[right - 1]) / (places_[right] - places_[right - 1]);
     const double inherited = doubts_[right - 1] * (1 - share) + doubts_[right] * share;
-    const double suspect = 30 * inherited + 1e-9;
-    std::array<double, kMostPoints> points{};
-    std::array<double, kMostPoints> differences{};
+    const auto& [points, differences] = form_before(right);
+    const std::size_t count = std::min(kMostPoints, places_.size());
     std::array<double, kMostPoints> terms{};
     double basis = 1;
-    std::size_t count = 0;
-    for (; count < std::min(kMostPoints, places_.size()); ++count) {
-      const auto cost = [&](std::size_t k) {
-        return std::abs(places_[k] - z) * (doubts_[k] > suspect && count >= 2 ? 3 : 1);
-      };
-      const std::size_t next =
-          left > 0 && (right == places_.size() || cost(left - 1) < cost(right)) ? --left : right++;
-      points[count] = places_[next];
-      differences[count] = logs_[next];
-      for (std::size_t j = count; j-- > 0;)
-        differences[j] = (differences[j + 1] - differences[j]) / (points[count] - points[j]);
-      terms[count] = differences[0] * basis;
-      basis *= z - points[count];
-    }
+    for (std::size_t k = 0; k < count; basis *= z - points[k++]) terms[k] = differences[k] * basis;
     std::pair<double, double> best = {terms[0], kInf};
     double value = terms[0] + terms[1];
     for (std::size_t k = 2; k + 2 < count; ++k) {
@@ -83,6 +68,36 @@ class SliceDensity {
   }
 
  private:
+  static constexpr std::size_t kMostPoints = 14;
+  struct Form {
+    std::array<double, kMostPoints> points;
+    std::array<double, kMostPoints> differences;
+  };
+
+  /// For the gap that ends at a place. It adds the nearer and surer neighbour each time.
+  const Form& form_before(std::size_t right) {
+    const auto [entry, is_new] = forms_.try_emplace(right);
+    Form& form = entry->second;
+    if (!is_new) return form;
+    const double middle = (places_[right - 1] + places_[right]) / 2;
+    const double suspect = 15 * (doubts_[right - 1] + doubts_[right]) + 1e-9;
+    std::array<double, kMostPoints> table{};
+    for (std::size_t count = 0, left = right; count < std::min(kMostPoints, places_.size()); ++count) {
+      const auto cost = [&](std::size_t k) {
+        return std::abs(places_[k] - middle) * (doubts_[k] > suspect && count >= 2 ? 3 : 1);
+      };
+      const std::size_t next =
+          left > 0 && (right == places_.size() || cost(left - 1) < cost(right)) ? --left : right++;
+      form.points[count] = places_[next];
+      table[count] = logs_[next];
+      for (std::size_t j = count; j-- > 0;)
+        table[j] = (table[j + 1] - table[j]) / (form.points[count] - form.points[j]);
+      form.differences[count] = table[0];
+    }
+    return form;
+  }
+
+  std::unordered_map<std::size_t, Form> forms_;
   double noise_;
 
   std::vector<double> places_;
@@ -91,7 +106,7 @@ class SliceDensity {
 };
 
 MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t axis, const Slices* midway) {
-  const SliceDensity slices(lattice, axis, midway, space.noise().error);
+  SliceDensity slices(lattice, axis, midway, space.noise().error);
   if (!slices.is_usable()) return nullptr;
   const double centre = lattice.frame.centre[axis];
   const double sd = lattice.frame.factor[axis * (lattice.slices.size() + 1)];

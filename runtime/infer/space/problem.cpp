@@ -85,7 +85,7 @@ std::uint64_t Problem::hash() const {
   return key;
 }
 
-Chart::Chart(const Problem& problem) {
+Chart::Chart(const Problem& problem, const std::vector<bool>& unmapped) {
   std::vector<Expr> conditions;
   for (const Expr& condition : problem.conditions)
     std::ranges::copy(conjuncts(condition), std::back_inserter(conditions));
@@ -109,7 +109,9 @@ Chart::Chart(const Problem& problem) {
       return bound.is_constant() ? bound.value()
                                  : values_around(bound, std::span(problem.unknowns).first(j), 0)[0];
     };
-    const Scale scale = scale_for(guess, typical(window.lower), typical(window.upper));
+    const Scale scale = !unmapped.empty() && unmapped[j]
+                            ? Scale{}
+                            : scale_for(guess, typical(window.lower), typical(window.upper));
     if (scale.lower == -kInf && !window.lower.is(-kInf))
       conditions.push_back(less(std::exchange(window.lower, -kInf), Expr::variable(unknown.id(), {})));
     if (scale.upper == kInf && !window.upper.is(kInf))

@@ -39,7 +39,8 @@ struct Problem {
 /// The same integral over unbounded axes, each with the id of its unknown. Conditions that can be solved for
 /// an unknown become the bounds of its map, so that they leave no jump.
 struct Chart {
-  explicit Chart(const Problem& problem);
+  /// The unknowns that are flagged keep their own units, and their bounds become conditions.
+  explicit Chart(const Problem& problem, const std::vector<bool>& unmapped = {});
 
   /// A formula in the unknowns as one in the axes.
   [[nodiscard]] Expr on_axes(const Expr& formula) const;

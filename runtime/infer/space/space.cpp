@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/infer/posterior.h"
+#include "runtime/infer/space/unbend.h"
 #include "runtime/quadrature/nested.h"
 #include "runtime/quadrature/peak_search.h"
 #include "stdlib/expr/rewrite.h"
@@ -30,7 +31,7 @@ Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners, 
       accuracy_(accuracy),
       dimension_(problem_.continuous_dimension()),
       chart_(problem_),
-      integrand_(chart_.log_density, chart_.axes) {
+      integrand_(std::make_unique<Integrand>(chart_.log_density, chart_.axes)) {
   if (chart_.log_density.is(-kInf)) {
     log_integral_ = {-kInf};
     return;
@@ -65,7 +66,7 @@ Estimate Space::at_peak(const Expr& formula) const {
 const DivergenceTest& Space::divergence() const {
   const std::lock_guard lock(lock_);
   if (!divergence_)
-    divergence_.emplace(problem_, chart_, integrand_, peaks_.empty() ? nullptr : peaks_.data());
+    divergence_.emplace(problem_, chart_, *integrand_, peaks_.empty() ? nullptr : peaks_.data());
   return *divergence_;
 }
 
@@ -83,7 +84,7 @@ double Space::nested_tolerance() const {
 
 std::size_t Space::most_nodes() const {
   const double most = std::array{2e4, 2e5, 2e6}[dimension_ - 1];
-  return static_cast<std::size_t>(std::clamp(5e9 / integrand_.cost(), 2e4, most));
+  return static_cast<std::size_t>(std::clamp(5e9 / integrand_->cost(), 2e4, most));
 }
 
 bool Space::agrees(const Estimate& log_integral, const Estimate& reference) const {
@@ -100,7 +101,7 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   for (const Axis& axis : chart_.axes) centre.push_back(axis.centre);
   // A known total shows whether the first peak found holds all the mass, which spares the search.
   if (problem_.known && dimension_ <= kMostLatticeAxes) {
-    peaks_ = {climb(integrand_.function(), centre)};
+    peaks_ = {climb(integrand_->function(), centre)};
     if (peaks_[0].converged) static_cast<void>(tune(tuners));
     noise_ = noise_of(chart_.log_density);
     if (peaks_[0].converged && try_lattice(peaks_[0]) &&
@@ -115,11 +116,12 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   // A rough inner rule is uneven enough to pass for many peaks, so it is tuned at the first one.
   std::optional<Peak> tuned_at;
   if (!tuners.empty()) {
-    peaks_ = {climb(integrand_.function(), centre)};
+    peaks_ = {climb(integrand_->function(), centre)};
     const bool is_usable = std::isfinite(peaks_[0].height) && cholesky(peaks_[0].covariance, dimension_);
     if (is_usable && tune(tuners) && peaks_[0].converged) tuned_at = peaks_[0];
   }
-  if (dimension_ > 1 || !tuners.empty()) peaks_ = find_peaks(integrand_, tuned_at ? tuned_at->point : centre);
+  if (dimension_ > 1 || !tuners.empty())
+    peaks_ = find_peaks(*integrand_, tuned_at ? tuned_at->point : centre);
   if (taker && dimension_ > 1 && peaks_.size() > 1 &&
       std::all_of(peaks_.begin(), peaks_.end(), [](const Peak& peak) { return peak.converged; })) {
     std::vector<std::vector<Guess>> places;
@@ -128,14 +130,15 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   }
   const bool is_tuned = tuned_at && !peaks_.empty() && distance_from(*tuned_at, peaks_[0].point) < 0.5;
   if (!is_tuned && tune(tuners)) {
-    for (Peak& peak : peaks_) integrand_(peak.point.data(), 1, &peak.height);
+    for (Peak& peak : peaks_) (*integrand_)(peak.point.data(), 1, &peak.height);
   }
   noise_ = noise_of(chart_.log_density);
   if (dimension_ > 1 && dimension_ <= kMostLatticeAxes && peaks_.size() == 1 && peaks_[0].converged) {
-    surrogate_error_ = integrand_.approximate_near(peaks_[0], 0.02 * tolerance());
+    surrogate_error_ = integrand_->approximate_near(peaks_[0], 0.02 * tolerance());
   }
   if (dimension_ > kMostLatticeAxes) {
     rule_ = Rule::Cubature;
+    if (!peaks_.empty()) unbend();
     log_integral_ =
         peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
   } else if (dimension_ > 1 && !peaks_.empty() && peaks_[0].converged && try_lattice(peaks_[0])) {
@@ -147,6 +150,14 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   return true;
 }
 
+void Space::unbend() {
+  const std::vector<bool> bends = bending_axes(chart_, *integrand_, peaks_[0]);
+  if (std::ranges::count(bends, true) == 0) return;
+  for (Peak& peak : peaks_) peak = unbent(chart_, bends, peak);
+  chart_ = Chart(problem_, bends);
+  integrand_ = std::make_unique<Integrand>(chart_.log_density, chart_.axes);
+}
+
 bool Space::try_lattice(const Peak& peak) const {
   const auto is_remote = [&](const Peak& other) {
     return other.converged && distance_from(peak, other.point) > 30 &&
@@ -155,7 +166,7 @@ bool Space::try_lattice(const Peak& peak) const {
   if (std::any_of(peaks_.begin(), peaks_.end(), is_remote)) return false;
   const auto frame = frame_for(peak, !problem_.known);
   auto found =
-      frame ? integrate_lattice(integrand_, *frame, lattice_tolerance(), most_nodes()) : std::nullopt;
+      frame ? integrate_lattice(*integrand_, *frame, lattice_tolerance(), most_nodes()) : std::nullopt;
   const auto is_missed = [&](const Peak& other) {
     return !covers(*found, other) &&
            laplace_log_mass(other) > found->nodes.log_integral.value + std::log(1e-4 * lattice_tolerance());
@@ -181,11 +192,11 @@ void Space::integrate_adaptively() {
   }
   rule_ = dimension_ == 0 ? Rule::Sum : chart_.axes.size() == 1 ? Rule::Line : Rule::Nested;
   if (rule_ == Rule::Sum) {
-    adaptive_nodes_ = nested_nodes(integrand_, {}, nested_tolerance());
+    adaptive_nodes_ = nested_nodes(*integrand_, {}, nested_tolerance());
     log_integral_ = adaptive_nodes_->log_integral;
     return;
   }
-  profile_ = integrate_nested(integrand_, peaks_, nested_tolerance());
+  profile_ = integrate_nested(*integrand_, peaks_, nested_tolerance());
   log_integral_ = profile_.log_integral;
 
   if (rule_ == Rule::Line) {
@@ -217,11 +228,11 @@ bool Space::tune(std::span<const Tuner> tuners) const {
       }
     }
   }
-  const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_.ids()).run(points, count);
+  const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_->ids()).run(points, count);
   const double share = n > kMostLatticeAxes ? 0.05 : 0.01;
   bool changed = false;
   for (const Tuner& tuner : tuners)
-    changed = tuner(integrand_.ids(), unknowns, share * tolerance() / static_cast<double>(tuners.size())) ||
+    changed = tuner(integrand_->ids(), unknowns, share * tolerance() / static_cast<double>(tuners.size())) ||
               changed;
   return changed;
 }
@@ -250,7 +261,7 @@ std::vector<Guess> Space::guesses_from(std::span<const Peak> peaks) const {
       row[2 + 2 * k] = std::max(row[2 + 2 * k], peak.point[k] + std::sqrt(peak.covariance[k * n + k]));
     }
   }
-  const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_.ids()).run(points, 1 + 2 * n);
+  const std::vector<double> unknowns = Tape(chart_.unknowns, integrand_->ids()).run(points, 1 + 2 * n);
   std::vector<Guess> guesses;
   for (std::size_t k = 0; k < n; ++k) {
     const double* row = &unknowns[k * (1 + 2 * n)];
@@ -260,7 +271,7 @@ std::vector<Guess> Space::guesses_from(std::span<const Peak> peaks) const {
 }
 
 std::optional<std::size_t> Space::position_of(VarId id) const {
-  const auto& ids = integrand_.ids();
+  const auto& ids = integrand_->ids();
   const auto found = std::find(ids.begin(), ids.end(), id);
   return found == ids.end() ? std::nullopt : std::optional<std::size_t>(found - ids.begin());
 }
@@ -287,7 +298,7 @@ const Lattice* Space::lattice(int refinement) const {
   }
   while (!lattices_.empty() && !lattices_exhausted_ && static_cast<int>(lattices_.size()) <= refinement) {
     const double sharper = lattice_tolerance() * std::pow(0.01, static_cast<double>(lattices_.size()));
-    auto finer = refine_lattice(integrand_, *lattices_.back(), std::array{0.4, 0.7, 0.8}[dimension_ - 1],
+    auto finer = refine_lattice(*integrand_, *lattices_.back(), std::array{0.4, 0.7, 0.8}[dimension_ - 1],
                                 sharper, most_nodes());
     if (finer) lattices_.push_back(std::make_unique<Lattice>(std::move(*finer)));
     lattices_exhausted_ = !finer || lattices_.size() > kMostLatticeRefinements;
@@ -298,35 +309,35 @@ const Lattice* Space::lattice(int refinement) const {
 const std::vector<Slices>& Space::midway_slices(int refinement) const {
   const std::lock_guard lock(lock_);
   std::vector<Slices>& slices = midway_slices_[refinement];
-  if (slices.empty()) slices = bayes::midway_slices(integrand_, *lattice(refinement));
+  if (slices.empty()) slices = bayes::midway_slices(*integrand_, *lattice(refinement));
   return slices;
 }
 
 const Nodes* Space::nodes(int refinement) const {
   if (rule_ == Rule::Cubature) {
     const int level = cubature().first_level() + refinement;
-    return refinement == 0 || level <= Cubature::top_level(integrand_.cost(), dimension_)
+    return refinement == 0 || level <= Cubature::top_level(integrand_->cost(), dimension_)
                ? &cubature().nodes(level)
                : nullptr;
   }
   const std::lock_guard lock(lock_);
   if (lattice(0) != nullptr) return lattice(refinement) != nullptr ? &lattice(refinement)->nodes : nullptr;
   if (refinement > 0) return nullptr;
-  if (!adaptive_nodes_) adaptive_nodes_ = nested_nodes(integrand_, peaks_, nested_tolerance());
+  if (!adaptive_nodes_) adaptive_nodes_ = nested_nodes(*integrand_, peaks_, nested_tolerance());
   if (adaptive_nodes_->size() == 0) throw lost_mass();
   return &*adaptive_nodes_;
 }
 
 const Cubature& Space::cubature() const {
   const std::lock_guard lock(lock_);
-  if (!cubature_) cubature_ = std::make_unique<Cubature>(integrand_, peaks_);
+  if (!cubature_) cubature_ = std::make_unique<Cubature>(*integrand_, peaks_);
   return *cubature_;
 }
 
 std::vector<double> Space::values(std::span<const Expr> formulas, const Nodes& nodes) const {
   std::vector<Expr> on_axes;
   for (const Expr& formula : formulas) on_axes.push_back(chart_.on_axes(formula));
-  return Tape(on_axes, integrand_.ids()).run(nodes.points, nodes.size());
+  return Tape(on_axes, integrand_->ids()).run(nodes.points, nodes.size());
 }
 
 }  // namespace bayes

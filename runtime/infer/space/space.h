@@ -40,7 +40,7 @@ class Space {
   /// With guesses taken from the integral.
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const Chart& chart() const { return chart_; }
-  [[nodiscard]] const Integrand& integrand() const { return integrand_; }
+  [[nodiscard]] const Integrand& integrand() const { return *integrand_; }
   [[nodiscard]] Accuracy accuracy() const { return accuracy_; }
   [[nodiscard]] Rule rule() const { return rule_; }
   [[nodiscard]] double tolerance() const { return accuracy_.tolerance(dimension_); }
@@ -77,6 +77,7 @@ class Space {
   [[nodiscard]] std::vector<Guess> guesses_from(std::span<const Peak> peaks) const;
   bool try_lattice(const Peak& peak) const;
   void integrate_adaptively();
+  void unbend();
 
   void measure_noise();
   void record_guesses();
@@ -89,7 +90,7 @@ class Space {
   Accuracy accuracy_;
   std::size_t dimension_;
   Chart chart_;
-  Integrand integrand_;
+  std::unique_ptr<Integrand> integrand_;
   Rule rule_ = Rule::Sum;
   std::vector<Peak> peaks_;
   Profile profile_;
