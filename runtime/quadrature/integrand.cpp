@@ -104,7 +104,13 @@ void Crossings::scan(std::span<const double> outer, std::span<const double> grid
 }
 
 Integrand::Integrand(const Expr& log_density, std::vector<Axis> axes)
-    : formula_(log_density), axes_(std::move(axes)), ids_(ids_of(axes_)), tape_({&log_density, 1}, ids_) {}
+    : formula_(log_density), axes_(std::move(axes)), ids_(ids_of(axes_)), tape_({&log_density, 1}, ids_) {
+  for (const Expr& term : terms_of(formula_)) {
+    const Expr& unsigned_term = term.op() == Op::Neg ? term.arg(0) : term;
+    if (unsigned_term.is_constant() && std::isfinite(unsigned_term.value()))
+      largest_constant_ = std::max(largest_constant_, std::abs(unsigned_term.value()));
+  }
+}
 
 void Integrand::operator()(const double* points, std::size_t count, double* log_values,
                            double* errors) const {

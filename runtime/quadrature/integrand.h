@@ -47,6 +47,8 @@ class Integrand {
   [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
   [[nodiscard]] const std::vector<VarId>& ids() const { return ids_; }
   [[nodiscard]] const Expr& formula() const { return formula_; }
+  /// The magnitude of the largest constant that the formula adds.
+  [[nodiscard]] double largest_constant() const { return largest_constant_; }
   /// Nanoseconds for each point.
   [[nodiscard]] double cost() const { return tape_.cost() + 2; }
 
@@ -81,6 +83,7 @@ class Integrand {
   std::vector<Axis> axes_;
   std::vector<VarId> ids_;
   Tape tape_;
+  double largest_constant_ = 0;
   std::optional<Surrogate> surrogate_;
   mutable std::once_flag shape_known_;
   mutable Shape shape_;

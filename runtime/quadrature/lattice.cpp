@@ -89,7 +89,8 @@ std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double toler
   pass.inner_runs = runs_above(*footprint, depth);
   pass.runs = std::move(footprint->runs);
   pass.log_integral = nodes.normalise(std::move(footprint->log_values));
-  double rounding = kEpsilon * (8 + 2 * std::abs(pass.log_integral));
+  // A large constant shows that large terms cancel. Their rounding is random, and mostly averages out.
+  double rounding = kEpsilon * (8 + 2 * std::abs(pass.log_integral) + f.largest_constant() / 8);
   for (std::size_t j = 0; j < n; ++j) {
     pass.log_integral += std::log(frame.steps[j] * frame.factor[j * n + j]);
     rounding += kEpsilon * std::abs(frame.centre[j]) / frame.factor[j * n + j];
@@ -156,10 +157,11 @@ std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double
   return std::nullopt;
 }
 
-std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse, double shrink,
-                                      double tolerance, std::size_t most_nodes) {
+std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
+                                      std::span<const double> shrinks, double tolerance,
+                                      std::size_t most_nodes) {
   Frame frame = coarse.frame;
-  for (double& step : frame.steps) step *= shrink;
+  for (std::size_t j = 0; j < frame.steps.size(); ++j) frame.steps[j] *= shrinks[j];
   Pass before = coarse.pass;
   before.number = 0;
   return fill(f, frame, tolerance, most_nodes, before);

@@ -64,9 +64,10 @@ std::optional<Frame> frame_for(const Peak& peak, bool slice_all);
 std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance,
                                          std::size_t most_nodes);
 
-/// One more pass, with every step multiplied by `shrink` and tails followed down to the given tolerance.
-std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse, double shrink,
-                                      double tolerance, std::size_t most_nodes);
+/// One more pass, with each step multiplied by its shrink, and tails followed down to the given tolerance.
+std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
+                                      std::span<const double> shrinks, double tolerance,
+                                      std::size_t most_nodes);
 
 /// The masses of the slices half a step beyond the lattice's own, along every axis, from one shifted copy of
 /// it.

@@ -3,6 +3,7 @@
 #include <boost/math/special_functions/legendre.hpp>
 
 #include "stdlib/expr/kernels/kernels.h"
+#include "stdlib/expr/kernels/wide.h"
 
 namespace bayes {
 namespace {
@@ -48,6 +49,15 @@ const Rule& rule() {
   return gauss;
 }
 
+BAYES_WIDE Panel::Values series_through(const Rule& gauss, const Panel::Values& values) {
+  Panel::Values series{};
+  for (std::size_t i = 0; i < kPoints; ++i) {
+#pragma omp simd
+    for (std::size_t k = 0; k < kPoints; ++k) series[k] += gauss.transform[i][k] * values[i];
+  }
+  return series;
+}
+
 double standardised(const Panel& panel, double x) {
   return 2 * (x - panel.lower) / (panel.upper - panel.lower) - 1;
 }
@@ -80,10 +90,9 @@ void Panel::fit(const double* errors) {
   for (std::size_t i = 0; i < kPoints; ++i) values[i] = log_values[i] - log_scale;
   apply_in_place(Op::Exp, values);
   const Rule& gauss = rule();
-  Values series{};
+  const Values series = series_through(gauss, values);
   Values running{};
   for (std::size_t i = 0; i < kPoints; ++i) {
-    for (std::size_t k = 0; k < kPoints; ++k) series[k] += gauss.transform[i][k] * values[i];
     if (values[i] > 0) inherited += gauss.weights[i] * values[i] * errors[i];
     running[i] = inherited;
   }
@@ -126,11 +135,9 @@ double Panel::inherited_below(double x) const {
 std::array<double, 2> Panel::log_value(double x) const {
   const double plain_error = 8 * truncation / (upper - lower) + 32 * kEpsilon;
   const Series p = legendre(standardised(*this, x));
-  Values series{};
-  for (std::size_t i = 0; i < kPoints; ++i) {
-    for (std::size_t k = 0; k < kPoints; ++k)
-      series[k] += rule().transform[i][k] * (log_values[i] - log_scale);
-  }
+  Values scaled = log_values;
+  for (double& value : scaled) value -= log_scale;
+  const Values series = series_through(rule(), scaled);
   double logarithm = 0;
   double tail = 0;
   for (std::size_t k = 0; k < kPoints; ++k) {

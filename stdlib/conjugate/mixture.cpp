@@ -32,6 +32,6 @@ std::optional<Distribution> predictive(const Distribution& parent, const Distrib
 
 }  // namespace
 
-extern constinit const ConjugateRule kMixtureRule{"Mixture", update, predictive};
+extern constinit const ConjugateRule kMixtureRule{"Mixture", update, predictive, true};
 
 }  // namespace bayes

@@ -23,6 +23,6 @@ std::optional<Distribution> predictive(const Distribution& parent, const Distrib
 
 }  // namespace
 
-extern constinit const ConjugateRule kParetoRule{"Pareto", update, predictive};
+extern constinit const ConjugateRule kParetoRule{"Pareto", update, predictive, true};
 
 }  // namespace bayes

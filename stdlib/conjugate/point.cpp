@@ -19,6 +19,6 @@ std::optional<Distribution> predictive(const Distribution& parent, const Distrib
 
 }  // namespace
 
-extern constinit const ConjugateRule kPointRule{"Point", update, predictive};
+extern constinit const ConjugateRule kPointRule{"Point", update, predictive, true};
 
 }  // namespace bayes

@@ -18,6 +18,8 @@ struct ConjugateRule {
   /// The distribution of a child once its parent, the variable `leaf`, is integrated out. May be null.
   std::optional<Distribution> (*predictive)(const Distribution& parent, const Distribution& child,
                                             const Expr& leaf);
+  /// Whether `update` allows for the kernel's `lower`.
+  bool takes_lower_bound = false;
 };
 
 /// Whether some rule takes this prior, so that matching its likelihood is worth the time.

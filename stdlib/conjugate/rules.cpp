@@ -1,16 +1,18 @@
 #include "stdlib/conjugate/rule.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/listed.h"
 
 namespace bayes {
 
-// clang-format off
-extern const ConjugateRule kBetaRule, kGammaRule, kInvGammaRule, kMixtureRule, kNormalRule, kParetoRule, kPointRule;
-// clang-format on
+// Each is defined in the file of its name.
+constexpr std::array kRules = {
+    BAYES_LISTED(ConjugateRule, kBetaRule),     BAYES_LISTED(ConjugateRule, kGammaRule),
+    BAYES_LISTED(ConjugateRule, kInvGammaRule), BAYES_LISTED(ConjugateRule, kMixtureRule),
+    BAYES_LISTED(ConjugateRule, kNormalRule),   BAYES_LISTED(ConjugateRule, kParetoRule),
+    BAYES_LISTED(ConjugateRule, kPointRule),
+};
 
 namespace {
-
-constexpr std::array kRules = {&kBetaRule,   &kGammaRule,  &kInvGammaRule, &kMixtureRule,
-                               &kNormalRule, &kParetoRule, &kPointRule};
 
 /// Special cases go by the general family's name.
 Distribution generalised(const Distribution& prior) {
@@ -33,8 +35,7 @@ bool has_conjugate_rule(const Distribution& prior) { return rule_for(generalised
 std::optional<Update> conjugate_update(const Distribution& prior, const Kernel& likelihood) {
   const Distribution general = generalised(prior);
   const ConjugateRule* rule = rule_for(general);
-  const bool takes_bound = rule == &kParetoRule || rule == &kMixtureRule || rule == &kPointRule;
-  if (rule == nullptr || (!takes_bound && !likelihood.lower.is(-kInf))) return std::nullopt;
+  if (rule == nullptr || (!rule->takes_lower_bound && !likelihood.lower.is(-kInf))) return std::nullopt;
   return rule->update(general, likelihood);
 }
 

@@ -3,15 +3,9 @@
 #include <fmt/core.h>
 
 #include "stdlib/distributions/scalar_family.h"
+#include "stdlib/listed.h"
 
 namespace bayes {
-
-// Each is defined in the file of its name, in the folder of its group.
-extern const ScalarFamily kBernoulli, kBinomial, kPoisson, kGeometric, kNegBinomial, kBetaBinomial,
-    kBetaNegBinomial, kHypergeometric, kDiscreteUniform, kNormal, kBeta, kGamma, kExponential, kUniform,
-    kLogUniform, kStudentT, kCauchy, kLaplace, kLogistic, kGumbel, kLogNormal, kInvGamma, kChiSquared,
-    kWeibull, kPareto, kLomax, kBetaPrime, kHalfNormal, kHalfCauchy, kHalfStudentT;
-extern const CatalogueEntry kCategorical, kDirichlet, kMultinomial, kTruncated, kMixture, kPoint, kMatching;
 
 namespace {
 
@@ -31,45 +25,52 @@ constexpr CatalogueEntry kMass{
     .formula = "function(k) / (its sum from lower to upper)",
     .example = "rank ~ Mass(k -> 1 / k, lower=1, upper=100)"};
 
-constexpr std::array kCatalogue = {&kBernoulli.entry,
-                                   &kBinomial.entry,
-                                   &kPoisson.entry,
-                                   &kGeometric.entry,
-                                   &kNegBinomial.entry,
-                                   &kBetaBinomial.entry,
-                                   &kBetaNegBinomial.entry,
-                                   &kHypergeometric.entry,
-                                   &kDiscreteUniform.entry,
-                                   &kCategorical,
-                                   &kNormal.entry,
-                                   &kBeta.entry,
-                                   &kGamma.entry,
-                                   &kExponential.entry,
-                                   &kUniform.entry,
-                                   &kLogUniform.entry,
-                                   &kStudentT.entry,
-                                   &kCauchy.entry,
-                                   &kLaplace.entry,
-                                   &kLogistic.entry,
-                                   &kGumbel.entry,
-                                   &kLogNormal.entry,
-                                   &kInvGamma.entry,
-                                   &kChiSquared.entry,
-                                   &kWeibull.entry,
-                                   &kPareto.entry,
-                                   &kLomax.entry,
-                                   &kBetaPrime.entry,
-                                   &kHalfNormal.entry,
-                                   &kHalfCauchy.entry,
-                                   &kHalfStudentT.entry,
-                                   &kDirichlet,
-                                   &kMultinomial,
-                                   &kTruncated,
-                                   &kMixture,
-                                   &kPoint,
-                                   &kDensity,
-                                   &kMass,
-                                   &kMatching};
+}  // namespace
+
+// Each is defined in the file of its name, in the folder of its group.
+constexpr std::array kCatalogue = {
+    &BAYES_LISTED(ScalarFamily, kBernoulli)->entry,
+    &BAYES_LISTED(ScalarFamily, kBinomial)->entry,
+    &BAYES_LISTED(ScalarFamily, kPoisson)->entry,
+    &BAYES_LISTED(ScalarFamily, kGeometric)->entry,
+    &BAYES_LISTED(ScalarFamily, kNegBinomial)->entry,
+    &BAYES_LISTED(ScalarFamily, kBetaBinomial)->entry,
+    &BAYES_LISTED(ScalarFamily, kBetaNegBinomial)->entry,
+    &BAYES_LISTED(ScalarFamily, kHypergeometric)->entry,
+    &BAYES_LISTED(ScalarFamily, kDiscreteUniform)->entry,
+    BAYES_LISTED(CatalogueEntry, kCategorical),
+    &BAYES_LISTED(ScalarFamily, kNormal)->entry,
+    &BAYES_LISTED(ScalarFamily, kBeta)->entry,
+    &BAYES_LISTED(ScalarFamily, kGamma)->entry,
+    &BAYES_LISTED(ScalarFamily, kExponential)->entry,
+    &BAYES_LISTED(ScalarFamily, kUniform)->entry,
+    &BAYES_LISTED(ScalarFamily, kLogUniform)->entry,
+    &BAYES_LISTED(ScalarFamily, kStudentT)->entry,
+    &BAYES_LISTED(ScalarFamily, kCauchy)->entry,
+    &BAYES_LISTED(ScalarFamily, kLaplace)->entry,
+    &BAYES_LISTED(ScalarFamily, kLogistic)->entry,
+    &BAYES_LISTED(ScalarFamily, kGumbel)->entry,
+    &BAYES_LISTED(ScalarFamily, kLogNormal)->entry,
+    &BAYES_LISTED(ScalarFamily, kInvGamma)->entry,
+    &BAYES_LISTED(ScalarFamily, kChiSquared)->entry,
+    &BAYES_LISTED(ScalarFamily, kWeibull)->entry,
+    &BAYES_LISTED(ScalarFamily, kPareto)->entry,
+    &BAYES_LISTED(ScalarFamily, kLomax)->entry,
+    &BAYES_LISTED(ScalarFamily, kBetaPrime)->entry,
+    &BAYES_LISTED(ScalarFamily, kHalfNormal)->entry,
+    &BAYES_LISTED(ScalarFamily, kHalfCauchy)->entry,
+    &BAYES_LISTED(ScalarFamily, kHalfStudentT)->entry,
+    BAYES_LISTED(CatalogueEntry, kDirichlet),
+    BAYES_LISTED(CatalogueEntry, kMultinomial),
+    BAYES_LISTED(CatalogueEntry, kTruncated),
+    BAYES_LISTED(CatalogueEntry, kMixture),
+    BAYES_LISTED(CatalogueEntry, kPoint),
+    &kDensity,
+    &kMass,
+    BAYES_LISTED(CatalogueEntry, kMatching),
+};
+
+namespace {
 
 void check_lengths(std::string_view name, std::size_t& rows, std::size_t more) {
   if (more == 1 || more == rows) return;

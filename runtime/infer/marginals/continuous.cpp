@@ -54,7 +54,7 @@ class Routes {
       return scene_.is_childless(link) && !has_costly_tails(link.law) &&
              solve_comparison(less(q_, scene_.new_variable({})), link.leaf);
     });
-    if (is_nearly_small && has_tail) return by_cdf();
+    if ((is_nearly_small && has_tail) || is_extreme_of_links()) return by_cdf();
     return sampled_marginal(Draws(scene_), q_, tolerance(std::max<std::size_t>(dimension, 4)));
   }
 
@@ -64,6 +64,17 @@ class Routes {
   }
 
   MarginalPtr by_cdf() { return cdf_marginal(engine_.twin(), scene_, guess_of(q_, joint_), {}, true); }
+
+  /// Then its cdf is a product of their tails, given a core that is small or absent.
+  [[nodiscard]] bool is_extreme_of_links() const {
+    const auto is_other = [&](const Expr& x) { return x.op() != q_.op() && x.op() != Op::Variable; };
+    const auto is_plain = [&](const Link& link) {
+      return scene_.is_childless(link) && !has_costly_tails(link.law);
+    };
+    return (q_.op() == Op::Max || q_.op() == Op::Min) && !any_node(q_, is_other) &&
+           std::ranges::all_of(scene_.links, is_plain) &&
+           scene_.continuous_dimension() <= scene_.links.size() + 1;
+  }
 
   Unknown point() {
     const Bounds bounds = tight_bounds(q_);
@@ -101,6 +112,8 @@ class Routes {
       const auto draws = is_drawn ? std::optional(Draws(rest)) : std::nullopt;
       const SpacePtr space = is_drawn ? nullptr : engine_.space_of(rest);
       const double wanted = tolerance(is_drawn ? 4 : rest.continuous_dimension());
+      if (space && space->rule() == Space::Rule::Lattice && space->chart().axes.size() > 1)
+        return by_lattice(space, log_density, at, wanted, [&] { return spreader_of(link, *space, q_); });
       for (int refinement = 0;;) {
         const Cloud cloud = is_drawn ? draws->at(refinement) : cloud_of(space, refinement);
         if (cloud.nodes && cloud.nodes->kind == Nodes::Kind::Listed &&
@@ -117,6 +130,38 @@ class Routes {
         refinement = is_drawn ? draws->refinement_after(refinement, excess) : refinement + 1;
       }
       return nullptr;
+    }
+    return nullptr;
+  }
+
+  /// The unknown of a space that widens a link most, if that is plain.
+  static std::optional<std::size_t> spreader_of(const Link& link, const Space& space, const Expr& q) {
+    const auto variance = link.law.variance();
+    if (!variance) return std::nullopt;
+    const Expr scale = substitute(derivative(q, link.id()), link.id(), 0.0) * sqrt(*variance);
+    const auto is_inside = [&](VarId id) { return space.position_of(id).has_value(); };
+    if (!std::ranges::all_of(variables_of(scale), is_inside)) return std::nullopt;
+    const std::vector<double> moves = swings(values_around(scale, space.problem().unknowns, 1));
+    return std::ranges::max_element(moves) - moves.begin();
+  }
+
+  /// Refines the axis that is to blame, for as long as the error falls fast. Along any but the spreader, a
+  /// large error means that the link is too narrow for any lattice.
+  static MarginalPtr by_lattice(const SpacePtr& space, const Expr& log_density, const Unknown& at,
+                                double wanted, const std::function<std::optional<std::size_t>()>& spreader) {
+    constexpr int kMostShrinkings = 4;
+    Space::Shrinkings shrinkings = {};
+    double before = kInf;
+    for (int attempt = 0; attempt <= kMostShrinkings; ++attempt) {
+      const Cloud cloud = attempt == 0 ? cloud_of(space, 0) : cloud_on(space, space->nodes_along(shrinkings));
+      std::size_t axis = 0;
+      MarginalPtr marginal = cloud.nodes ? mixture_marginal(cloud, log_density, at, wanted, &axis) : nullptr;
+      const double excess = marginal ? shortfall(*marginal, wanted) : kInf;
+      if (excess <= 1) return marginal;
+      if (!(excess < before / (excess < 30 ? 1.5 : 6)) || (excess > 100 && axis != spreader().value_or(axis)))
+        break;
+      before = excess;
+      ++shrinkings[axis];
     }
     return nullptr;
   }

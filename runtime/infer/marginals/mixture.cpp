@@ -139,7 +139,7 @@ class MixtureDensity {
                   std::array{axis.ids()[0]});
   }
 
-  void operator()(std::span<const double> u, double* log_values, double* errors) const {
+  void operator()(std::span<const double> u, double* log_values, double* errors) {
     const std::vector<double> totals = tape_.value().run(u, u.size());
     const std::size_t count = class_weights_.size();
     for (std::size_t i = 0; i < u.size(); ++i) {
@@ -150,14 +150,28 @@ class MixtureDensity {
       for (std::size_t c = 0; c < count; ++c) classes[c] = classes[c] / sum - class_weights_[c];
       const double error = nodes_.class_error(std::span(classes).first(count), 1) +
                            totals[count * u.size() + i] / sum + noise_;
+      if (has_value && nodes_.kind == Nodes::Kind::Lattice) blame(std::span(classes).first(count), sum);
       log_values[i] = has_value ? std::log(sum) : -kInf;
       errors[i] = has_value ? std::min(error, 2.0) : 0;
     }
   }
 
   [[nodiscard]] double dropped() const { return dropped_; }
+  [[nodiscard]] std::size_t coarsest_axis() const {
+    return std::ranges::max_element(blames_) - blames_.begin();
+  }
 
  private:
+  void blame(std::span<const double> deviations, double density) {
+    for (std::size_t bit = deviations.size() / 2, axis = 0; bit > 0; bit /= 2, ++axis) {
+      double alternating = 0;
+      for (std::size_t c = 0; c < deviations.size(); ++c)
+        alternating += (c & bit) == 0 ? deviations[c] : -deviations[c];
+      blames_[axis] += density * alternating * alternating;
+    }
+  }
+
+  std::array<double, kMostLatticeAxes> blames_ = {};
   const Nodes& nodes_;
   double noise_;
   double dropped_ = 0;
@@ -168,7 +182,7 @@ class MixtureDensity {
 }  // namespace
 
 MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
-                             double tolerance) {
+                             double tolerance, std::size_t* coarsest_axis) {
   const Scale scale = point.scale();
   const Expr axis = Expr::variable(point.id(), Bounds::open(-kInf, kInf));
   const Stretched stretched = stretch_between(axis, scale.lower, scale.upper);
@@ -189,12 +203,11 @@ MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const 
       {},
       kinks.empty() ? std::vector<double>{} : Crossings(kinks, std::array{point.id()}, false).find({}),
       dimension == 0 ? 1e-13 : std::min(2e-2 * tolerance, 1e-4)};
-  const MixtureDensity density(cloud, Parts(conditional, axis), axis,
-                               0.2 * job.tolerance / static_cast<double>(cloud.nodes->size()),
-                               noise.error + cloud.noise);
+  MixtureDensity density(cloud, Parts(conditional, axis), axis,
+                         0.2 * job.tolerance / static_cast<double>(cloud.nodes->size()),
+                         noise.error + cloud.noise);
   const auto [centre, spread] = on_axis(point.guess, scale);
-  // A rule over several axes that needs many splits is showing its own nodes.
-  job.most_splits = is_rule && cloud.nodes->log_integral.dimension > 1 ? 16 : 200;
+  job.most_splits = 100;
   // The density integrates to 1, which shows whether the scan has missed a peak.
   for (const std::size_t seeds : {9, 400}) {
     add_fan(job.seeds, centre, spread, seeds < 100 ? 5 : 1e4, seeds);
@@ -202,6 +215,7 @@ MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const 
     const double unexplained =
         std::abs(profile.log_integral.value) - profile.log_integral.error - density.dropped();
     if (unexplained > job.tolerance && seeds < 100) continue;
+    if (coarsest_axis != nullptr) *coarsest_axis = density.coarsest_axis();
     return profile_marginal(std::move(profile), scale, density.dropped() + std::max(unexplained, 0.0),
                             dimension);
   }

@@ -23,8 +23,9 @@ MarginalPtr profile_marginal(Profile profile, Scale scale, double slack, int dim
 MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t position);
 
 /// The average over a cloud of a conditional log density in `point` and the cloud's variables.
+/// For a lattice it can also tell which axis is the most to blame for the error.
 MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
-                             double tolerance);
+                             double tolerance, std::size_t* coarsest_axis = nullptr);
 
 /// The same over a core, for a conditional density that follows it too closely for its nodes. The frame is
 /// that density's location and scale. Null if it misses the tolerance.

@@ -46,10 +46,10 @@ Expr without_coincidences(const Expr& formula, const Scene& scene) {
   });
 }
 
-/// Half the typical standard deviation of a target that is a link under a cubature core, where it saves much
-/// work.
+/// Half the typical standard deviation of a target that is a link under a core. Its mean may hardly depend
+/// on the core at all.
 double spread_of_link(const Scene& scene) {
-  if (scene.links.size() != 1 || scene.cores.size() != 1 || scene.cores[0]->rule() != Space::Rule::Cubature)
+  if (scene.links.size() != 1 || scene.cores.size() != 1 || scene.cores[0]->rule() == Space::Rule::Sum)
     return 0;
   const auto variance =
       same(scene.targets[0], scene.links[0].leaf) ? scene.links[0].law.variance() : std::nullopt;

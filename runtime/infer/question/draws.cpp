@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/infer/formula_family.h"
+#include "runtime/infer/space/tabulated.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
@@ -29,12 +30,23 @@ struct Columns {
   }
 };
 
+/// A fixed distribution's quantile is smooth in the logit, so a table spares solving for each.
+Expr quantile_of(const Distribution& law, const Expr& uniform) {
+  Expr exact = law.quantile(uniform);
+  const auto is_costly = [](const Expr& x) { return x.op() == Op::Call && x.args().size() > 1; };
+  if (!law.is_constant() || law.has_atoms() || !law.parts.empty() || !any_node(exact, is_costly))
+    return exact;
+  const Expr by_logit = law.quantile(logistic(Expr::variable(kUniformId, Bounds::open(-kInf, kInf))));
+  return call(std::make_shared<Tabulated>(by_logit, std::array{kUniformId}, Guess{-1, 0, 1}),
+              {logit(uniform)});
+}
+
 /// A link's value from a uniform number, and the log of the weight that this brings.
 std::array<Expr, 2> drawn(const Link& link) {
   const Expr uniform = Expr::variable(kUniformId, Bounds::open(0, 1));
   const auto mean = has_costly_tails(link.law) && !link.law.discrete() ? link.law.mean() : std::nullopt;
   const auto variance = mean ? link.law.variance() : std::nullopt;
-  if (!variance) return {link.law.quantile(uniform), 0.0};
+  if (!variance) return {quantile_of(link.law, uniform), 0.0};
   // A logistic has tails heavier than any log-concave density of the same variance, and a cheap quantile.
   const Distribution proposal = make("Logistic", {*mean, 0.62 * sqrt(*variance)});
   const Expr x = proposal.quantile(uniform);
@@ -129,8 +141,9 @@ class Drawer {
 
 }  // namespace
 
-Cloud cloud_of(const SpacePtr& space, int refinement) {
-  const Nodes* nodes = space->nodes(refinement);
+Cloud cloud_of(const SpacePtr& space, int refinement) { return cloud_on(space, space->nodes(refinement)); }
+
+Cloud cloud_on(const SpacePtr& space, const Nodes* nodes) {
   if (nodes == nullptr) return {};
   return {{space, nodes},
           [space, nodes](std::span<const Expr> formulas) { return space->values(formulas, *nodes); },

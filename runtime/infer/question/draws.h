@@ -24,6 +24,7 @@ struct Cloud {
 
 /// Null nodes when the space has no such refinement.
 Cloud cloud_of(const SpacePtr& space, int refinement);
+Cloud cloud_on(const SpacePtr& space, const Nodes* nodes);
 
 /// Quasi-random points of a scene with too many dimensions for a rule: the cores' cubature points, each
 /// extended down the chain of links. Each refinement doubles them.

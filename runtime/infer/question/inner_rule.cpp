@@ -36,7 +36,7 @@ bool integrate_link_inside(Scene& scene) {
                                                           InnerResult::LogIntegral, 14);
   integral->limit_to(std::log(scene.targets[0].bounds().upper));
   const Tuner tuner = [&](auto, std::span<const double> points, double allowed) {
-    return integral->tune(points, 10 * allowed);
+    return integral->tune(points, allowed);
   };
   if (!core.tune({&tuner, 1})) return false;
   std::vector<Expr> args = {-kInf, kInf};

@@ -69,41 +69,44 @@ Estimate controlled_mean(const Nodes& nodes, std::span<const double> values, dou
                          const Control& control) {
   const double even = 1 / static_cast<double>(nodes.size());
   std::vector<double> deviations(kScrambles);
-  double largest = 0;
+  double greatest = 0;
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
     for (; i < nodes.class_ends[c]; ++i) {
       const double term = (nodes.weights[i] - nodes.baseline_at(i, even)) * (values[i] - rough);
       deviations[c] += term;
-      largest = std::max(largest, std::abs(term));
+      greatest = std::max(greatest, std::abs(term));
     }
   }
   const double correction = std::reduce(deviations.begin(), deviations.end());
   for (double& deviation : deviations) deviation -= correction / kScrambles;
   return {correction +
               std::inner_product(control.values.begin(), control.values.end(), control.weights.begin(), 0.0),
-          nodes.class_error(deviations, 1) + largest, nodes.log_integral.dimension};
+          nodes.class_error(deviations, 1) + greatest, nodes.log_integral.dimension};
 }
 
 /// Whether the formula grows so fast in the tails, against the fall of the weights, that the nodes stop too
 /// soon.
-bool outgrows_nodes(const Nodes& nodes, std::span<const double> values, const Nodes::Average& average) {
-  const double top = *std::max_element(nodes.weights.begin(), nodes.weights.end());
+bool outgrows_nodes(const Nodes& nodes, std::span<const double> values, const Nodes::Average& average,
+                    double hidden) {
+  const double scale = average.spread + hidden;
+  const double top = largest(nodes.weights);
   const double most_power = nodes.log_integral.dimension == 3 ? 0.5 : 0.42;
-  const double least_size = average.spread * std::pow(1e8, most_power);
+  const double least_size = scale * std::pow(1e8, most_power);
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const double size = std::abs(values[i] - average.mean.value);
-    if (size < least_size || nodes.weights[i] > 1e-8 * top ||
-        nodes.weights[i] * size < 1e-16 * average.spread)
+    if (size < least_size || nodes.weights[i] > 1e-8 * top || nodes.weights[i] * size < 1e-16 * scale)
       continue;
-    if (std::log(size / average.spread) > most_power * std::log(top / nodes.weights[i])) return true;
+    if (std::log(size / scale) > most_power * std::log(top / nodes.weights[i])) return true;
   }
   return false;
 }
 
-Nodes::Average average_on(const Cloud& cloud, const Expr& g, const std::optional<Control>& control = {}) {
+Nodes::Average average_on(const Cloud& cloud, const Expr& g, Demand demand,
+                          const std::optional<Control>& control = {}) {
   const std::vector<double> values = cloud.values({&g, 1});
   Nodes::Average average = cloud.nodes->average(values);
-  if (cloud.nodes->kind != Nodes::Kind::Scrambled && outgrows_nodes(*cloud.nodes, values, average))
+  if (cloud.nodes->kind != Nodes::Kind::Scrambled &&
+      outgrows_nodes(*cloud.nodes, values, average, demand.hidden))
     average.mean.error = kInf;
   if (control)
     average.mean = better(average.mean, controlled_mean(*cloud.nodes, values, average.mean.value, *control));
@@ -124,7 +127,7 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
   Estimate result;
   for (int refinement = g.bounds().integer || control ? draws.first_worth_trying() : 0;;) {
     const Cloud cloud = draws.at(refinement);
-    const Nodes::Average average = average_on(cloud, g, control);
+    const Nodes::Average average = average_on(cloud, g, demand, control);
     result = average.mean;
     if (!std::isfinite(result.value))
       throw Refusal("this quantity is undefined or overflows for some values that the unknowns may take");
@@ -222,7 +225,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     if (has_kinks &&
         has_kink_among(space->chart().on_axes(g), space->integrand().ids(), *cloud.nodes, negligible))
       break;
-    Nodes::Average average = average_on(cloud, g);
+    Nodes::Average average = average_on(cloud, g, demand);
     Estimate& mean = average.mean;
     if (is_listed && !std::isfinite(mean.value)) return mean;
     if (mean.error == kInf || (is_listed && cloud.nodes->total_doubt() > 1e-9)) break;
@@ -263,7 +266,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
                              space->accuracy());
   } catch (const Refusal&) {
     // The chance of a window as narrow as rounding is noise, of which only the size is known.
-    const Nodes::Average rough = average_on(cloud_of(space, 0), g);
+    const Nodes::Average rough = average_on(cloud_of(space, 0), g, demand);
     const double size = 10 * (std::abs(rough.mean.value) + rough.spread);
     if (best.error < kInf) return best;
     if (demand.kind != Demand::Kind::Probability || g.bounds().boolean() || !(size < 1e-10)) throw;

@@ -30,7 +30,13 @@ std::vector<Estimate> means_of(Engine& engine, const std::vector<Scene>& scenes,
 
 Estimate expectation(Engine& engine, const Expr& q) {
   const std::vector<Scene> scenes = engine.scenes({q});
-  return weighted(scenes, means_of(engine, scenes, 0));
+  const Estimate mean = weighted(scenes, means_of(engine, scenes, 0));
+  // What is all but certain has a tiny spread, which only its complement can be measured against.
+  if (q.op() != Op::Variable || !q.bounds().boolean() || mean.dimension == 0 || mean.value < 0.999)
+    return mean;
+  const std::vector<Scene> opposite = engine.scenes({equal(q, 0.0)});
+  const Estimate other = Estimate{1} - weighted(opposite, means_of(engine, opposite, 0));
+  return other.error < mean.error ? other : mean;
 }
 
 Estimate covariance(Engine& engine, const Expr& q, const Expr& r) {

@@ -31,8 +31,8 @@ void add_factors(const Expr& x, Product& product) {
   }
 }
 
-/// Each operand of a max or a min, where it is the first to attain it.
-std::vector<Expr> extreme_pieces(const Expr& extreme) {
+/// A formula with each operand of a max or a min in its place, where that is the first to attain it.
+std::vector<Expr> extreme_pieces(const Expr& formula, const Expr& extreme) {
   std::vector<Expr> operands;
   visit(extreme, [&](const Expr& node) {
     if (node.op() != extreme.op()) operands.push_back(node);
@@ -46,7 +46,9 @@ std::vector<Expr> extreme_pieces(const Expr& extreme) {
           extreme.op() == Op::Max ? std::pair(operands[j], operands[i]) : std::pair(operands[i], operands[j]);
       if (j != i) wins = both(wins, j < i ? less(low, high) : less_equal(low, high));
     }
-    pieces.push_back(weigh(wins, operands[i]));
+    pieces.push_back(weigh(wins, rewrite(formula, [&](const Expr& x) {
+                             return same(x, extreme) ? std::optional(operands[i]) : std::nullopt;
+                           })));
   }
   return pieces;
 }
@@ -64,7 +66,12 @@ std::vector<Expr> pieces_of(const Expr& x, bool is_conditional) {
     return std::vector{both(a, a), both(negation(a), b)};
   };
   const Op op = x.op();
-  if (op == Op::Max || op == Op::Min) return extreme_pieces(x);
+  const auto is_extreme = [](const Expr& y) { return y.op() == Op::Max || y.op() == Op::Min; };
+  if (is_extreme(x)) return extreme_pieces(x, x);
+  if (op == Op::Square && !x.arg(0).args().empty()) {
+    const auto found = std::ranges::find_if(x.arg(0).args(), is_extreme);
+    if (found != x.arg(0).args().end() && found->size() == 1) return extreme_pieces(x, *found);
+  }
   if (op == Op::Abs) return {weigh(less(0.0, x.arg(0)), x.arg(0)), weigh(less(x.arg(0), 0.0), -x.arg(0))};
   if (op == Op::Select) return {select(x.arg(0), x.arg(1), 0.0), select(negation(x.arg(0)), x.arg(2), 0.0)};
   if (op == Op::Or) return one_or_other(x.arg(0), x.arg(1));

@@ -301,7 +301,7 @@ bool HermiteIntegral::tune(std::span<const double> points, double allowed_error)
         next += std::abs(results[k - 1][g * count + i] - results[k][g * count + i]);
       // A bounded integral is averaged, not multiplied, so where it is small its error counts for less.
       const double share = most_ < kInf ? std::min(1.0, std::exp(results[k][i] - results[k][0])) : 1;
-      const double own = share * (std::abs(total) + next) * (i == 0 ? 1.5 : i < near_points ? 0.3 : 0.005);
+      const double own = share * (std::abs(total) + next) * (i == 0 ? 1.5 : i < near_points ? 0.3 : 0.02);
       error = std::isnan(own) ? kInf : std::max(error, own);
     }
     if (error <= allowed_error && kOrders[k - 2] >= least_order_) {

@@ -298,12 +298,26 @@ const Lattice* Space::lattice(int refinement) const {
   }
   while (!lattices_.empty() && !lattices_exhausted_ && static_cast<int>(lattices_.size()) <= refinement) {
     const double sharper = lattice_tolerance() * std::pow(0.01, static_cast<double>(lattices_.size()));
-    auto finer = refine_lattice(*integrand_, *lattices_.back(), std::array{0.4, 0.7, 0.8}[dimension_ - 1],
-                                sharper, most_nodes());
+    auto finer = refine_lattice(*integrand_, *lattices_.back(),
+                                std::vector(dimension_, std::array{0.4, 0.7, 0.8}[dimension_ - 1]), sharper,
+                                most_nodes());
     if (finer) lattices_.push_back(std::make_unique<Lattice>(std::move(*finer)));
     lattices_exhausted_ = !finer || lattices_.size() > kMostLatticeRefinements;
   }
   return refinement < static_cast<int>(lattices_.size()) ? lattices_[refinement].get() : nullptr;
+}
+
+const Nodes* Space::nodes_along(const Shrinkings& shrinkings) const {
+  const std::lock_guard lock(lock_);
+  if (rule_ != Rule::Lattice) return nullptr;
+  if (!shrunk_lattices_.contains(shrinkings)) {
+    std::vector<double> shrinks;
+    for (const int times : shrinkings) shrinks.push_back(0.85 * std::pow(0.5, times));
+    shrunk_lattices_[shrinkings] =
+        refine_lattice(*integrand_, *lattices_[0], shrinks, 0.1 * lattice_tolerance(), most_nodes());
+  }
+  const std::optional<Lattice>& found = shrunk_lattices_[shrinkings];
+  return found ? &found->nodes : nullptr;
 }
 
 const std::vector<Slices>& Space::midway_slices(int refinement) const {

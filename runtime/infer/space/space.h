@@ -27,6 +27,7 @@ using Tuner =
 /// A Problem, integrated by the rule that suits it. Thread-safe.
 class Space {
  public:
+  using Shrinkings = std::array<int, kMostLatticeAxes>;
   enum class Rule { Sum, Line, Lattice, Nested, Cubature };
 
   /// Is shown several peaks, each as a guess for every unknown. If it takes them over, the space is left
@@ -58,6 +59,8 @@ class Space {
   /// Nodes on the axes. Each refinement is finer than the one before; null when there is no finer.
   [[nodiscard]] const Nodes* nodes(int refinement) const;
   [[nodiscard]] const Lattice* lattice(int refinement) const;
+  /// The nodes of the first lattice with each step shrunk so many times. Null if that is out of reach.
+  [[nodiscard]] const Nodes* nodes_along(const Shrinkings& shrinkings) const;
   /// Of a lattice that exists.
   [[nodiscard]] const std::vector<Slices>& midway_slices(int refinement) const;
   /// The function of the first axis, when the rule is Line or Nested.
@@ -101,6 +104,7 @@ class Space {
   mutable std::recursive_mutex lock_;
   mutable std::vector<std::unique_ptr<Lattice>> lattices_;
   mutable bool lattices_exhausted_ = false;
+  mutable std::map<Shrinkings, std::optional<Lattice>> shrunk_lattices_;
   mutable std::map<int, std::vector<Slices>> midway_slices_;
   mutable std::optional<Nodes> adaptive_nodes_;
   mutable std::unique_ptr<Cubature> cubature_;
