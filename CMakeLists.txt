@@ -43,7 +43,9 @@ function(bayes_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${LAYER_FOLDERS})
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
-  target_compile_options(${name} PRIVATE -Wall -Wextra -fno-math-errno -fno-trapping-math -fopenmp-simd -fno-semantic-interposition)
+  # With OpenMP on, Clang 16 refuses lambdas that capture structured bindings.
+  target_compile_options(${name} PRIVATE -Wall -Wextra -fno-math-errno -fno-trapping-math
+    $<$<CXX_COMPILER_ID:GNU>:-fopenmp-simd> -fno-semantic-interposition)
   target_link_libraries(${name} PUBLIC fmt::fmt Threads::Threads ${LAYER_USES})
 endfunction()
 

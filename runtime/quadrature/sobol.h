@@ -27,7 +27,7 @@ class Sobol {
   std::vector<std::uint32_t> directions_;
 };
 
-/// Turns the sequence's coordinates into standard normal ones, to within 1e-9.
+/// Turns the sequence's coordinates into standard normal ones, to within 1e-8.
 void to_normal_scores(std::span<double> uniforms);
 
 }  // namespace bayes

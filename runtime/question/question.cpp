@@ -38,12 +38,17 @@ void add_condition(Model& model, const Expr& condition) {
 
 Estimate ask(const Posterior& posterior, const Question& question, double point) {
   const Expr& q = question.subject;
+  const auto quantile_at = [&](double p) {
+    return location_as_value(posterior, [&](const Posterior& each) { return each.marginal(q)->quantile(p); });
+  };
   switch (question.kind) {
     case Kind::Probability: return posterior.probability(q);
-    case Kind::Mean: return q.bounds().boolean() ? posterior.probability(q) : posterior.expectation(q);
+    case Kind::Mean:
+      if (q.bounds().boolean()) return posterior.probability(q);
+      return location_as_value(posterior, [&](const Posterior& each) { return each.expectation(q); });
     case Kind::Variance: return posterior.variance(q);
     case Kind::Sd: return sqrt(posterior.variance(q));
-    case Kind::Median: return posterior.marginal(q)->quantile(0.5);
+    case Kind::Median: return quantile_at(0.5);
     case Kind::Mode: return posterior_mode(posterior, q);
     case Kind::Covariance: return posterior.covariance(q, question.other);
     case Kind::Correlation: {
@@ -53,8 +58,7 @@ Estimate ask(const Posterior& posterior, const Question& question, double point)
     }
     case Kind::Pdf: return density_or_mass(*posterior.marginal(q), point);
     case Kind::Cdf: return posterior.marginal(q)->tails(point).lower;
-    case Kind::Quantile:
-      return point >= 0 && point <= 1 ? posterior.marginal(q)->quantile(point) : Estimate{kNaN};
+    case Kind::Quantile: return point >= 0 && point <= 1 ? quantile_at(point) : Estimate{kNaN};
   }
   return {kNaN};
 }

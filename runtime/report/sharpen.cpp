@@ -10,6 +10,18 @@ double tolerance_of(const Posterior& posterior, int dimension) {
   return posterior.tolerance().value_or(default_tolerance(dimension));
 }
 
+using Ask = std::function<Estimate(const Posterior&)>;
+
+/// The better of a first answer and a sharper posterior's.
+Estimate ask_again(const Posterior& posterior, Estimate first, const Ask& ask) {
+  try {
+    const Estimate second = ask(sharper(posterior, first.dimension));
+    return second.error < first.error ? second : first;
+  } catch (const Refusal&) {
+    return first;
+  }
+}
+
 }  // namespace
 
 Posterior sharper(const Posterior& posterior, int dimension) {
@@ -22,12 +34,13 @@ Estimate posterior_mode(const Posterior& posterior, const Expr& target) {
   if (first.dimension == 0 ||
       first.error <= tolerance_of(posterior, first.dimension) * 0.5 * quartile_spread(*marginal))
     return first;
-  try {
-    const Estimate second = mode(*sharper(posterior, first.dimension).marginal(target));
-    return second.error < first.error ? second : first;
-  } catch (const Refusal&) {
-    return first;
-  }
+  return ask_again(posterior, first, [&](const Posterior& fine) { return mode(*fine.marginal(target)); });
+}
+
+Estimate location_as_value(const Posterior& posterior, const Ask& ask) {
+  const Estimate first = ask(posterior);
+  const double allowed = tolerance_of(posterior, first.dimension) * std::max(1.0, std::abs(first.value));
+  return first.dimension > 0 && first.error > allowed ? ask_again(posterior, first, ask) : first;
 }
 
 }  // namespace bayes

@@ -2,6 +2,8 @@
 
 // A mode, a minimum or a slope magnifies the posterior's error, so it may need a finer posterior.
 
+#include <functional>
+
 #include "runtime/infer/posterior.h"
 
 namespace bayes {
@@ -11,5 +13,9 @@ Posterior sharper(const Posterior& posterior, int dimension);
 
 /// From a sharper posterior, if this one's misses the tolerance.
 Estimate posterior_mode(const Posterior& posterior, const Expr& target);
+
+/// A location that is used as a plain value is judged against its own size, which may be far below its
+/// spread.
+Estimate location_as_value(const Posterior& posterior, const std::function<Estimate(const Posterior&)>& ask);
 
 }  // namespace bayes

@@ -13,7 +13,7 @@ namespace {
 
 /// In logarithms of the distance. At the longer ones a formula may overflow, or a neck be too narrow for
 /// doubles.
-constexpr std::array kSteps = {1e4, 32.0, 8.0};
+constexpr std::array kSteps = {1e4, 32.0, 8.0, 5.0};
 
 /// The two changes in a logarithm over three equal steps.
 using Rises = std::array<double, 2>;
