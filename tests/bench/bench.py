@@ -12,7 +12,7 @@ from pathlib import Path
 
 from jobs import JOBS, Job
 
-MODELS = Path(__file__).resolve().parent / "models"
+HERE = Path(__file__).resolve().parent
 
 
 def run_once(command):
@@ -58,7 +58,7 @@ def measure(name, job, program, folder):
 
 
 def show(name, figure, target, met):
-    print(f"{name:28} {figure:>22}   {'' if met else 'MISSED '}({target})", flush=True)
+    print(f"{name:32} {figure:>22}   {'' if met else 'MISSED '}({target})", flush=True)
 
 
 def measure_embedding(build):
@@ -87,7 +87,11 @@ def main(build, *names):
     def wanted(name):
         return not names or any(word in name for word in names)
 
-    jobs = {f"model: {path.stem}": Job(path, 1, 300) for path in sorted(MODELS.glob("*.bayes"))} | JOBS
+    jobs = {
+        f"{kind}: {path.stem}": Job(path, 1, 300)
+        for kind in ("model", "shape")
+        for path in sorted(HERE.glob(f"{kind}s/*.bayes"))
+    } | JOBS
     with tempfile.TemporaryDirectory() as folder:
         met = [
             measure(name, job, Path(build) / "bayes", Path(folder))
