@@ -30,6 +30,9 @@ foreach(folder ${script_folders} bench/models ../examples)
     COMMAND Python::Interpreter run_scripts.py $<TARGET_FILE:bayes_cli> ${folder})
 endforeach()
 
+add_test(NAME audit WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMAND Python::Interpreter audit/audit.py $<TARGET_FILE:bayes_cli> --models 30)
+
 function(add_pytest folder)
   add_test(NAME ${folder} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND Python::Interpreter -m pytest tests/${folder})
   set_tests_properties(${folder} PROPERTIES

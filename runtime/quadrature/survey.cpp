@@ -13,6 +13,7 @@ constexpr double kResolvedDrop = 3;
 constexpr double kIrrelevant = 60;
 constexpr std::size_t kMostSampledBreaks = 64;
 constexpr std::size_t kMostSummits = 2000;
+constexpr std::size_t kMostNoisySamples = 1000;
 
 double resolution(double x) { return 16 * kEpsilon * std::abs(x) + 1e-300; }
 
@@ -42,6 +43,8 @@ class Surveyor {
         if (is_maximum(i)) close_in(i);
       }
       if (!evaluate()) break;
+      if (whole_ && is_lost_in_rounding())
+        throw Refusal("this sum runs over whole numbers too large to tell apart");
     }
     Survey result;
     result.margin = least_margin_;
@@ -91,11 +94,16 @@ class Surveyor {
     const auto known = static_cast<std::ptrdiff_t>(samples_.size());
     for (std::size_t i = 0; i < wanted_.size(); ++i) {
       samples_.push_back({wanted_[i], values[i]});
-      best_ = std::max(best_, values[i]);
+      if (values[i] > best_) std::tie(best_, best_error_) = std::pair(values[i], values[wanted_.size() + i]);
     }
     std::inplace_merge(samples_.begin(), samples_.begin() + known, samples_.end(), by_x);
     wanted_.clear();
     return true;
+  }
+
+  /// Rounding makes false maxima, and closing in on each makes more.
+  [[nodiscard]] bool is_lost_in_rounding() const {
+    return best_error_ >= 1 && samples_.size() > kMostNoisySamples;
   }
 
   [[nodiscard]] bool is_maximum(std::size_t i) const {
@@ -176,6 +184,7 @@ class Surveyor {
   std::vector<double> wanted_;
   std::vector<Sample> samples_;
   double best_ = -kInf;
+  double best_error_ = 0;
   double least_margin_ = 1e-13;
 };
 
