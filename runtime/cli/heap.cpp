@@ -20,11 +20,11 @@ void tune_heap() {
   mallopt(M_TOP_PAD, kReserve);
   // The smallest scripts are done before a huge page could be cleared, so the first one begins after what the
   // heap already has. A block that is never touched fills the gap.
-  const auto end = reinterpret_cast<std::uintptr_t>(sbrk(0));
-  const std::uintptr_t gap = -end % kHugePage + kHugePage;
+  char* const end = static_cast<char*>(sbrk(0));
+  const std::uintptr_t gap = -reinterpret_cast<std::uintptr_t>(end) % kHugePage + kHugePage;
   [[maybe_unused]] static const void* volatile filler = std::malloc(gap);
-  madvise(static_cast<char*>(sbrk(0)) - (reinterpret_cast<std::uintptr_t>(sbrk(0)) - end - gap),
-          kReserve - kHugePage, MADV_HUGEPAGE);
+  // Another allocator may have taken the place of this one.
+  if (sbrk(0) != end) madvise(end + gap, kReserve - kHugePage, MADV_HUGEPAGE);
 #endif
 }
 

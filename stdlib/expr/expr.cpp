@@ -43,14 +43,14 @@ std::shared_ptr<Node> column_node(std::shared_ptr<const std::vector<double>> val
   return node;
 }
 
-void set_constant(Node& node, Estimate value) {
+void set_constant(Node& node, const Estimate& value) {
   node.constant = value;
   node.hash = mix(0, bits(value.value));
   if (!std::isnan(value.value)) node.bounds = {value.value, value.value, false, false, is_whole(value.value)};
 }
 
 /// An exact infinity, or a small multiple of a half. Otherwise null.
-const Node* common_constant(Estimate value) {
+const Node* common_constant(const Estimate& value) {
   static constexpr int kLeast = -4;
   static constexpr int kHalves = 26;
   // Never destroyed, since other static objects hold them.
@@ -68,6 +68,14 @@ const Node* common_constant(Estimate value) {
   return std::bit_cast<std::uint64_t>(nodes[k].constant.value) == std::bit_cast<std::uint64_t>(value.value)
              ? &nodes[k]
              : nullptr;
+}
+
+std::shared_ptr<const Node> constant_node(const Estimate& value) {
+  // The commonest constants need neither an allocation nor a count of their owners.
+  if (const Node* common = common_constant(value)) return {std::shared_ptr<const Node>(), common};
+  auto node = std::make_shared<Node>();
+  set_constant(*node, value);
+  return node;
 }
 
 /// Whether the total is the part plus terms that are not negative, which makes their ratio a share.
@@ -136,18 +144,9 @@ Grouping::Grouping(std::vector<int> groups_by_row, std::size_t groups)
   hash = mix(groups, hash_list(members.size(), [&](std::size_t i) { return group_of_row[i]; }));
 }
 
-Expr::Expr(double value) : Expr(Estimate{value}) {}
+Expr::Expr(double value) : node_(constant_node({value})) {}
 
-Expr::Expr(Estimate value) {
-  // The commonest constants need neither an allocation nor a count of their owners.
-  if (const Node* common = common_constant(value)) {
-    node_ = std::shared_ptr<const Node>(std::shared_ptr<const Node>(), common);
-    return;
-  }
-  auto node = std::make_shared<Node>();
-  set_constant(*node, value);
-  node_ = std::move(node);
-}
+Expr::Expr(Estimate value) : node_(constant_node(value)) {}
 
 Expr Expr::column(std::vector<double> values) {
   if (values.size() == 1) return values[0];
