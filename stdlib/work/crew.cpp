@@ -37,7 +37,8 @@ Crew::~Crew() {
 bool Crew::can_share(int threads, double nanoseconds, double done) {
   if (nanoseconds < kWorthSharingNs) return false;
   if (has_started_) return idle_ > 0;
-  if ((unshared_ += done) + nanoseconds < kWorthStartingNs) return false;
+  unshared_ += done;
+  if (unshared_ + nanoseconds < kWorthStartingNs) return false;
   has_started_ = true;
   if (threads == 0) threads = HelperThread::cores();
   idle_ = threads - 1;

@@ -25,7 +25,7 @@ template <bool kHasTwo>
                                                  const double* __restrict values) {
   constexpr double kArea = kStencilStep * kStencilStep;
   constexpr double kLeast = 1.0 / 25;
-#pragma GCC ivdep
+#pragma omp simd
   for (std::size_t i = 0; i < cells; ++i) {
     double* const own = fields + i;
     const double* const at = values + i;
