@@ -77,10 +77,4 @@ void Warp::scores_of(std::span<const double> values, double* scores) const {
   }
 }
 
-double Warp::score_of(double x) const {
-  double score = 0;
-  scores_of({&x, 1}, &score);
-  return score;
-}
-
 }  // namespace bayes

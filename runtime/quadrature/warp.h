@@ -44,7 +44,6 @@ struct Warp {
   void apply(std::span<double> scores, double* stretches) const;
   /// The inverse, for many values.
   void scores_of(std::span<const double> values, double* scores) const;
-  [[nodiscard]] double score_of(double x) const;
 };
 
 /// The warp through the weighted quantiles near the scores -2, 0 and 2. Its tails are never lighter than

@@ -80,8 +80,10 @@ class Runner {
 
   void copy_row(Operand from, std::size_t row, double* to) const {
     const double* data = from.data + row * from.row_step;
-    if (from.has_lanes) std::copy_n(data, live_, to);
-    if (!from.has_lanes) std::fill_n(to, live_, *data);
+    if (from.has_lanes)
+      std::copy_n(data, live_, to);
+    else
+      std::fill_n(to, live_, *data);
   }
 
   void execute(const Instruction& instruction, Block block) {

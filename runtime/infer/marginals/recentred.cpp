@@ -102,8 +102,7 @@ class Recentring {
                               std::span<const Unknown> outer) const {
     const double tolerance = 0.01 * core_.tolerance();
     const Abstraction formula(log_integrand, {&inner.leaf, 1});
-    std::vector<Expr> args = {inner.leaf.bounds().lower, inner.leaf.bounds().upper};
-    args.insert(args.end(), formula.arguments.begin(), formula.arguments.end());
+    std::vector<Expr> args = formula.arguments_over(inner.leaf);
     if (suits_hermite(formula.body, {&inner, 1})) {
       std::vector<VarId> ids;
       for (const Unknown& unknown : outer) ids.push_back(unknown.id());

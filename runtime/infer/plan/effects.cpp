@@ -6,6 +6,7 @@
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/plan/elimination.h"
 #include "runtime/infer/space/hermite_integral.h"
+#include "stdlib/expr/compiled_function.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -30,13 +31,11 @@ class Groups : public Function {
 
   void evaluate(std::span<const double* const> args, std::span<double> out) const override {
     if (hermite_) return hermite_->evaluate(args, out);
-    std::vector<double> inputs;
-    for (const double* values : args.subspan(2)) inputs.insert(inputs.end(), values, values + out.size());
-    adaptive_.value().run(inputs.data(), out.size(), out.size(), out.data());
+    adaptive_.value().evaluate(args.subspan(2), out);
   }
   [[nodiscard]] Estimate at(std::span<const double> args) const override {
     return hermite_ ? hermite_->at(args)
-                    : Estimate{adaptive_.value().run(args.subspan(2), 1)[0], 0, noise().dimension};
+                    : Estimate{adaptive_.value().at(args.subspan(2)).value, 0, noise().dimension};
   }
   [[nodiscard]] double cost() const override {
     return hermite_ ? hermite_->cost() : adaptive_.value().cost();
@@ -82,12 +81,6 @@ class Groups : public Function {
     return {effects_[effect].leaf.row(group), effects_[effect].guess};
   }
 
-  [[nodiscard]] static std::vector<Expr> arguments(const Abstraction& formula, const Expr& leaf) {
-    std::vector<Expr> args = {leaf.bounds().lower, leaf.bounds().upper};
-    args.insert(args.end(), formula.arguments.begin(), formula.arguments.end());
-    return args;
-  }
-
   [[nodiscard]] double tolerance_each() const {
     return std::max(tolerance_ / static_cast<double>(groups()), 1e-13);
   }
@@ -103,10 +96,9 @@ class Groups : public Function {
       const Abstraction formula(log_density_.row(group), leaves);
       terms.push_back(
           call(std::make_shared<InnerIntegral>(formula, inner, InnerResult::LogIntegral, tolerance_each()),
-               arguments(formula, leaves[0])));
+               formula.arguments_over(leaves[0])));
     }
-    const Expr total = add_all(terms);
-    adaptive_.emplace(std::span(&total, 1), outer_);
+    adaptive_.emplace(add_all(terms), outer_);
     return true;
   }
 
@@ -127,7 +119,7 @@ class Groups : public Function {
                                          tolerance_each()),
          integral(formula, effect, InnerResult::LogIntegral), integral(formula, effect, InnerResult::Mean),
          integral(formula, effect, InnerResult::Variance)},
-        arguments(formula, effect.leaf));
+        formula.arguments_over(effect.leaf));
   }
 
   Expr log_density_;
@@ -135,7 +127,7 @@ class Groups : public Function {
   std::vector<VarId> outer_;
   double tolerance_;
   std::unique_ptr<HermiteIntegral> hermite_;
-  std::optional<Tape> adaptive_;
+  std::optional<CompiledFunction> adaptive_;
 };
 
 /// Another prior's unknowns, ordered so that each always appears with the same-numbered one of the plate.

@@ -55,13 +55,12 @@ std::optional<Expr> one_plus_comparison(const Scene& scene) {
   const auto chance = window ? tabulated_probability(second.law, window->lower, window->upper) : std::nullopt;
   if (!chance) return std::nullopt;
   const Abstraction formula(first.law.log_pdf(first.leaf) + log1p(*chance), {&first.leaf, 1});
-  std::vector<Expr> args = {first.leaf.bounds().lower, first.leaf.bounds().upper};
-  args.insert(args.end(), formula.arguments.begin(), formula.arguments.end());
+
   const std::vector effects = {scene.problem().unknowns.rbegin()[1]};
   const auto integral = std::make_shared<InnerIntegral>(formula, effects, InnerResult::LogIntegral,
                                                         0.02 * scene.cores[0]->tolerance());
   integral->limit_to(std::log(2.0));
-  return exp(call(integral, std::move(args)));
+  return exp(call(integral, formula.arguments_over(first.leaf)));
 }
 
 }  // namespace bayes

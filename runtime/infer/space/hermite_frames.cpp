@@ -88,8 +88,10 @@ template <bool kHasTwo>
 }
 
 BAYES_WIDE void improve_all(double* fields, std::size_t cells, const double* values, bool has_two) {
-  if (has_two) improve_cells<true>(fields, cells, values);
-  if (!has_two) improve_cells<false>(fields, cells, values);
+  if (has_two)
+    improve_cells<true>(fields, cells, values);
+  else
+    improve_cells<false>(fields, cells, values);
 }
 
 BAYES_WIDE void place_all(const double* fields, std::size_t cells, Offset offset, bool has_two,

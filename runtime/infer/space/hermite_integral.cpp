@@ -281,8 +281,10 @@ bool HermiteIntegral::tune(std::span<const double> points, double allowed_error)
   }
   is_hasty_ = effects_ == 1 && Batch(*this, outer, all).weigh_hastily(bell_rule(5)).empty();
   Batch batch(*this, outer, all);
-  if (is_hasty_) batch.step();
-  if (!is_hasty_) batch.settle();
+  if (is_hasty_)
+    batch.step();
+  else
+    batch.settle();
   std::vector<std::vector<double>> results;
   const std::size_t most = effects_ == 1 ? kOrders.size() : kOrders.size() - 2;
   const std::size_t near_points = (count + 1) / 2;

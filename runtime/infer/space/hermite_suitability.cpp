@@ -12,23 +12,17 @@ bool suits_hermite(const Expr& log_density, std::span<const Unknown> effects) {
              depends_on(x, effect.leaf.ids()[0]);
     });
   };
+  const auto is_signed = [&](const Expr& x) {
+    return x.bounds().lower < 0 && x.bounds().upper > 0 && uses_effect(x);
+  };
   // Data that depend on a square of the effect fit two values of it.
   const auto folds_effect = [&](const Expr& root) {
-    bool folds = false;
-    visit(root, [&](const Expr& x) {
-      const auto is_signed = [&](const Expr& y) {
-        return y.bounds().lower < 0 && y.bounds().upper > 0 && uses_effect(y);
-      };
-      folds = folds ||
-              ((x.op() == Op::Square || x.op() == Op::Pow || (x.op() == Op::Mul && is_signed(x.arg(1)))) &&
-               is_signed(x.arg(0)));
-      return !folds;
+    return any_node(root, [&](const Expr& x) {
+      return (x.op() == Op::Square || x.op() == Op::Pow || (x.op() == Op::Mul && is_signed(x.arg(1)))) &&
+             is_signed(x.arg(0));
     });
-    return folds;
   };
-  const std::vector<Expr> kinks = kinks_of(log_density);
-  bool suits = !effects[0].leaf.bounds().integer && std::none_of(kinks.begin(), kinks.end(), uses_effect);
-  visit(log_density, [&](const Expr& node) {
+  const auto is_rugged_in_effect = [&](const Expr& node) {
     const Op op = node.op();
     const bool is_linear = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Mul ||
                            op == Op::Div || op == Op::Weigh || op == Op::Sum || op == Op::Select;
@@ -37,10 +31,10 @@ bool suits_hermite(const Expr& log_density, std::span<const Unknown> effects) {
         op == Op::Sin || op == Op::Cos ||
         (op == Op::Log1p && node.arg(0).bounds().lower >= 0 && node.arg(0).op() != Op::Variable) ||
         (op == Op::LogAddExp && uses_effect(node.arg(0)) && uses_effect(node.arg(1)));
-    suits = suits && !(is_rugged && uses_effect(node));
-    return suits;
-  });
-  return suits;
+    return is_rugged && uses_effect(node);
+  };
+  return !effects[0].leaf.bounds().integer && std::ranges::none_of(kinks_of(log_density), uses_effect) &&
+         !any_node(log_density, is_rugged_in_effect);
 }
 
 }  // namespace bayes

@@ -53,6 +53,12 @@ Expr Abstraction::with(std::span<const Expr> values, const Expr& point, const Ex
   });
 }
 
+std::vector<Expr> Abstraction::arguments_over(const Expr& leaf) const {
+  std::vector<Expr> args = {leaf.bounds().lower, leaf.bounds().upper};
+  args.insert(args.end(), arguments.begin(), arguments.end());
+  return args;
+}
+
 InnerIntegral::InnerIntegral(Abstraction log_formula, std::vector<Unknown> inner, InnerResult result,
                              double tolerance)
     : log_formula_(std::move(log_formula)),

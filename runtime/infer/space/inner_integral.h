@@ -15,6 +15,9 @@ struct Abstraction {
   /// The formula with the given values in the placeholders' places, and x in that of the bound `point`.
   [[nodiscard]] Expr with(std::span<const Expr> values, const Expr& point, const Expr& x) const;
 
+  /// What a call of its integral takes: the limits, which are the bound variable's own, then the arguments.
+  [[nodiscard]] std::vector<Expr> arguments_over(const Expr& leaf) const;
+
   Expr body;
   std::vector<VarId> placeholders;
   /// What they replaced.
