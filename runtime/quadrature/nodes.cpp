@@ -5,9 +5,10 @@
 #include <numeric>
 #include <tuple>
 
-#include "runtime/quadrature/sobol.h"
+#include "runtime/quadrature/cubature/sobol.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/kernels/wide.h"
+#include "stdlib/math/gaussian.h"
 
 namespace bayes {
 
@@ -108,6 +109,18 @@ BAYES_WIDE double largest(std::span<const double> values) {
 #pragma omp simd reduction(max : top)
   for (std::size_t i = 0; i < values.size(); ++i) top = top < values[i] ? values[i] : top;
   return top;
+}
+
+std::vector<double> normal_scores(std::span<const double> masses) {
+  std::vector<double> above(masses.size());
+  std::partial_sum(masses.rbegin(), masses.rend(), above.rbegin());
+  std::vector<double> scores;
+  double below = 0;
+  for (std::size_t i = 0; i < masses.size(); below += masses[i++]) {
+    const double tail = std::max(std::min(below + masses[i] / 2, above[i] - masses[i] / 2), 1e-300);
+    scores.push_back(below + masses[i] < above[i] ? normal_quantile(tail) : -normal_quantile(tail));
+  }
+  return scores;
 }
 
 double effective_size(std::span<const double> weights) {

@@ -30,15 +30,12 @@ struct Nodes {
   /// Where each class ends.
   std::vector<std::size_t> class_ends;
   Estimate log_integral;
-  /// Weights close to the true ones, under which each axis has a known distribution. Empty if they are even.
+  /// Weights close to the true ones, under which each axis has a known distribution. May be empty.
   std::vector<double> baseline = {};
 
   [[nodiscard]] std::size_t size() const { return weights.size(); }
   [[nodiscard]] std::span<const double> coordinate(std::size_t j) const {
     return {&points[j * size()], size()};
-  }
-  [[nodiscard]] double baseline_at(std::size_t i, double even) const {
-    return baseline.empty() ? even : baseline[i];
   }
   [[nodiscard]] double total_doubt() const;
 
@@ -59,6 +56,9 @@ struct Nodes {
 
 /// -inf if there are none.
 double largest(std::span<const double> values);
+
+/// For masses in order that sum to 1, the normal score of the middle of each.
+std::vector<double> normal_scores(std::span<const double> masses);
 
 /// The number of equally weighted points that the weights are worth.
 double effective_size(std::span<const double> weights);

@@ -2,7 +2,8 @@
 
 #include <numeric>
 
-#include "runtime/quadrature/sobol.h"
+#include "runtime/quadrature/cubature/sobol.h"
+#include "stdlib/expr/concavity.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/math/gaussian.h"
@@ -49,6 +50,7 @@ class PeakSearch {
       spread.push_back(axis.spread);
     }
     try_starts({&first_start, 1});
+    if (!peaks_.empty() && peaks_[0].converged && is_concave(f_.formula())) return peaks_;
     // Data far from the prior often leave a second peak near the prior.
     bool conflicts = false;
     for (std::size_t j = 0; j < n_ && !peaks_.empty(); ++j)

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "runtime/quadrature/sobol.h"
+#include "runtime/quadrature/cubature/sobol.h"
 #include "runtime/question/graph.h"
 #include "runtime/repeat/batch.h"
 #include "runtime/repeat/experiment.h"

@@ -1,5 +1,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/marginals/scrambled_values.h"
+#include "runtime/infer/question/average.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -13,15 +15,18 @@ class Bridge {
     if (!control) return;
     std::vector<double> values = control->values;
     weights_ = control->weights;
+    std::vector<double> scores = control->scores;
     if (values.front() > values.back()) {
+      std::ranges::transform(control->scores, scores.rbegin(), std::negate<>());
       std::ranges::reverse(values);
       std::ranges::reverse(weights_);
     }
-    const bool rises = std::adjacent_find(values.begin(), values.end(),
-                                          [](double a, double b) { return !(a < b); }) == values.end();
-    if (!rises || !std::isfinite(values.back() - values.front())) return;
+    const auto rises = [](const std::vector<double>& all) {
+      return std::ranges::adjacent_find(all, [](double a, double b) { return !(a < b); }) == all.end();
+    };
+    if (!rises(values) || !rises(scores) || !std::isfinite(values.back() - values.front())) return;
     values_ = std::move(values);
-    scores_ = control->scores;
+    scores_ = std::move(scores);
     // Most values fall in an even grid over the middle of the table, which spares the search.
     first_guide_ = values_[values_.size() / 4];
     guide_unit_ = kGuides / (values_[values_.size() * 3 / 4] - first_guide_);
@@ -44,8 +49,8 @@ class Bridge {
   [[nodiscard]] bool is_identity() const { return values_.empty(); }
 
   [[nodiscard]] double slope(double score) const {
-    const double step = is_identity() ? 0 : scores_[2] - scores_[0];
-    return is_identity() ? 1 : (value_at(score + step) - value_at(score - step)) / (2 * step);
+    constexpr double kStep = 0.02;
+    return is_identity() ? 1 : (value_at(score + kStep) - value_at(score - kStep)) / (2 * kStep);
   }
 
   [[nodiscard]] Estimate value_at(Estimate score) const {
@@ -86,7 +91,7 @@ class SampledMarginal : public Marginal {
         target_(std::move(target)),
         tolerance_(tolerance),
         support_(tight_bounds(target_)),
-        control_(draws_.control(target_, 1500)),
+        control_(draws_.control(target_)),
         bridge_(control_) {}
 
   [[nodiscard]] Bounds support() const override { return support_; }
@@ -98,11 +103,11 @@ class SampledMarginal : public Marginal {
 
   [[nodiscard]] Estimate density(double x) const override {
     if (x < support_.lower || x > support_.upper) return {};
-    return settled().smoothest().density(bridge_.score_of(x)) / Estimate{bridge_.slope(bridge_.score_of(x))};
+    return density_at(settled(), x);
   }
 
   [[nodiscard]] Estimate quantile(double p) const override {
-    return p > 0 && p < 1 ? quantile_at(level(refinement_for(p)), p) : Marginal::quantile(p);
+    return p > 0 && p < 1 ? answer_for(p).quantile : Marginal::quantile(p);
   }
 
   [[nodiscard]] std::vector<double> landmarks() const override {
@@ -150,21 +155,72 @@ class SampledMarginal : public Marginal {
     return own;
   }
 
-  [[nodiscard]] int refinement_for(double p) const {
+  struct Answer {
+    Estimate quantile;
+    int refinement;
+  };
+
+  [[nodiscard]] Answer answer_for(double p) const {
+    return answers_.get(bits(p), [&] { return refined(p); });
+  }
+
+  [[nodiscard]] Answer refined(double p) const {
+    constexpr double kMostSharedPoints = 2.5e6;
+    bool may_focus = draws_.lone_core() != nullptr && std::min(p, 1 - p) <= 0.1;
     for (int refinement = draws_.first_worth_trying();;) {
       const Level& own = level(refinement);
-      const double error = quantile_at(own, p).error;
-      const double excess = std::isfinite(error) ? error / (0.98 * tolerance_ * own.plain.value().spread())
-                                                 : 3 / (std::min(p, 1 - p) * 100);
-      if (error == 0 || excess <= 1 || !draws_.can_improve(refinement, excess)) return refinement;
+      const Estimate found = quantile_at(own, p);
+      const double allowed = 0.98 * tolerance_ * own.plain.value().spread();
+      const double excess =
+          std::isfinite(found.error) ? found.error / allowed : 3 / (std::min(p, 1 - p) * 100);
+      if (found.error == 0 || excess <= 1) return {found, refinement};
+      const bool can_improve = draws_.can_improve(refinement, excess);
+      const auto size = static_cast<double>(draws_.size_at(refinement));
+      if (may_focus && std::isfinite(found.error) &&
+          (!can_improve || (size * excess * excess > kMostSharedPoints && 10 * size > kMostSharedPoints))) {
+        may_focus = false;
+        Estimate focused = from_tail(refinement, p, found, allowed);
+        if (focused.error > allowed && focused.error < found.error)
+          focused = from_tail(refinement, p, focused, allowed);
+        if (focused.error < (can_improve ? allowed : found.error)) return {focused, refinement};
+      }
+      if (!can_improve) return {found, refinement};
       refinement = draws_.refinement_after(refinement, excess);
     }
   }
 
+  /// Few of the shared points fall in a tail. This integrates the tail beyond a rough quantile with points of
+  /// its own, and takes a step of Newton's method.
+  [[nodiscard]] Estimate from_tail(int refinement, double p, Estimate rough, double allowed) const {
+    const Space& core = *draws_.lone_core();
+    const double tail = std::min(p, 1 - p);
+    const double side = p < 0.5 ? -1 : 1;
+    const Estimate height = density_at(level(refinement), rough.value);
+    if (!(height.error < height.value / 2)) return {kNaN, kInf};
+    const Estimate log_total = core.nodes(refinement)->log_integral;
+    const double relative = 0.8 * allowed * height.value / tail - 2 * core.noise().error;
+    try {
+      const Estimate mass =
+          rare_probability(core.problem(), log_total, less(side * rough.value, side * target_),
+                           std::max(relative - log_total.error, relative / 3));
+      const Estimate step = (mass - Estimate{tail}) / height;
+      // A tail's density changes about as fast as its mass does.
+      const double bend = std::abs(step.value * (mass.value / tail - 1));
+      const bool agrees = std::abs(step.value) <= 2 * (rough.error + step.error);
+      return {rough.value + side * step.value, agrees ? step.error + bend : kInf, rough.dimension};
+    } catch (const Refusal&) {
+      return {kNaN, kInf};
+    }
+  }
+
+  [[nodiscard]] Estimate density_at(const Level& own, double x) const {
+    const double score = bridge_.score_of(x);
+    return own.smoothest().density(score) / Estimate{bridge_.slope(score)};
+  }
+
   /// The level that is good enough for the 95% interval.
   [[nodiscard]] const Level& settled() const {
-    std::call_once(settled_once_, [&] { settled_ = std::max(refinement_for(0.025), refinement_for(0.975)); });
-    return level(settled_);
+    return level(std::max(answer_for(0.025).refinement, answer_for(0.975).refinement));
   }
 
   Draws draws_;
@@ -175,8 +231,7 @@ class SampledMarginal : public Marginal {
   Bridge bridge_;
   mutable std::mutex lock_;
   mutable std::map<int, Level> levels_;
-  mutable std::once_flag settled_once_;
-  mutable int settled_ = 0;
+  mutable Memo<Answer> answers_{4096};
 };
 
 }  // namespace

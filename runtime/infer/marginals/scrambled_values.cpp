@@ -1,8 +1,8 @@
 #include "runtime/infer/marginals/scrambled_values.h"
 
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <numeric>
 
-#include "runtime/quadrature/proposal.h"
 #include "stdlib/math/gaussian.h"
 #include "stdlib/math/roots.h"
 #include "stdlib/math/special.h"
@@ -123,13 +123,13 @@ void ScrambledValues::bin(const std::optional<Control>& control) {
     add(b, weight - upper_part);
     add(b + 1, upper_part);
   };
-  const double even = 1 / static_cast<double>(values_.size());
+
   std::array<double, kScrambles> totals{};
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
     std::array<double, kBins + 2> own{};
     double total = 0;
     for (; i < nodes_->class_ends[c]; ++i) {
-      const double excess = control ? weights[i] - nodes_->baseline_at(i, even) : weights[i];
+      const double excess = control ? weights[i] - nodes_->baseline[i] : weights[i];
       share(values_[i], excess, [&](std::size_t b, double part) { own[b] += part; });
       total += excess;
     }
@@ -258,7 +258,8 @@ Estimate ScrambledValues::counted_quantile(double p) const {
     for (std::size_t i = 0; i < values_.size(); ++i) {
       if (nodes_->weights[i] > 0) sorted_.emplace_back(values_[i], nodes_->weights[i]);
     }
-    std::sort(sorted_.begin(), sorted_.end());
+    boost::sort::pdqsort_branchless(sorted_.begin(), sorted_.end(),
+                                    [](const auto& a, const auto& b) { return a.first < b.first; });
     for (std::size_t i = 1; i < sorted_.size(); ++i) sorted_[i].second += sorted_[i - 1].second;
   });
   const auto at = [&](double q) {

@@ -5,8 +5,8 @@
 
 #include "runtime/infer/question/draws.h"
 #include "runtime/marginal/marginal.h"
+#include "runtime/quadrature/cubature/sobol.h"
 #include "runtime/quadrature/nodes.h"
-#include "runtime/quadrature/sobol.h"
 
 namespace bayes {
 

@@ -173,38 +173,26 @@ int Draws::refinement_after(int refinement, double excess) const {
   return std::min(refinement + doublings, top_level_ - first_level_);
 }
 
-std::optional<Control> Draws::control(const Expr& formula, std::size_t count) const {
-  if (!scene_.is_one_core() || scene_.cores[0]->rule() != Space::Rule::Cubature) return std::nullopt;
-  const Space& core = *scene_.cores[0];
+const Space* Draws::lone_core() const {
+  return scene_.is_one_core() && scene_.cores[0]->rule() == Space::Rule::Cubature ? scene_.cores[0].get()
+                                                                                  : nullptr;
+}
+
+std::optional<Control> Draws::control(const Expr& formula) const {
+  if (lone_core() == nullptr) return std::nullopt;
+  const Space& core = *lone_core();
   const Expr on_axes = core.chart().on_axes(formula);
-  const Nodes& first = *core.nodes(0);
   const VarId id = on_axes.node().lowest;
-  if (id != on_axes.node().highest || effective_size(first.weights) < 0.5 * static_cast<double>(first.size()))
-    return std::nullopt;
-  if (core.cubature().proposal() == nullptr) return std::nullopt;
-  constexpr double kReach = 6.5;
-  Control control;
-  std::vector<double> log_weights;
-  for (std::size_t i = 0; i < count; ++i) {
-    const double score = control.scores.emplace_back(
-        kReach * (2 * static_cast<double>(i) / static_cast<double>(count - 1) - 1));
-    log_weights.push_back(-score * score / 2);
-  }
-  Nodes grid;
-  grid.normalise(std::move(log_weights));
-  control.weights = std::move(grid.weights);
-  const std::vector<double> tilts = core.cubature().tilt_along(core.position_of(id).value(), control.scores);
-  for (std::size_t i = 0; i < count; ++i) control.weights[i] *= 1 + tilts[i];
-  control.values =
-      Tape({&on_axes, 1}, {&id, 1})
-          .run(core.cubature().proposal()->quantiles(core.position_of(id).value(), control.scores), count);
-  return control;
+  const Control* own =
+      id == on_axes.node().highest ? core.cubature().control(core.position_of(id).value()) : nullptr;
+  if (own == nullptr) return std::nullopt;
+  return Control{own->scores, Tape({&on_axes, 1}, {&id, 1}).run(own->values, own->values.size()),
+                 own->weights};
 }
 
 Cloud Draws::at(int refinement) const {
   const int level = first_level_ + refinement;
-  if (scene_.is_one_core() && scene_.cores[0]->rule() == Space::Rule::Cubature)
-    return cloud_of(scene_.cores[0], refinement);
+  if (lone_core() != nullptr) return cloud_of(scene_.cores[0], refinement);
   std::size_t first_axis = 0;
   for (const SpacePtr& core : scene_.cores) first_axis = std::max(first_axis, core->chart().axes.size() + 1);
   require_memory(Cubature::size_at(level) * scene_.links.size() * sizeof(double));

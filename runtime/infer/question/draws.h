@@ -4,15 +4,6 @@
 
 namespace bayes {
 
-/// The exact distribution that a formula has over the nodes under their baseline weights, on a fine grid.
-/// Where those are near the true weights, the nodes err alike under both, and that cancels.
-struct Control {
-  /// Evenly spaced normal scores, and the formula and the probability at each.
-  std::vector<double> scores;
-  std::vector<double> values;
-  std::vector<double> weights;
-};
-
 /// Weighted points of a scene, on which its formulas can be evaluated.
 struct Cloud {
   std::shared_ptr<const Nodes> nodes;
@@ -33,8 +24,13 @@ class Draws {
   explicit Draws(Scene scene);
 
   [[nodiscard]] Cloud at(int refinement) const;
-  /// On `count` points, if there is one and it would help.
-  [[nodiscard]] std::optional<Control> control(const Expr& formula, std::size_t count) const;
+  /// The scene's core, if the points are that core's own.
+  [[nodiscard]] const Space* lone_core() const;
+  [[nodiscard]] std::size_t size_at(int refinement) const {
+    return Cubature::size_at(first_level_ + refinement);
+  }
+  /// For a formula in one axis, if there is one and it would help.
+  [[nodiscard]] std::optional<Control> control(const Expr& formula) const;
   /// Few points make a poor estimate of the error, so where they are cheap the first refinements are skipped.
   [[nodiscard]] int first_worth_trying() const { return top_level_ >= 9 ? std::max(2 - first_level_, 0) : 0; }
   /// Whether an error that is `excess` times too large at this refinement could be mended within the limits

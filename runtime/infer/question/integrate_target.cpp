@@ -67,12 +67,11 @@ double allowance(const Expr& g, const Nodes::Average& average, Demand demand, do
 /// The mean again, less the error that the same nodes make without their weights.
 Estimate controlled_mean(const Nodes& nodes, std::span<const double> values, double rough,
                          const Control& control) {
-  const double even = 1 / static_cast<double>(nodes.size());
   std::vector<double> deviations(kScrambles);
   double greatest = 0;
   for (std::size_t c = 0, i = 0; c < kScrambles; ++c) {
     for (; i < nodes.class_ends[c]; ++i) {
-      const double term = (nodes.weights[i] - nodes.baseline_at(i, even)) * (values[i] - rough);
+      const double term = (nodes.weights[i] - nodes.baseline[i]) * (values[i] - rough);
       deviations[c] += term;
       greatest = std::max(greatest, std::abs(term));
     }
@@ -123,7 +122,7 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
   const Expr& g = scene.targets[0];
 
   const Draws draws(scene);
-  const auto control = kinks_of(g).empty() && !g.bounds().integer ? draws.control(g, 100) : std::nullopt;
+  const auto control = kinks_of(g).empty() && !g.bounds().integer ? draws.control(g) : std::nullopt;
   Estimate result;
   for (int refinement = g.bounds().integer || control ? draws.first_worth_trying() : 0;;) {
     const Cloud cloud = draws.at(refinement);
@@ -281,6 +280,10 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
 }
 
 }  // namespace
+
+Estimate rare_probability(const Problem& problem, Estimate log_total, const Expr& event, double tolerance) {
+  return integrate_positive(problem, log_total, Product(event), {tolerance / kEvidenceShare});
+}
 
 bool needs_draws(const Scene& scene) {
   std::size_t discrete = std::count_if(scene.links.begin(), scene.links.end(),

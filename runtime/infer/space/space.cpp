@@ -279,7 +279,7 @@ std::optional<std::size_t> Space::position_of(VarId id) const {
 Estimate Space::log_integral() const {
   Estimate result = log_integral_;
   if (rule_ != Rule::Cubature || result.value == -kInf) return result;
-  for (int refinement = 1; result.error > 0.3 * tolerance() + noise_.error; ++refinement) {
+  for (int refinement = 1; result.error > kEvidenceShare * tolerance() + noise_.error; ++refinement) {
     const Nodes* finer = nodes(refinement);
     if (finer == nullptr) break;
     result = finer->log_integral;

@@ -5,12 +5,15 @@
 #include <mutex>
 
 #include "runtime/infer/space/divergence.h"
-#include "runtime/quadrature/cubature.h"
+#include "runtime/quadrature/cubature/cubature.h"
 #include "runtime/quadrature/lattice.h"
 #include "runtime/quadrature/line.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
+
+/// The share of the tolerance to which cubature takes a total.
+inline constexpr double kEvidenceShare = 0.3;
 
 /// The tolerance that the user asked for, if any.
 struct Accuracy {

@@ -1,6 +1,6 @@
 #include <numbers>
 
-#include "runtime/quadrature/cubature.h"
+#include "runtime/quadrature/cubature/cubature.h"
 #include "runtime/quadrature/lattice.h"
 #include "runtime/quadrature/nested.h"
 #include "runtime/quadrature/peak_search.h"
@@ -38,11 +38,15 @@ struct Skewed {
   }
 
   /// The mean of a gamma variable is its shape.
-  void check(const Nodes& nodes, double tolerance) const {
-    check_covers(nodes.log_integral, log_integral, tolerance);
+  [[nodiscard]] Estimate first_mean(const Nodes& nodes) const {
     std::vector<double> values(nodes.size());
     std::ranges::transform(nodes.coordinate(0), values.begin(), first_gamma);
-    check_covers(nodes.average(values).mean, first_shape, tolerance * first_shape);
+    return nodes.average(values).mean;
+  }
+
+  void check(const Nodes& nodes, double tolerance) const {
+    check_covers(nodes.log_integral, log_integral, tolerance);
+    check_covers(first_mean(nodes), first_shape, tolerance * first_shape);
   }
 
   Expr log_density;
@@ -106,21 +110,28 @@ TEST_CASE("nested lines mix a sum with an integral") {
                3 + std::log(pi) / 2, 1e-6);
 }
 
-TEST_CASE("cubature integrates skewed peaks in four to twelve dimensions") {
-  for (unsigned seed = 0; seed < 9; ++seed) {
+TEST_CASE("cubature's errors are 99.9% bounds for skewed peaks in four to twelve dimensions") {
+  std::vector<double> misses;
+  for (unsigned seed = 0; seed < 100; ++seed) {
     CAPTURE(seed);
-    const int dimension = 4 + static_cast<int>(seed);
+    const int dimension = 4 + static_cast<int>(seed % 9);
     const Skewed known(seed, dimension);
     const Integrand f(known.log_density, real_axes(dimension));
     const Cubature cubature(f, find_peaks(f, std::vector<double>(f.dimension())));
     // An unlucky point can raise the error, so it is enough that some level meets the tolerance.
     double least_error = kInf;
     for (int level = cubature.first_level(); level <= 4; ++level) {
-      known.check(cubature.nodes(level), kInf);
-      least_error = std::min(least_error, cubature.nodes(level).log_integral.error);
+      const Nodes& nodes = cubature.nodes(level);
+      const Estimate mean = known.first_mean(nodes);
+      misses.push_back(std::abs(mean.value - known.first_shape) / mean.error);
+      misses.push_back(std::abs(nodes.log_integral.value - known.log_integral) / nodes.log_integral.error);
+      least_error = std::min(least_error, nodes.log_integral.error);
     }
     CHECK(least_error <= 1e-2);
   }
+  // Of a thousand answers one is expected outside, and more than three would happen 2% of the time.
+  CHECK(std::ranges::count_if(misses, [](double miss) { return !(miss <= 1); }) <= 3);
+  CHECK(std::ranges::max(misses) < 1.5);
 }
 
 TEST_CASE("cubature weighs two peaks") {
@@ -131,6 +142,27 @@ TEST_CASE("cubature weighs two peaks") {
   const Nodes& nodes = cubature.nodes(cubature.first_level() + 3);
   check_covers(nodes.log_integral, std::log(4 * pi * pi), 1e-2);
   check_covers(nodes.average(nodes.coordinate(0)).mean, -2, 4e-2);
+}
+
+TEST_CASE("a funnel that lies across the axes is straightened, and its baseline has the true moments") {
+  // s is standard normal. Given s, x + y has mean s and sd exp(s / 2), and x - y and z are standard normal.
+  const Expr s = real(2);
+  const Expr log_density = -0.5 * (square(s) + s + square(real(0) + real(1) - s) * exp(-s) +
+                                   square(real(0) - real(1)) + square(real(3)));
+  const Integrand f(log_density, real_axes(4));
+  const Cubature cubature(f, find_peaks(f, std::vector<double>(f.dimension())));
+  const Nodes& nodes = cubature.nodes(2);
+  check_covers(nodes.log_integral, std::log(2 * pi * pi), 2e-3);
+  const Control* control = cubature.control(0);
+  REQUIRE(control != nullptr);
+  std::array<double, 3> moments{};
+  for (std::size_t i = 0; i < control->values.size(); ++i) {
+    for (const int power : {0, 1, 2})
+      moments[power] += control->weights[i] * std::pow(control->values[i], power);
+  }
+  CHECK(moments[0] == doctest::Approx(1).epsilon(1e-6));
+  CHECK(std::abs(moments[1]) < 0.01);
+  CHECK(moments[2] == doctest::Approx((2 + std::exp(0.5)) / 4).epsilon(0.01));
 }
 
 }  // namespace bayes::test

@@ -1,10 +1,10 @@
-#include "runtime/quadrature/tilt.h"
+#include "runtime/quadrature/cubature/tilt.h"
 
 #include <doctest/doctest.h>
 
 #include <random>
 
-#include "runtime/quadrature/sobol.h"
+#include "runtime/quadrature/cubature/sobol.h"
 #include "stdlib/math/gaussian.h"
 
 namespace bayes::test {
@@ -21,7 +21,7 @@ TEST_CASE("a tilt recovers a cubic, and its mean along a direction") {
     const double b = z[kCount + i];
     weights[i] = 1 + 0.1 * a * b + 0.05 * (a * a - 1) * b + 0.02 * a * b * z[2 * kCount + i];
   }
-  const Tilt tilt(z, weights);
+  const Tilt tilt(z, std::vector(kCount, 1.0), weights);
   std::vector<double> fitted(kCount);
   tilt.evaluate(z.data(), kCount, fitted.data());
   for (std::size_t i = 0; i < kCount; ++i)
@@ -31,8 +31,11 @@ TEST_CASE("a tilt recovers a cubic, and its mean along a direction") {
   const double s = 2;
   const double mean_ab = 0.48 * s * s - 0.48;
   const double mean_aab = (0.36 * s * s + 0.64) * 0.8 * s - 2 * 0.6 * s * 0.8 * 0.6;
-  CHECK(tilt.along(std::array{0.6, 0.8}, {&s, 1})[0] ==
+  CHECK(Tilt::sum(tilt.along(std::array{0.6, 0.8}), s) ==
         doctest::Approx(0.1 * mean_ab + 0.05 * (mean_aab - 0.8 * s)).epsilon(1e-3));
+  // Given a = 1.5 and b = s, only the last term averages out.
+  CHECK(Tilt::sum(tilt.along(std::array{0.0, 1.0}, 1.5), s) ==
+        doctest::Approx(0.15 * s + 0.05 * 1.25 * s).epsilon(1e-3));
 }
 
 TEST_CASE("normal scores match the inverse cdf over the sequence's whole range") {

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/quadrature/dense.h"
-#include "runtime/quadrature/funnel.h"
+
+#include "runtime/quadrature/cubature/warp.h"
 #include "runtime/quadrature/nodes.h"
 #include "runtime/quadrature/peak.h"
-#include "runtime/quadrature/warp.h"
 
 namespace bayes {
 
@@ -16,9 +17,9 @@ class Proposal {
   static std::optional<Proposal> around(const Peak& peak);
   /// Matched to weighted points, and drawn towards this proposal as far as they are too few to trust.
   [[nodiscard]] std::optional<Proposal> refitted(std::span<const double> points,
-                                                 std::span<const double> weights, bool seek_funnel) const;
+                                                 std::span<const double> weights) const;
 
-  /// The same without warps or a funnel, which is quicker to fit and to use.
+  /// The same with straight warps, which is quicker to fit and to use.
   [[nodiscard]] std::optional<Proposal> straightened(std::span<const double> points,
                                                      std::span<const double> weights) const;
 
@@ -26,26 +27,37 @@ class Proposal {
   /// Each point takes a uniform choice too.
   void transform(double* points, std::size_t stride, std::size_t count, const double* choices,
                  double* log_densities) const;
-  [[nodiscard]] std::vector<double> log_densities(const double* points, std::size_t stride,
-                                                  std::size_t count) const;
+  struct Standardised {
+    std::vector<double> normals;
+    /// In logarithms.
+    std::vector<double> densities;
+  };
+  /// The inverse.
+  [[nodiscard]] Standardised standardised(std::span<const double> points) const;
 
-  /// Whether each coordinate of a point is a function of one combination of the normal ones, its direction.
-  [[nodiscard]] bool is_plain() const { return !funnel_ && !is_defensive_; }
-  [[nodiscard]] std::vector<double> direction(std::size_t axis) const;
+  [[nodiscard]] const Warp& warp(std::size_t axis) const { return warps_[axis]; }
+  /// Far tails aside.
+  [[nodiscard]] bool is_bent() const {
+    return std::ranges::any_of(warps_, [](const Warp& warp) { return warp.left != 0 || warp.right != 0; });
+  }
+  [[nodiscard]] const Matrix& factor() const { return factor_; }
+  /// The unit combination of the normal coordinates that sets an axis's score, and the score's spread.
+  [[nodiscard]] std::pair<std::vector<double>, double> direction(std::size_t axis) const;
 
   /// Lengthens the far tails wherever probes find the log density f to fall more slowly than this one.
   void cover_tails(const BatchFunction& f);
   /// Draws a share of the points from wider copies, which bounds the weights where the posterior has heavy
   /// tails.
-  void defend() { is_defensive_ = true; }
-  /// One coordinate's quantiles at the given normal scores, which increase.
-  [[nodiscard]] std::vector<double> quantiles(std::size_t axis, std::span<const double> scores) const;
+  void widen(double factor) {
+    for (double& entry : factor_) entry *= factor;
+  }
+  void defend(bool is_defensive) { is_defensive_ = is_defensive; }
 
  private:
   Proposal(std::vector<Warp> warps, Matrix factor) : warps_(std::move(warps)), factor_(std::move(factor)) {}
   [[nodiscard]] std::optional<Proposal> refitted(std::span<const double> points,
-                                                 std::span<const double> weights, std::vector<Warp> warps,
-                                                 bool seek_funnel) const;
+                                                 std::span<const double> weights,
+                                                 std::vector<Warp> warps) const;
   [[nodiscard]] double log_constant() const;
   /// The share and the scale of each copy.
   [[nodiscard]] std::vector<std::array<double, 2>> copies() const;
@@ -56,7 +68,7 @@ class Proposal {
   std::vector<Warp> warps_;
   /// The Cholesky factor of the scores' covariance.
   Matrix factor_;
-  std::optional<Funnel> funnel_;
+
   bool is_defensive_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "runtime/quadrature/sobol.h"
+#include "runtime/quadrature/cubature/sobol.h"
 
 #include <bit>
 #include <boost/random/sobol.hpp>

@@ -1,23 +1,15 @@
-#include "runtime/quadrature/proposal.h"
+#include "runtime/quadrature/cubature/proposal.h"
 
 #include <array>
 #include <numeric>
 
-#include "runtime/quadrature/sobol.h"
-#include "runtime/quadrature/survey.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/kernels/wide.h"
-#include "stdlib/math/gaussian.h"
+
 #include "stdlib/math/special.h"
 
 namespace bayes {
 namespace {
-
-struct NormalPart {
-  double weight;
-  double mean;
-  double sd;
-};
 
 /// Multiplies points by a lower factor, and writes their squared lengths from before.
 BAYES_WIDE void correlate(const Matrix& factor, std::size_t n, double* points, std::size_t stride,
@@ -54,34 +46,6 @@ BAYES_WIDE void decorrelate(const Matrix& factor, std::size_t n, double* points,
   }
 }
 
-/// By cubic interpolation in a table of the mixture's normal scores, which are nearly linear.
-std::vector<double> mixture_quantiles(std::span<const NormalPart> parts, std::span<const double> scores) {
-  std::vector<double> places;
-  add_fan(places, 0, std::ranges::max(parts, {}, &NormalPart::weight).sd, 300, 110);
-  std::vector<std::array<double, 2>> table;
-  for (const double x : places) {
-    double tail = 0;
-    for (const NormalPart& part : parts)
-      tail +=
-          part.weight * std::erfc(std::copysign(1.0, x) * (x - part.mean) / (part.sd * std::sqrt(2.0))) / 2;
-    if (tail > 1e-200) table.push_back({x < 0 ? normal_quantile(tail) : -normal_quantile(tail), x});
-  }
-  std::vector<double> quantiles;
-  std::size_t first = 0;
-  for (const double score : scores) {
-    while (first + 4 < table.size() && table[first + 2][0] < score) ++first;
-    double total = 0;
-    for (std::size_t a = first; a < first + 4; ++a) {
-      double basis = 1;
-      for (std::size_t b = first; b < first + 4; ++b)
-        basis *= a == b ? 1 : (score - table[b][0]) / (table[a][0] - table[b][0]);
-      total += basis * table[a][1];
-    }
-    quantiles.push_back(total);
-  }
-  return quantiles;
-}
-
 }  // namespace
 
 std::optional<Proposal> Proposal::around(const Peak& peak) {
@@ -97,8 +61,8 @@ std::optional<Proposal> Proposal::around(const Peak& peak) {
   return Proposal(std::move(warps), std::move(*factor));
 }
 
-std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::span<const double> weights,
-                                           bool seek_funnel) const {
+std::optional<Proposal> Proposal::refitted(std::span<const double> points,
+                                           std::span<const double> weights) const {
   const std::size_t count = weights.size();
   std::vector<Warp> bent;
   std::vector<Warp> straight;
@@ -108,23 +72,15 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
   }
   const auto merit = [&](const std::optional<Proposal>& candidate) {
     if (!candidate) return -kInf;
-    const std::vector<double> logs = candidate->log_densities(points.data(), count, count);
+    const std::vector<double> logs = candidate->standardised(points).densities;
     double total = 0;
     for (std::size_t i = 0; i < count; ++i) total += weights[i] > 0 ? weights[i] * logs[i] : 0;
     return total;
   };
-  // Warps and funnels can fit better, but they bend any thin ridge that several coordinates share.
-  std::optional<Proposal> best;
-  double most = -kInf;
-  for (const bool has_funnel : {false, true}) {
-    for (const std::vector<Warp>* warps : {&straight, &bent}) {
-      if (has_funnel && !seek_funnel && !funnel_) break;
-      std::optional<Proposal> candidate = refitted(points, weights, *warps, has_funnel);
-      if (const double own = merit(candidate); own > most)
-        std::tie(best, most) = std::pair(std::move(candidate), own);
-    }
-  }
-  return best;
+  // Warps can fit better, but they bend any thin ridge that several coordinates share.
+  std::optional<Proposal> plain = refitted(points, weights, std::move(straight));
+  std::optional<Proposal> warped = refitted(points, weights, std::move(bent));
+  return merit(warped) > merit(plain) ? warped : plain;
 }
 
 std::optional<Proposal> Proposal::straightened(std::span<const double> points,
@@ -132,11 +88,11 @@ std::optional<Proposal> Proposal::straightened(std::span<const double> points,
   std::vector<Warp> warps;
   for (std::size_t j = 0; j < warps_.size(); ++j)
     warps.push_back(line_through(points.subspan(j * weights.size(), weights.size()), weights));
-  return refitted(points, weights, std::move(warps), false);
+  return refitted(points, weights, std::move(warps));
 }
 
 std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::span<const double> weights,
-                                           std::vector<Warp> warps, bool seek_funnel) const {
+                                           std::vector<Warp> warps) const {
   const std::size_t n = warps_.size();
   const std::size_t count = weights.size();
   std::vector<double> scores(n * count);
@@ -153,8 +109,6 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
     for (std::size_t i = 0; i < count; ++i) scores[j * count + i] -= mean;
     warp.centre += mean * warp.at(0).second;
   }
-  const std::optional<Funnel> funnel = seek_funnel ? fit_funnel(scores, weights) : std::nullopt;
-  if (funnel) funnel->apply(scores.data(), count, count, -1, std::vector<double>(count).data());
   for (std::size_t i = 0; i < count; ++i) {
     for (std::size_t j = 0; j < n; ++j) scores[j * count + i] *= std::sqrt(weights[i]);
   }
@@ -178,7 +132,7 @@ std::optional<Proposal> Proposal::refitted(std::span<const double> points, std::
   auto factor = cholesky(covariance, n);
   if (!factor) return std::nullopt;
   Proposal result(std::move(warps), std::move(*factor));
-  result.funnel_ = funnel;
+
   result.is_defensive_ = is_defensive_;
   return result;
 }
@@ -230,44 +184,42 @@ void Proposal::transform(double* points, std::size_t stride, std::size_t count, 
   correlate(factor_, n, points, stride, {log_densities, count});
   to_log_kernels({log_densities, count});
   for (std::size_t i = 0; i < count; ++i) log_densities[i] += constant;
-  if (funnel_) funnel_->apply(points, stride, count, 1, log_densities);
+
   std::vector<double> stretches(count, 1.0);
   for (std::size_t j = 0; j < n; ++j) warps_[j].apply({points + j * stride, count}, stretches.data());
   apply_in_place(Op::Log, stretches);
   for (std::size_t i = 0; i < count; ++i) log_densities[i] -= stretches[i];
 }
 
-std::vector<double> Proposal::log_densities(const double* points, std::size_t stride,
-                                            std::size_t count) const {
+Proposal::Standardised Proposal::standardised(std::span<const double> points) const {
   const std::size_t n = warps_.size();
+  const std::size_t count = points.size() / n;
   std::vector<double> z(n * count);
   std::vector<double> stretches(count, 1.0);
   std::vector<double> totals(count, log_constant());
   for (std::size_t j = 0; j < n; ++j) {
-    warps_[j].scores_of({points + j * stride, count}, &z[j * count]);
+    warps_[j].scores_of(points.subspan(j * count, count), &z[j * count]);
     if (warps_[j].is_straight()) continue;
     std::vector<double> scores(&z[j * count], &z[j * count] + count);
     warps_[j].apply(scores, stretches.data());
   }
   apply_in_place(Op::Log, stretches);
-  std::vector<double> shrinkages(count);
-  if (funnel_) funnel_->apply(z.data(), count, count, -1, shrinkages.data());
   std::vector<double> kernels(count);
   decorrelate(factor_, n, z.data(), kernels);
   to_log_kernels(kernels);
   for (std::size_t i = 0; i < count; ++i) {
-    totals[i] += kernels[i] - stretches[i] - shrinkages[i];
+    totals[i] += kernels[i] - stretches[i];
     if (std::isnan(totals[i])) totals[i] = -kInf;
   }
-  return totals;
+  return {std::move(z), std::move(totals)};
 }
 
-std::vector<double> Proposal::direction(std::size_t axis) const {
+std::pair<std::vector<double>, double> Proposal::direction(std::size_t axis) const {
   const double* row = &factor_[axis * warps_.size()];
   std::vector<double> unit(row, row + axis + 1);
   const double length = std::sqrt(std::inner_product(row, row + axis + 1, row, 0.0));
   for (double& entry : unit) entry /= length;
-  return unit;
+  return {unit, length};
 }
 
 void Proposal::cover_tails(const BatchFunction& f) {
@@ -278,7 +230,7 @@ void Proposal::cover_tails(const BatchFunction& f) {
   std::vector<double> points(n * count);
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t lead = i / kScores.size();
-    const std::vector<double> unit = direction(lead);
+    const std::vector<double> unit = direction(lead).first;
     const double score = kScores[i % kScores.size()];
     for (std::size_t j = 0; j <= lead; ++j) points[j * count + i] = std::clamp(score, -4.0, 4.0) * unit[j];
   }
@@ -299,44 +251,16 @@ void Proposal::cover_tails(const BatchFunction& f) {
     const double drop = heights[i] - heights[centre];
     Warp& warp = warps_[lead];
     double& strength = kScores[i % kScores.size()] < 0 ? warp.far_left : warp.far_right;
+    std::vector<double> both;
+    for (std::size_t j = 0; j < n; ++j)
+      both.insert(both.end(), {points[j * count + i], points[j * count + centre]});
     const auto excess = [&] {
-      return drop - (log_densities(&points[i], count, 1)[0] - log_densities(&points[centre], count, 1)[0]);
+      const std::vector<double> own = standardised(both).densities;
+      return drop - (own[0] - own[1]);
     };
     while (strength < 4 * warp.slope && drop > -13 && drop < 1 && excess() > 0.4 - drop / 10)
       strength = std::max(2 * strength, 0.03 * warp.slope);
   }
-}
-
-std::vector<double> Proposal::quantiles(std::size_t axis, std::span<const double> scores) const {
-  const std::size_t n = warps_.size();
-  const auto covariance = [&](std::size_t a, std::size_t b) {
-    return std::inner_product(&factor_[a * n], &factor_[a * n] + std::min(a, b) + 1, &factor_[b * n], 0.0);
-  };
-  std::vector<double> unwarped(scores.begin(), scores.end());
-  for (double& score : unwarped) score *= std::sqrt(covariance(axis, axis));
-  // Given the copy and the driver the score is normal, so it is a mixture of normals over those.
-  std::vector<NormalPart> parts;
-  for (const auto& [share, scale] : copies()) {
-    const double sd = scale * std::sqrt(covariance(axis, axis));
-    if (!funnel_ || funnel_->driver == axis) {
-      parts.push_back({share, 0, sd});
-      continue;
-    }
-    constexpr int kLeads = 20;
-    const double driver_sd = scale * std::sqrt(covariance(funnel_->driver, funnel_->driver));
-    const double explained = scale * scale * covariance(axis, funnel_->driver) / driver_sd;
-    for (int k = -kLeads; k <= kLeads; ++k) {
-      const double lead = 0.3 * k;
-      const double centre = funnel_->coefficients[axis][0] * driver_sd * lead;
-      const double growth = std::exp(funnel_->log_spread(axis, Funnel::features_of(driver_sd * lead)));
-      parts.push_back({share * 0.3 * std::exp(-lead * lead / 2 - kLogSqrtTwoPi),
-                       centre + (explained * lead - centre) * growth,
-                       growth * std::sqrt(sd * sd - explained * explained)});
-    }
-  }
-  if (parts.size() > 1) unwarped = mixture_quantiles(parts, scores);
-  for (double& score : unwarped) score = warps_[axis].at(score).first;
-  return unwarped;
 }
 
 }  // namespace bayes

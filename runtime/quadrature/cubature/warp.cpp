@@ -1,10 +1,11 @@
-#include "runtime/quadrature/warp.h"
+#include "runtime/quadrature/cubature/warp.h"
 
 #include <algorithm>
 #include <array>
+#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <numeric>
 #include <vector>
 
-#include <numeric>
 #include "stdlib/expr/kernels/wide.h"
 
 namespace bayes {
@@ -17,6 +18,10 @@ BAYES_WIDE void apply_all(const Warp warp, std::span<double> scores, double* str
     scores[i] = value;
     stretches[i] *= derivative * unit;
   }
+}
+
+BAYES_WIDE void standardise(std::span<const double> values, double centre, double unit, double* scores) {
+  for (std::size_t i = 0; i < values.size(); ++i) scores[i] = (values[i] - centre) * unit;
 }
 
 /// One step of Newton's method. Returns how many scores are still moving.
@@ -36,7 +41,8 @@ BAYES_WIDE int approach(const Warp warp, std::span<const double> values, double*
 Warp warp_through(std::span<const double> values, std::span<const double> weights) {
   std::vector<std::pair<double, double>> sorted(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) sorted[i] = {values[i], weights[i]};
-  std::sort(sorted.begin(), sorted.end());
+  boost::sort::pdqsort_branchless(sorted.begin(), sorted.end(),
+                                  [](const auto& a, const auto& b) { return a.first < b.first; });
   // Averages over bands of probability are steadier than single quantiles.
   constexpr std::array<std::pair<double, double>, 3> kBands = {{{0.005, 0.06}, {0.25, 0.75}, {0.94, 0.995}}};
   constexpr double kBandScore = 1.895;
@@ -70,9 +76,8 @@ Warp line_through(std::span<const double> values, std::span<const double> weight
 void Warp::apply(std::span<double> scores, double* stretches) const { apply_all(*this, scores, stretches); }
 
 void Warp::scores_of(std::span<const double> values, double* scores) const {
-  for (std::size_t i = 0; i < values.size(); ++i)
-    scores[i] = is_straight() ? (values[i] - centre) / slope : 0;
-  if (is_straight()) return;
+  if (is_straight()) return standardise(values, centre, 1 / slope, scores);
+  std::fill_n(scores, values.size(), 0.0);
   for (int iteration = 0; iteration < 100 && approach(*this, values, scores) > 0; ++iteration) {
   }
 }
