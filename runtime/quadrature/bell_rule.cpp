@@ -22,6 +22,7 @@ BellRule hermite_rule(std::size_t order) {
     double squares = 0;
     for (std::size_t k = 0; k < order; ++k) {
       squares += current * current;
+      if (k + 1 == order) rule.last_polynomials.push_back({previous, current});
       const auto degree = static_cast<double>(k);
       previous = std::exchange(current, (x * current - std::sqrt(degree) * previous) / std::sqrt(degree + 1));
     }
@@ -44,6 +45,8 @@ BellRule stretched_rule(std::size_t order) {
 
 }  // namespace
 
-BellRule bell_rule(std::size_t order) { return order < 36 ? hermite_rule(order) : stretched_rule(order); }
+BellRule bell_rule(std::size_t order) {
+  return order <= kMostHermiteOrder ? hermite_rule(order) : stretched_rule(order);
+}
 
 }  // namespace bayes

@@ -3,7 +3,7 @@
 // afresh around each value of the quantity, at each node of the others.
 
 #include "runtime/infer/marginals/numeric.h"
-#include "runtime/infer/space/hermite_integral.h"
+#include "runtime/infer/space/groups/group_integral.h"
 #include "runtime/infer/space/tabulated.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
@@ -97,23 +97,17 @@ class Recentring {
     });
   }
 
-  /// Over the leader: by a rule that is tuned around the guesses if one will do, and otherwise adaptively.
+  /// Over the leader, by a rule that is tuned around the guesses.
   [[nodiscard]] Expr integral(const Expr& log_integrand, const Unknown& inner,
                               std::span<const Unknown> outer) const {
     const double tolerance = 0.01 * core_.tolerance();
     const Abstraction formula(log_integrand, {&inner.leaf, 1});
-    std::vector<Expr> args = formula.arguments_over(inner.leaf);
-    if (suits_hermite(formula.body, {&inner, 1})) {
-      std::vector<VarId> ids;
-      for (const Unknown& unknown : outer) ids.push_back(unknown.id());
-      const auto rule = std::make_shared<HermiteIntegral>(formula.body, std::span(&inner, 1),
-                                                          formula.placeholders, InnerResult::LogIntegral, 14);
-      if (rule->tune(Tape(formula.arguments, ids).run(tuning_points(outer), 1 + 4 * outer.size()), tolerance))
-        return call(rule, std::move(args));
-    }
-    return call(
-        std::make_shared<InnerIntegral>(formula, std::vector{inner}, InnerResult::LogIntegral, tolerance),
-        std::move(args));
+    std::vector<VarId> ids;
+    for (const Unknown& unknown : outer) ids.push_back(unknown.id());
+    const auto rule = std::make_shared<GroupIntegral>(
+        formula.body, std::span(&inner, 1), formula.placeholders, InnerResult::LogIntegral, tolerance);
+    rule->tune(Tape(formula.arguments, ids).run(tuning_points(outer), 1 + 4 * outer.size()), tolerance);
+    return call(rule, formula.arguments_over(inner.leaf));
   }
 
   static std::vector<double> tuning_points(std::span<const Unknown> outer) {

@@ -5,62 +5,44 @@
 
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/plan/elimination.h"
-#include "runtime/infer/space/hermite_integral.h"
-#include "stdlib/expr/compiled_function.h"
+#include "runtime/infer/space/groups/group_integral.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
 namespace bayes {
 namespace {
 
-/// The log of the product of the groups' integrals, as a function of the shared unknowns.
-class Groups : public Function {
+/// The groups' integrals, and each group's law given the shared unknowns.
+class Groups {
  public:
   Groups(Expr log_density, std::vector<Unknown> effects, std::vector<VarId> outer, double tolerance)
       : log_density_(std::move(log_density)),
         effects_(std::move(effects)),
         outer_(std::move(outer)),
-        tolerance_(tolerance) {
-    if (suits_hermite(log_density_, effects_)) {
-      hermite_ =
-          std::make_unique<HermiteIntegral>(log_density_, effects_, outer_, InnerResult::LogIntegral, 5);
-    } else {
-      go_adaptive();
-    }
-  }
+        tolerance_(tolerance),
+        whole_(std::make_shared<GroupIntegral>(log_density_, effects_, outer_, InnerResult::LogIntegral,
+                                               tolerance)) {}
 
-  void evaluate(std::span<const double* const> args, std::span<double> out) const override {
-    if (hermite_) return hermite_->evaluate(args, out);
-    adaptive_.value().evaluate(args.subspan(2), out);
-  }
-  [[nodiscard]] Estimate at(std::span<const double> args) const override {
-    return hermite_ ? hermite_->at(args)
-                    : Estimate{adaptive_.value().at(args.subspan(2)).value, 0, noise().dimension};
-  }
-  [[nodiscard]] double cost() const override {
-    return hermite_ ? hermite_->cost() : adaptive_.value().cost();
-  }
-  [[nodiscard]] Estimate noise() const override {
-    if (hermite_) return hermite_->noise();
-    return effects_[0].leaf.bounds().integer ? Estimate{0, 1e-14 * static_cast<double>(groups())}
-                                             : Estimate{0, tolerance_, static_cast<int>(effects_.size())};
-  }
+  /// The log of the product of the integrals, as a function of the shared unknowns.
+  [[nodiscard]] std::shared_ptr<const Function> log_total() const { return whole_; }
 
   bool tune(std::span<const VarId> ids, std::span<const double> points, double allowed_error) {
-    if (!hermite_) return false;
+    if (whole_->needs_panels()) return false;
     const std::size_t count = points.size() / ids.size();
     std::vector<double> own;
     for (const VarId id : outer_) {
       const auto found = std::find(ids.begin(), ids.end(), id);
-      // A discrete unknown has been fixed, and the safe rule needs no tuning.
-      if (found == ids.end()) return go_adaptive();
+      if (found == ids.end()) {
+        // A discrete unknown has been fixed.
+        whole_->skip_hermite();
+        return true;
+      }
       own.insert(own.end(), &points[(found - ids.begin()) * count],
                  &points[(found - ids.begin()) * count] + count);
     }
-    return hermite_->tune(own, allowed_error) || go_adaptive();
+    whole_->tune(own, allowed_error);
+    return true;
   }
-
-  [[nodiscard]] std::size_t groups() const { return effects_[0].leaf.size(); }
 
   /// Adds the links of one group's effects, given which of them are wanted.
   void add_links(Scene& scene, std::size_t group, std::array<bool, 2> wanted) const {
@@ -82,33 +64,17 @@ class Groups : public Function {
   }
 
   [[nodiscard]] double tolerance_each() const {
-    return std::max(tolerance_ / static_cast<double>(groups()), 1e-13);
+    return std::max(tolerance_ / static_cast<double>(effects_[0].leaf.size()), 1e-13);
   }
 
-  bool go_adaptive() {
-    hermite_.reset();
-    std::vector<Expr> terms;
-    for (std::size_t group = 0; group < groups(); ++group) {
-      std::vector<Unknown> inner;
-      std::vector<Expr> leaves;
-      for (std::size_t effect = 0; effect < effects_.size(); ++effect)
-        leaves.push_back(inner.emplace_back(unknown(effect, group)).leaf);
-      const Abstraction formula(log_density_.row(group), leaves);
-      terms.push_back(
-          call(std::make_shared<InnerIntegral>(formula, inner, InnerResult::LogIntegral, tolerance_each()),
-               formula.arguments_over(leaves[0])));
-    }
-    adaptive_.emplace(add_all(terms), outer_);
-    return true;
-  }
-
-  /// A moment weighs the tails more than the integral that the order was tuned for, so it gets a higher one.
   [[nodiscard]] std::shared_ptr<const Function> integral(const Abstraction& formula, const Unknown& effect,
                                                          InnerResult result) const {
-    if (!hermite_)
+    if (whole_->needs_panels())
       return std::make_shared<InnerIntegral>(formula, std::vector{effect}, result, tolerance_each());
-    return std::make_shared<HermiteIntegral>(formula.body, std::span(&effect, 1), formula.placeholders,
-                                             result, next_order(hermite_->order()));
+    const auto own = std::make_shared<GroupIntegral>(formula.body, std::span(&effect, 1),
+                                                     formula.placeholders, result, tolerance_each());
+    own->tune_like(*whole_);
+    return own;
   }
 
   [[nodiscard]] Distribution law_of(const Expr& log_density, const Unknown& effect) const {
@@ -126,8 +92,7 @@ class Groups : public Function {
   std::vector<Unknown> effects_;
   std::vector<VarId> outer_;
   double tolerance_;
-  std::unique_ptr<HermiteIntegral> hermite_;
-  std::optional<CompiledFunction> adaptive_;
+  std::shared_ptr<GroupIntegral> whole_;
 };
 
 /// Another prior's unknowns, ordered so that each always appears with the same-numbered one of the plate.
@@ -229,7 +194,7 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
   }
   const auto groups =
       std::make_shared<Groups>(log_density, effects, outer, 0.01 * context.accuracy.tolerance(outer.size()));
-  plate->others.push_back(Factor::of(call(groups, std::move(args)), 1));
+  plate->others.push_back(Factor::of(call(groups->log_total(), std::move(args)), 1));
   const auto resolve = [groups, places](Scene& scene, std::span<const Expr> wanted) {
     std::map<std::size_t, std::array<bool, 2>> by_group;
     for (const Expr& leaf : wanted)

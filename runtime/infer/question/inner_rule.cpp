@@ -2,7 +2,7 @@
 
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/question/product.h"
-#include "runtime/infer/space/hermite_integral.h"
+#include "runtime/infer/space/groups/group_integral.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -30,13 +30,13 @@ bool integrate_link_inside(Scene& scene) {
     log_density = log_density + log(factor);
   }
   const std::vector effects = {scene.problem().unknowns.back()};
-  if (!suits_hermite(log_density, effects)) return false;
-
-  const auto integral = std::make_shared<HermiteIntegral>(log_density, effects, core.integrand().ids(),
-                                                          InnerResult::LogIntegral, 14);
+  const auto integral = std::make_shared<GroupIntegral>(log_density, effects, core.integrand().ids(),
+                                                        InnerResult::LogIntegral, 0.01 * core.tolerance());
+  if (integral->needs_panels()) return false;
   integral->limit_to(std::log(scene.targets[0].bounds().upper));
   const Tuner tuner = [&](auto, std::span<const double> points, double allowed) {
-    return integral->tune(points, allowed);
+    integral->tune(points, allowed);
+    return true;
   };
   if (!core.tune({&tuner, 1})) return false;
   std::vector<Expr> args = {-kInf, kInf};

@@ -31,7 +31,7 @@ struct HermiteFrame {
 /// at offset k is at k * cells + cell.
 class HermiteFrames {
  public:
-  HermiteFrames(std::span<const HermiteFrame> starts, std::size_t count, std::size_t effects);
+  HermiteFrames(std::span<const HermiteFrame> frames, std::size_t count, std::size_t effects);
 
   [[nodiscard]] HermiteFrame at(std::size_t cell) const;
   /// Writes the first effect's values at the offset, then the second's.
@@ -45,8 +45,8 @@ class HermiteFrames {
   /// its square and 1.
   void accept_balanced(std::span<const double> firsts, std::span<const double> seconds,
                        std::span<const double> masses);
-  /// Those at which some group has not settled.
-  [[nodiscard]] std::vector<std::size_t> unsettled_points() const;
+  /// Flags those at which some group has not settled.
+  [[nodiscard]] std::vector<bool> unsettled_points() const;
   /// Makes those that have not settled undefined.
   void give_up();
 

@@ -1,4 +1,4 @@
-#include "runtime/infer/space/hermite_frames.h"
+#include "runtime/infer/space/groups/hermite_frames.h"
 
 #include <algorithm>
 #include <cmath>
@@ -118,13 +118,11 @@ bool are_all_set(const double* marks, std::size_t count) {
 
 }  // namespace
 
-HermiteFrames::HermiteFrames(std::span<const HermiteFrame> starts, std::size_t count, std::size_t effects)
-    : count_(count), cells_(starts.size() * count), effects_(effects), fields_(kFields * cells_) {
-  for (std::size_t g = 0; g < starts.size(); ++g) {
-    for (int j = 0; j < 2; ++j)
-      std::fill_n(&fields_[(kCentre + j) * cells_ + g * count], count, starts[g].centre[j]);
-    for (int j = 0; j < 3; ++j)
-      std::fill_n(&fields_[(kFirst + j) * cells_ + g * count], count, starts[g].factor[j]);
+HermiteFrames::HermiteFrames(std::span<const HermiteFrame> frames, std::size_t count, std::size_t effects)
+    : count_(count), cells_(frames.size()), effects_(effects), fields_(kFields * cells_) {
+  for (std::size_t cell = 0; cell < cells_; ++cell) {
+    for (int j = 0; j < 2; ++j) fields_[(kCentre + j) * cells_ + cell] = frames[cell].centre[j];
+    for (int j = 0; j < 3; ++j) fields_[(kFirst + j) * cells_ + cell] = frames[cell].factor[j];
   }
   std::fill_n(field(kHeight), cells_, -kInf);
 }
@@ -154,15 +152,13 @@ void HermiteFrames::accept_balanced(std::span<const double> firsts, std::span<co
   mark_balanced(firsts.data(), seconds.data(), masses, field(kIsSettled));
 }
 
-std::vector<std::size_t> HermiteFrames::unsettled_points() const {
+std::vector<bool> HermiteFrames::unsettled_points() const {
   std::vector<double> marks(count_, 1.0);
   for (std::size_t first = 0; first < cells_; first += count_) {
     for (std::size_t i = 0; i < count_; ++i) marks[i] *= field(kIsSettled)[first + i];
   }
-  std::vector<std::size_t> points;
-  for (std::size_t i = 0; i < count_; ++i) {
-    if (marks[i] == 0) points.push_back(i);
-  }
+  std::vector<bool> points(count_);
+  for (std::size_t i = 0; i < count_; ++i) points[i] = marks[i] == 0;
   return points;
 }
 
