@@ -8,14 +8,9 @@
 namespace bayes {
 namespace {
 
-/// Where erfc nears underflow, and the asymptotic series of DLMF 7.12.1 has long converged.
-constexpr double kFarTail = 35;
-
 double log_upper_tail(double z) {
-  if (z < kFarTail) return std::log(0.5 * std::erfc(z / std::numbers::sqrt2));
-  double series = 1;
-  for (int k = 8; k > 0; --k) series = 1 - (2 * k - 1) / (z * z) * series;
-  return -0.5 * z * z - kLogSqrtTwoPi + std::log(series / z);
+  if (z < kFarNormalTail) return std::log(0.5 * std::erfc(z / std::numbers::sqrt2));
+  return -0.5 * z * z - kLogSqrtTwoPi + std::log(far_mills_ratio(z));
 }
 
 }  // namespace

@@ -12,16 +12,6 @@ namespace {
 
 constexpr std::size_t kMostClosedParts = 8;
 
-/// How far a quantity moves when each unknown does, from its values around their guesses.
-std::vector<double> swings(const std::vector<double>& values) {
-  std::vector<double> all;
-  for (std::size_t i = 1; i < values.size(); i += 2) {
-    const double swing = (std::abs(values[i] - values[0]) + std::abs(values[i + 1] - values[0])) / 2;
-    all.push_back(std::isfinite(swing) ? swing : 0);
-  }
-  return all;
-}
-
 class Routes {
  public:
   Routes(Engine& engine, Scene scene)
@@ -212,13 +202,17 @@ class Routes {
     const Link& link = scene_.links[0];
     std::optional<std::array<Expr, 2>> frame = joint_.unknowns.back().frame;
     const auto mean = link.law.mean();
-    if (const auto variance = link.law.variance(); !frame && mean && variance)
-      frame = {*mean, sqrt(*variance)};
+    const auto variance = link.law.variance();
+    if (!frame && mean && variance) frame = {*mean, sqrt(*variance)};
     if (!frame || !can_solve_for(link)) return nullptr;
     const auto at_centre = [&](const Expr& x) { return substitute(x, link.id(), (*frame)[0]); };
     const Unknown at = point();
-    return recentred_marginal(engine_, *scene_.cores[0], given_the_rest(link, at),
-                              {at_centre(q_), at_centre(derivative(q_, link.id())) * (*frame)[1]}, at);
+    const Space& core = *scene_.cores[0];
+    NarrowLink narrow{
+        given_the_rest(link, at), {at_centre(q_), at_centre(derivative(q_, link.id())) * (*frame)[1]}, {}};
+    if (mean && variance && std::isfinite(values_around(*variance, core.problem().unknowns, 0)[0]))
+      narrow.mean = substitute(q_, link.id(), *mean);
+    return recentred_marginal(engine_, core, narrow, at);
   }
 
   /// One case for each likely value of a discrete unknown that has no parents.

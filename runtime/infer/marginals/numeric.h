@@ -27,10 +27,19 @@ MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t 
 MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
                              double tolerance, std::size_t* coarsest_axis = nullptr);
 
-/// The same over a core, for a conditional density that follows it too closely for its nodes. The frame is
-/// that density's location and scale. Null if it misses the tolerance.
-MarginalPtr recentred_marginal(Engine& engine, const Space& core, const Expr& log_conditional,
-                               const std::array<Expr, 2>& frame, const Unknown& point);
+/// A quantity's law given a core's unknowns.
+struct NarrowLink {
+  Expr log_density;
+  /// Its location and scale.
+  std::array<Expr, 2> frame;
+  /// Only if it has a variance too.
+  std::optional<Expr> mean;
+};
+
+/// The same over a core, for a link that follows it too closely for its nodes. Null if it misses the
+/// tolerance.
+MarginalPtr recentred_marginal(Engine& engine, const Space& core, const NarrowLink& link,
+                               const Unknown& point);
 
 MarginalPtr sampled_marginal(Draws draws, Expr target, double tolerance);
 

@@ -7,6 +7,7 @@
 #include "runtime/infer/space/tabulated.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -14,17 +15,27 @@ namespace {
 
 /// The unknown that moves the location most, apart from the one that moves the scale most.
 std::size_t leader_of(const std::array<Expr, 2>& frame, std::span<const Unknown> unknowns) {
-  const auto swings_of = [&](const Expr& x) {
-    const std::vector<double> moved = values_around(x, unknowns, 1);
-    std::vector<double> swings;
-    for (std::size_t i = 1; i < moved.size(); i += 2)
-      swings.push_back(std::fmax(std::abs(moved[i + 1] - moved[i]), 0.0));
-    return swings;
-  };
-  std::vector<double> merits = swings_of(frame[0]);
-  const std::vector<double> widenings = swings_of(frame[1]);
+  std::vector<double> merits = swings(values_around(frame[0], unknowns, 1));
+  const std::vector<double> widenings = swings(values_around(frame[1], unknowns, 1));
   merits[std::ranges::max_element(widenings) - widenings.begin()] = -1;
   return std::ranges::max_element(merits) - merits.begin();
+}
+
+/// Roughly the peak and width, on a scale's axis, of the part of a normal that lies within the scale's
+/// bounds.
+std::array<Expr, 2> on_axis_of(const Scale& scale, const std::array<Expr, 2>& normal) {
+  if (scale.lower == -kInf && scale.upper == kInf) return normal;
+  const auto& [mean, sd] = normal;
+  Expr centre = 0.0;
+  Expr variance = 0.0;
+  for (const auto& [bound, side] : {std::pair(scale.lower, 1.0), std::pair(scale.upper, -1.0)}) {
+    if (std::isinf(bound)) continue;
+    const Expr depth = side * (mean - bound) / sd;
+    const Expr distance = softplus(depth) + 1.0 / (1.0 + softplus(-depth));
+    centre = centre + side * log(sd * distance);
+    variance = variance + 1.0 / (1.0 + square(distance));
+  }
+  return {centre, sqrt(variance)};
 }
 
 class Recentring {
@@ -36,18 +47,29 @@ class Recentring {
     others_.erase(leader);
   }
 
-  MarginalPtr marginal(const Expr& log_conditional, const std::array<Expr, 2>& frame, const Unknown& point) {
+  /// Returns false if some condition ties the leader to another unknown.
+  bool take_conditions() {
+    Window window{leader_.leaf.bounds().lower, leader_.leaf.bounds().upper};
+    for (const Expr& condition : core_.problem().conditions) {
+      if (!depends_on(condition, leader_.id())) {
+        conditions_.push_back(condition);
+        continue;
+      }
+      const auto solved = solve_comparison(condition, leader_.leaf);
+      if (!solved || !solved->lower.is_constant() || !solved->upper.is_constant()) return false;
+      window.intersect(*solved);
+    }
+    leader_.leaf = Expr::variable(leader_.id(), Bounds::open(window.lower.value(), window.upper.value()));
+    return true;
+  }
+
+  MarginalPtr marginal(NarrowLink link, const Unknown& point) {
+    if (link.mean) keep_above_rounding(link);
     const SpacePtr rest = rest_of_core();
     std::vector<Unknown> outer = others_;
     outer.push_back(point);
-    Expr log_joint = tabulated(core_.problem().log_density + log_conditional, point.id());
-    Unknown inner = leader_;
-    if (leader_.leaf.bounds().lower == -kInf && leader_.leaf.bounds().upper == kInf) {
-      const auto [centre, width] = leader_given(frame, point.leaf);
-      log_joint = substitute(log_joint, leader_.id(), centre + width * leader_.leaf) + log(width);
-      inner.guess = {-1, 0, 1};
-    }
-    const Expr joint = integral(log_joint, inner, outer);
+    const Expr joint = integral(tabulated(core_.problem().log_density + link.log_density, point.id()),
+                                leader_given(link.frame, point.leaf), outer);
     const double tolerance = core_.tolerance();
     for (int refinement = 0; refinement < 3; ++refinement) {
       const Cloud cloud = cloud_of(rest, refinement);
@@ -59,11 +81,37 @@ class Recentring {
   }
 
  private:
+  [[nodiscard]] double leader_sd() const { return (leader_.guess.high - leader_.guess.low) / 2; }
+
+  /// Once the link is this much narrower than the leader, narrowing it more changes the result by the square
+  /// of that, and soon leaves only rounding. So the link sees the unknown that narrows it stop there.
+  void keep_above_rounding(NarrowLink& link) const {
+    constexpr double kLeastShare = 1e-5;
+    constexpr double kFurthest = -100;
+    const std::vector<Unknown>& all = core_.problem().unknowns;
+    const double least = kLeastShare * std::ranges::max(swings(values_around(link.frame[0], all, 1)));
+    for (const Unknown& other : others_) {
+      const auto at = [&](const Expr& formula, double spreads) {
+        return values_around(substitute(formula, other.id(), other.typical(spreads)), all, 0)[0];
+      };
+      if (!(std::abs(at(link.frame[1], kFurthest)) < least)) continue;
+      double spreads = 0;
+      while (!(std::abs(at(link.frame[1], spreads)) < least)) spreads -= 0.5;
+      // It must not move the link as well.
+      if (!(std::abs(at(link.mean.value(), spreads) - at(link.mean.value(), kFurthest)) < 1e-3 * least))
+        continue;
+      const Expr held = max(other.leaf, other.typical(spreads));
+      for (Expr* formula : {&link.log_density, &link.frame[0], &link.frame[1]})
+        *formula = substitute(*formula, other.id(), held);
+      return;
+    }
+  }
+
   /// Where the leader would lie given the quantity, if both were normal and the one linear in the other.
   [[nodiscard]] std::array<Expr, 2> leader_given(const std::array<Expr, 2>& frame,
                                                  const Expr& quantity) const {
     const double middle = leader_.guess.middle;
-    const double sd = (leader_.guess.high - leader_.guess.low) / 2;
+    const double sd = leader_sd();
     const auto at = [&](const Expr& x, double sds) { return substitute(x, leader_.id(), middle + sds * sd); };
     const Expr swing = (at(frame[0], 1) - at(frame[0], -1)) / 2.0;
     const Expr noise = abs(at(frame[1], 0));
@@ -77,7 +125,9 @@ class Recentring {
     const double slack = others_.size() == 1 ? 100 : 1;
     return engine_.reduced_cores.get(mix(core_.problem().hash(), leader_.id()), [&] {
       return std::make_shared<const Space>(
-          Problem{others_, integral(core_.problem().log_density, leader_, others_), {}, core_.log_integral()},
+          Problem{others_,
+                  integral(core_.problem().log_density, {leader_.guess.middle, leader_sd()}, others_),
+                  conditions_, core_.log_integral()},
           Accuracy{slack * core_.tolerance()});
     });
   }
@@ -97,15 +147,45 @@ class Recentring {
     });
   }
 
-  /// Over the leader, by a rule that is tuned around the guesses.
-  [[nodiscard]] Expr integral(const Expr& log_integrand, const Unknown& inner,
+  /// The leader's bounds, and between them a corner of its prior.
+  [[nodiscard]] std::vector<double> edges() const {
+    const Scale scale = leader_.scale();
+    for (const Expr& kink : kinks_of(core_.problem().log_density)) {
+      const auto zero = kink.size() == 1 ? invert(kink, leader_.id(), 0.0) : std::nullopt;
+      if (zero && zero->x.is_constant() && std::isfinite(scale.to_axis(zero->x.value())))
+        return {scale.lower, zero->x.value(), scale.upper};
+    }
+    return {scale.lower, scale.upper};
+  }
+
+  /// Over the leader, which lies roughly as a normal with this mean and sd does.
+  [[nodiscard]] Expr integral(const Expr& log_integrand, const std::array<Expr, 2>& normal,
                               std::span<const Unknown> outer) const {
+    const Unknown inner = {Expr::variable(leader_.id(), Bounds::open(-kInf, kInf)), {-1, 0, 1}};
+    const std::vector<double> ends = edges();
+    Expr total;
+    for (std::size_t i = 0; i + 1 < ends.size(); ++i) {
+      const auto [centre, width] = on_axis_of({ends[i], ends[i + 1]}, normal);
+      const Stretched leader = stretch_between(centre + width * inner.leaf, ends[i], ends[i + 1]);
+      const Expr within = substitute(log_integrand, leader_.id(),
+                                     Expr::variable(leader_.id(), Bounds::open(ends[i], ends[i + 1])));
+      const Expr piece = tuned_integral(
+          substitute(within, leader_.id(), leader.x) + leader.log_slope + log(width), inner, outer);
+      total = i == 0 ? piece : log_add_exp(total, piece);
+    }
+    return total;
+  }
+
+  [[nodiscard]] Expr tuned_integral(const Expr& log_integrand, const Unknown& inner,
+                                    std::span<const Unknown> outer) const {
+    constexpr double kNegligibleDepth = 25;
     const double tolerance = 0.01 * core_.tolerance();
     const Abstraction formula(log_integrand, {&inner.leaf, 1});
     std::vector<VarId> ids;
     for (const Unknown& unknown : outer) ids.push_back(unknown.id());
     const auto rule = std::make_shared<GroupIntegral>(
         formula.body, std::span(&inner, 1), formula.placeholders, InnerResult::LogIntegral, tolerance);
+    rule->relax_below(kNegligibleDepth);
     rule->tune(Tape(formula.arguments, ids).run(tuning_points(outer), 1 + 4 * outer.size()), tolerance);
     return call(rule, formula.arguments_over(inner.leaf));
   }
@@ -127,19 +207,20 @@ class Recentring {
   const Space& core_;
   std::vector<Unknown> others_;
   Unknown leader_;
+  /// On the others.
+  std::vector<Expr> conditions_;
 };
 
 }  // namespace
 
-MarginalPtr recentred_marginal(Engine& engine, const Space& core, const Expr& log_conditional,
-                               const std::array<Expr, 2>& frame, const Unknown& point) {
+MarginalPtr recentred_marginal(Engine& engine, const Space& core, const NarrowLink& link,
+                               const Unknown& point) {
   const Problem& problem = core.problem();
   const std::size_t dimension = problem.continuous_dimension();
-  if (dimension < 2 || dimension > kMostLatticeAxes || dimension < problem.unknowns.size() ||
-      !problem.conditions.empty())
-    return nullptr;
+  if (dimension < 2 || dimension > kMostLatticeAxes || dimension < problem.unknowns.size()) return nullptr;
   try {
-    return Recentring(engine, core, frame).marginal(log_conditional, frame, point);
+    Recentring recentring(engine, core, link.frame);
+    return recentring.take_conditions() ? recentring.marginal(link, point) : nullptr;
   } catch (const Refusal&) {
     return nullptr;
   }

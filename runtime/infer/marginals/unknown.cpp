@@ -129,6 +129,37 @@ MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t 
                           lattice.nodes.log_integral.dimension);
 }
 
+struct Attempt {
+  MarginalPtr marginal;
+  /// Its shortfall.
+  double excess = kInf;
+};
+
+/// The first that meets the tolerance, or else the best.
+Attempt from_lattices(const Space& space, std::size_t axis) {
+  Attempt best;
+  for (int refinement = 0; space.lattice(refinement) != nullptr; ++refinement) {
+    const double before = best.excess;
+    for (const bool doubled : {false, true}) {
+      MarginalPtr marginal = from_slices(space, *space.lattice(refinement), axis,
+                                         doubled ? &space.midway_slices(refinement)[axis] : nullptr);
+      const double excess = marginal ? shortfall(*marginal, space.tolerance()) : kInf;
+      if (excess < best.excess) best = {std::move(marginal), excess};
+      if (excess <= 1) return best;
+    }
+    if (best.excess > 0.7 * before) break;
+  }
+  return best;
+}
+
+SpacePtr with_first(Engine& engine, const Space& space, std::size_t position) {
+  Problem reordered = space.problem();
+  const auto wanted = reordered.unknowns.begin() + static_cast<std::ptrdiff_t>(position);
+  std::rotate(reordered.unknowns.begin(), wanted, wanted + 1);
+  if (!reordered.known) reordered.known = space.log_integral();
+  return engine.space_of(std::move(reordered));
+}
+
 MarginalPtr from_lines(const Space& space) {
   const bool has_profile = space.rule() == Space::Rule::Line || space.rule() == Space::Rule::Nested;
   Profile profile = has_profile
@@ -149,32 +180,17 @@ MarginalPtr from_lines(const Space& space) {
 MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t position) {
   const bool on_lattice = space->rule() == Space::Rule::Lattice && space->chart().axes.size() > 1;
   const bool is_sliced = on_lattice && space->chart().scales[position] && !space->lattice(0)->frame.sheared;
-  if (position > 0 && !is_sliced) {
-    Problem reordered = space->problem();
-    const auto wanted = reordered.unknowns.begin() + static_cast<std::ptrdiff_t>(position);
-    std::rotate(reordered.unknowns.begin(), wanted, wanted + 1);
-    if (!reordered.known) reordered.known = space->log_integral();
-    return unknown_marginal(engine, engine.space_of(std::move(reordered)), 0);
+  const auto [sliced, excess] =
+      on_lattice && (position == 0 || is_sliced) ? from_lattices(*space, position) : Attempt{};
+  if (excess <= 1) return sliced;
+  try {
+    MarginalPtr other = position == 0 ? from_lines(*space)
+                                      : unknown_marginal(engine, with_first(engine, *space, position), 0);
+    return sliced && !(shortfall(*other, space->tolerance()) < excess) ? sliced : other;
+  } catch (const Refusal&) {
+    if (!sliced) throw;
+    return sliced;
   }
-  MarginalPtr best;
-  double least = kInf;
-  for (int refinement = 0; on_lattice && space->lattice(refinement) != nullptr; ++refinement) {
-    MarginalPtr marginal;
-    double excess = kInf;
-    for (const bool doubled : {false, true}) {
-      MarginalPtr attempt = from_slices(*space, *space->lattice(refinement), position,
-                                        doubled ? &space->midway_slices(refinement)[position] : nullptr);
-      const double own = attempt ? shortfall(*attempt, space->tolerance()) : kInf;
-      if (own < excess) std::tie(marginal, excess) = std::pair(std::move(attempt), own);
-      if (excess <= 1) return marginal;
-    }
-    const bool has_stalled = excess > 0.7 * least;
-    if (excess < least) std::tie(best, least) = std::pair(std::move(marginal), excess);
-    if (has_stalled) break;
-  }
-  if (!best && position == 0) best = from_lines(*space);
-  if (!best) throw lost_mass();
-  return best;
 }
 
 }  // namespace bayes

@@ -34,6 +34,7 @@ bool integrate_link_inside(Scene& scene) {
                                                         InnerResult::LogIntegral, 0.01 * core.tolerance());
   if (integral->needs_panels()) return false;
   integral->limit_to(std::log(scene.targets[0].bounds().upper));
+  integral->relax_below(0);
   const Tuner tuner = [&](auto, std::span<const double> points, double allowed) {
     integral->tune(points, allowed);
     return true;

@@ -251,11 +251,15 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     const bool has_stalled = mean.error > 0.5 * best.error;
     best = better(best, mean);
     if (has_stalled && mean.error < 1e-11 * std::abs(mean.value)) return best;
-    if (has_stalled || mean.error > 1e5 * allowed) break;
+    // In three dimensions a new integral costs far more than finer nodes do.
+    const bool is_costly = space->rule() == Space::Rule::Lattice && mean.dimension == kMostLatticeAxes;
+    if (is_costly && best.error <= 0.9 * allowed) return best;
+    if ((has_stalled && !is_costly) || mean.error > 1e5 * allowed) break;
   }
   const Problem& base = space->problem();
   const std::size_t axes = base.unknowns.size();
-  if (axes > 1 && axes == base.continuous_dimension() && !space->peaks().empty()) {
+  if (demand.kind != Demand::Kind::Probability && axes > 1 && axes == base.continuous_dimension() &&
+      !space->peaks().empty()) {
     if (const auto verdict = divergence_of_marginals(base, space->chart(), space->peaks()[0], g))
       return {*verdict, 0, static_cast<int>(axes)};
   }

@@ -162,4 +162,13 @@ std::vector<double> values_around(const Expr& formula, std::span<const Unknown> 
   return Tape({&formula, 1}, ids).run(points, count);
 }
 
+std::vector<double> swings(const std::vector<double>& values) {
+  std::vector<double> all;
+  for (std::size_t i = 1; i < values.size(); i += 2) {
+    const double swing = (std::abs(values[i] - values[0]) + std::abs(values[i + 1] - values[0])) / 2;
+    all.push_back(std::isfinite(swing) ? swing : 0);
+  }
+  return all;
+}
+
 }  // namespace bayes

@@ -56,5 +56,7 @@ struct Chart {
 /// The formula's value with each unknown at the middle of its guess; then with each in turn `reach` spreads
 /// below and above that.
 std::vector<double> values_around(const Expr& formula, std::span<const Unknown> unknowns, double reach);
+/// From those values, how far the formula moves when each unknown does.
+std::vector<double> swings(const std::vector<double>& values);
 
 }  // namespace bayes

@@ -7,6 +7,7 @@
 
 #include "stdlib/expr/node.h"
 #include "stdlib/math/gaussian.h"
+#include "stdlib/math/special.h"
 
 namespace bayes {
 
@@ -105,15 +106,17 @@ struct VectorMath {
   }
 
   static V log_normal_cdf(V z) {
-    const V tail = 0.5 * Isa::erfc(abs(z) * 0.70710678118654752440);
+    const V far = abs(z) > kFarNormalTail ? all(1) : all(0);
+    const V tail = (1 - far) * 0.5 * Isa::erfc((far != 0 ? all(1) : abs(z)) * 0.70710678118654752440);
     const V rounded = z < 0 ? tail : 1 - tail;
-    V result = Isa::log(rounded) + (z < 0 ? all(0) : (-tail - (rounded - 1)) / rounded);
-    const V far = abs(z) < 30 ? all(0) : all(1);
-    if (!Isa::any(far)) return result;
-    for (std::size_t i = 0; i < kWidth; ++i) {
-      if (far[i] != 0) result[i] = normal_tails(z[i]).lower.value;
-    }
-    return result;
+    const V correction = z < 0 ? all(0) : (-tail - (rounded - 1)) / rounded;
+    if (!Isa::any(far)) return Isa::log(rounded) + correction;
+    const V log_density = -0.5 * z * z - kLogSqrtTwoPi;
+    const V ratio = far_mills_ratio(abs(z));
+    const V logarithm = Isa::log(z < -kFarNormalTail ? ratio : rounded);
+    return far == 0 ? logarithm + correction
+           : z < 0  ? logarithm + log_density
+                    : -ratio * Isa::exp(log_density);
   }
 };
 

@@ -72,7 +72,8 @@ GroupIntegral::Points GroupIntegral::by_hermite(Outer outer, Points points, std:
       if (is_hasty) {
         unsettled = batch.weigh_hastily(*rule_);
       } else {
-        batch.settle(kMostSteps);
+        // The next rule is quicker than a long search.
+        batch.settle(effects_.size() == 1 ? kMostSteps / 6 : kMostSteps);
         batch.weigh(*rule_);
       }
       const std::vector<double> results = by_point(batch.results(result_), own.size());
@@ -89,7 +90,7 @@ GroupIntegral::Points GroupIntegral::by_hermite(Outer outer, Points points, std:
 }
 
 SinhPasses GroupIntegral::sinh_passes() const {
-  return {*density_, starts_, result_, effects_[0].scale(), kSinhShare * allowed_error_};
+  return {*density_, starts_, result_, effects_[0].scale(), kSinhShare * allowed_error_, important_};
 }
 
 GroupIntegral::Points GroupIntegral::by_sinh(Outer outer, const Points& points, std::span<double> out) const {
@@ -160,7 +161,7 @@ double GroupIntegral::cost() const {
 }
 
 double GroupIntegral::importance(double value) const {
-  return most_ < kInf ? std::min(1.0, std::exp(value - at_peak_)) : 1;
+  return value < important_ ? std::exp(value - important_) : 1;
 }
 
 void GroupIntegral::skip_hermite() {
@@ -189,6 +190,8 @@ void GroupIntegral::tune(std::span<const double> points, double allowed_error) {
   for (std::size_t g = 0; g < starts_.size(); ++g) {
     if (std::isfinite(at_peak.frame(g).centre[0])) starts_[g] = {at_peak.frame(g), priors[g]};
   }
+  double top = 0;
+  if (depth_ < kInf && by_sinh(outer, first_points(1), {&top, 1}).empty()) important_ = top - depth_;
   if (rule_) choose_order(outer, first_points(count));
 }
 
@@ -210,7 +213,6 @@ void GroupIntegral::choose_order(Outer outer, const Points& points) {
     results.push_back(batch.results(result_));
     roughness.push_back(by_point(batch.roughness(), count));
     if (k < 2 || kOrders[k - 2] < least_order_) continue;
-    at_peak_ = results[k][0];
     double worst = 0;
     double roughness_per_error = 1e3;
     for (std::size_t i = 0; i < count; ++i) {

@@ -28,6 +28,9 @@ class GroupIntegral : public Function {
   [[nodiscard]] bool needs_panels() const { return !density_; }
   /// Declares a bound on the log integral.
   void limit_to(double most) { most_ = most; }
+  /// For results that are added up, not multiplied. Those further below the peak's than this, in logarithms,
+  /// need fewer digits in proportion.
+  void relax_below(double depth) { depth_ = depth; }
 
   // It must be tuned in one of these ways before its noise holds. None is thread-safe.
 
@@ -51,7 +54,6 @@ class GroupIntegral : public Function {
 
   [[nodiscard]] SinhPasses sinh_passes() const;
   [[nodiscard]] const CompiledFunction& panels() const;
-  /// A bounded integral is averaged, not multiplied, so where it is small its error counts for less.
   [[nodiscard]] double importance(double value) const;
 
   Expr log_density_;
@@ -62,7 +64,9 @@ class GroupIntegral : public Function {
   /// The error that the calls in the density bring.
   double inherited_;
   double most_ = kInf;
-  double at_peak_ = 0;
+  double depth_ = kInf;
+  /// Results below this matter less.
+  double important_ = -kInf;
   std::optional<GroupDensity> density_;
   std::vector<GroupStart> starts_;
 

@@ -8,22 +8,24 @@ namespace bayes {
 namespace {
 
 constexpr int kPasses = 6;
-constexpr int kNewtonSteps = 8;
+constexpr int kNewtonSteps = 6;
 
 /// Far from the mass, a log density is so large that no rule can be better than this.
 double rounding_of(double height) { return std::min(16 * kEpsilon * std::abs(height), 1e3); }
 
 }  // namespace
 
-/// The first pass only scouts.
+/// A spike may have a second peak anywhere, so a first pass only scouts.
+int SinhPasses::first_pass() const { return density.has_spike() ? 0 : 1; }
+
 std::size_t SinhPasses::nodes_in(int pass) const {
   const double extra = density.has_spike() ? 1.4 : 1;
-  const double nodes = pass == 0 ? 20 : (12 - 2 * std::log(allowed_error)) * std::pow(1.5, pass - 1);
+  const double nodes = pass == 0 ? 16 : (10 - 1.8 * std::log(allowed_error)) * std::pow(1.5, pass - 1);
   return 4 * static_cast<std::size_t>(std::ceil(extra * nodes / 4));
 }
 
 double SinhPasses::evaluations() const {
-  return 2 * static_cast<double>(kNewtonSteps + nodes_in(0) + nodes_in(1));
+  return 2 * static_cast<double>(kNewtonSteps + (first_pass() == 0 ? nodes_in(0) : 0) + nodes_in(1));
 }
 
 std::vector<SinhFrame> SinhPasses::first_frames(GroupDensity::At at) const {
@@ -41,7 +43,7 @@ std::vector<SinhFrame> SinhPasses::first_frames(GroupDensity::At at) const {
     const Feature anchor = spikes.empty() ? peak : spikes[cell];
     const double span =
         peak.width + std::abs(peak.centre - anchor.centre) + std::min(anchor.width, 10 * peak.width);
-    const double reach = (spikes.empty() ? 30 : 1000) * span;
+    const double reach = (spikes.empty() ? 5 : 30) * span;
     frames.push_back({anchor, peak, peak.centre - reach, peak.centre + reach});
   }
   return frames;
@@ -86,7 +88,7 @@ std::vector<std::size_t> SinhPasses::run(std::span<const double* const> outer,
   std::vector<std::size_t> waiting(points.begin(), points.end());
   std::vector<SinhFrame> frames = first_frames({density, outer, waiting});
   const double negligible = 0.03 * allowed_error / static_cast<double>(density.groups());
-  for (int pass = 0; pass < kPasses && !waiting.empty(); ++pass) {
+  for (int pass = first_pass(); pass < kPasses && !waiting.empty(); ++pass) {
     GroupDensity::At at(density, outer, waiting);
     SinhRules rules(std::exchange(frames, {}), nodes_in(pass));
     const std::vector<double> results = weigh(at, rules);
@@ -99,6 +101,8 @@ std::vector<std::size_t> SinhPasses::run(std::span<const double* const> outer,
         error += rules.error(cell) - rounding_of(rules.heights()[cell]);
       }
       out[waiting[i]] = total;
+      // A first rule that is far off may have missed the mass.
+      if (total < important && (error < 0.1 || pass > 1)) error *= std::exp(total - important);
       if (!(error <= allowed_error)) failed.push_back(i);
     }
     for (std::size_t first = 0; first < at.cells(); first += at.count()) {

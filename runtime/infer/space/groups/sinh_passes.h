@@ -12,6 +12,8 @@ struct SinhPasses {
   Scale scale;
   /// For all the groups together.
   double allowed_error;
+  /// A total below this needs fewer digits in proportion.
+  double important;
 
   /// Writes the groups' total for each of the points to its place in `out`, and returns those that it could
   /// not settle.
@@ -21,6 +23,7 @@ struct SinhPasses {
   [[nodiscard]] double evaluations() const;
 
  private:
+  [[nodiscard]] int first_pass() const;
   [[nodiscard]] std::size_t nodes_in(int pass) const;
   [[nodiscard]] std::vector<SinhFrame> first_frames(GroupDensity::At at) const;
   std::vector<double> weigh(GroupDensity::At& at, SinhRules& rules) const;
