@@ -111,6 +111,8 @@ class SinhRules::Cell {
     const double halves = std::abs(quarter(0) - quarter(1) + quarter(2) - quarter(3));
     const double quarters = squared(quarter(0) - quarter(2)) + squared(quarter(1) - quarter(3));
     double error = halves * std::clamp(halves * halves / (quarters + 1e-300), 0.01, 1.0);
+    // The halves can agree by chance.
+    error += 16 * squared(quarters);
     for (const auto& [end, inner] : {std::pair<std::size_t, std::size_t>{0, 1}, {last_, last_ - 1}})
       error += may_rise(end, inner) ? 1 : share(end) / std::max(1 - share(end) / share(inner), 0.01);
     const auto hidden = hidden_peak();

@@ -117,17 +117,22 @@ def loose_claims(answers: Answers, tolerance: float) -> Iterator[str]:
 
 def judge(program: Path, seed: int, folder: Path, timeout: int) -> Verdict:
     kind, route, case = generate(seed)
-    verdict, check = Verdict(seed, kind, route), case.routes[route]
+    verdict = Verdict(seed, kind, route)
     start = os.times().children_user
     first = run(program, case.model, folder / "model.bayes", timeout)
     verdict.seconds = os.times().children_user - start
     if first.refusal and not first.answers:
         verdict.note_refusal("model", first)
         return verdict
-    second = (
-        run(program, check, folder / "check.bayes", timeout) if isinstance(check, Model) else Run(check())
-    )
-    if route == "forced quadrature" and second.exact and not second.refusal:
+    # A check that runs out of time checks nothing, so the next route takes over.
+    for name in sorted(case.routes, key=lambda other: (other != route, other == "tighter")):
+        verdict.route, check = name, case.routes[name]
+        second = (
+            run(program, check, folder / "check.bayes", timeout) if isinstance(check, Model) else Run(check())
+        )
+        if not second.out_of_time:
+            break
+    if verdict.route == "forced quadrature" and second.exact and not second.refusal:
         raise AssertionError(f"seed {seed}: the check has a closed form too, so it checks nothing")
 
     verdict.compare(first.answers, second.answers, case.model.finite)

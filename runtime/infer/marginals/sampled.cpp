@@ -218,9 +218,25 @@ class SampledMarginal : public Marginal {
     return own.smoothest().density(score) / Estimate{bridge_.slope(score)};
   }
 
-  /// The level that is good enough for the 95% interval.
+  /// The level whose tails are good enough for the 95% interval, as a mixture of marginals needs.
   [[nodiscard]] const Level& settled() const {
-    return level(std::max(answer_for(0.025).refinement, answer_for(0.975).refinement));
+    return level(settled_.get(0, [&] { return refinement_for_tails(); }));
+  }
+
+  [[nodiscard]] int refinement_for_tails() const {
+    int refinement = std::max(answer_for(0.025).refinement, answer_for(0.975).refinement);
+    while (true) {
+      const Level& own = level(refinement);
+      double worst = 0;
+      for (const double p : {0.025, 0.975}) {
+        const double x = answer_for(p).quantile.value;
+        const Tails tails = own.smoothest().tails(bridge_.score_of(x));
+        worst = std::max(worst, (p < 0.5 ? tails.lower : tails.upper).error / density_at(own, x).value);
+      }
+      const double excess = worst / (0.9 * tolerance_ * own.plain.value().spread());
+      if (!(excess > 1 && draws_.can_improve(refinement, excess))) return refinement;
+      refinement = draws_.refinement_after(refinement, excess);
+    }
   }
 
   Draws draws_;
@@ -232,6 +248,7 @@ class SampledMarginal : public Marginal {
   mutable std::mutex lock_;
   mutable std::map<int, Level> levels_;
   mutable Memo<Answer> answers_{4096};
+  mutable Memo<int> settled_{1};
 };
 
 }  // namespace

@@ -15,11 +15,15 @@ struct Cut {
   double gap = 0;
 };
 
-Cut widest_cut(const Places& peaks) {
+Cut widest_cut(const Problem& problem, const Places& peaks) {
   Cut best;
   for (std::size_t j = 0; j < peaks[0].size(); ++j) {
     std::vector<Guess> along;
-    for (const auto& peak : peaks) along.push_back(peak[j]);
+    // Peaks in a scale are far apart as ratios.
+    const Scale scale = problem.unknowns[j].scale();
+    for (const auto& peak : peaks)
+      along.push_back(
+          {scale.to_axis(peak[j].low), scale.to_axis(peak[j].middle), scale.to_axis(peak[j].high)});
     std::sort(along.begin(), along.end(), [](const Guess& a, const Guess& b) { return a.middle < b.middle; });
     for (std::size_t i = 1; i < along.size(); ++i) {
       const double below = along[i - 1].high - along[i - 1].middle;
@@ -29,7 +33,7 @@ Cut widest_cut(const Places& peaks) {
       for (const Guess& peak : along)
         cut.gap = std::min(
             cut.gap, (cut.at - peak.middle) / ((peak.middle < cut.at ? peak.high : peak.low) - peak.middle));
-      if (cut.gap > best.gap) best = cut;
+      if (cut.gap > best.gap) best = {j, scale.from_axis(cut.at), cut.gap};
     }
   }
   return best;
@@ -37,14 +41,14 @@ Cut widest_cut(const Places& peaks) {
 
 constexpr double kLeastGap = 6;
 
-bool are_separable(const Places& peaks) {
+bool are_separable(const Problem& problem, const Places& peaks) {
   if (peaks.size() == 1) return true;
-  const Cut cut = widest_cut(peaks);
+  const Cut cut = widest_cut(problem, peaks);
   if (cut.gap < kLeastGap) return false;
   Places below;
   Places above;
   for (const auto& peak : peaks) (peak[cut.unknown].middle < cut.at ? below : above).push_back(peak);
-  return are_separable(below) && are_separable(above);
+  return are_separable(problem, below) && are_separable(problem, above);
 }
 
 void add_cases(Fit& fit, Problem problem, const Places& peaks, Accuracy accuracy,
@@ -57,7 +61,7 @@ void add_cases(Fit& fit, Problem problem, const Places& peaks, Accuracy accuracy
     if (own->log_mass(false).value > -kInf) fit.cases.push_back({own->log_mass(false), [](Scene&) {}, own});
     return;
   }
-  const Cut cut = widest_cut(peaks);
+  const Cut cut = widest_cut(problem, peaks);
   const Expr& leaf = problem.unknowns[cut.unknown].leaf;
   for (const bool is_below : {true, false}) {
     Problem side = problem;
@@ -74,7 +78,7 @@ void add_cases(Fit& fit, Problem problem, const Places& peaks, Accuracy accuracy
 void integrate_core(Fit& fit, const Problem& problem, Accuracy accuracy, std::span<const Tuner> tuners) {
   Places separate;
   const auto takes_peaks = [&](const Places& peaks) {
-    return are_separable(peaks) && !(separate = peaks).empty();
+    return are_separable(problem, peaks) && !(separate = peaks).empty();
   };
   const SpacePtr space = std::make_shared<const Space>(problem, accuracy, tuners, takes_peaks);
   if (!separate.empty()) return add_cases(fit, problem, separate, accuracy, tuners);

@@ -15,7 +15,9 @@ namespace bayes {
 namespace {
 
 using Sparse = Eigen::SparseMatrix<double>;
-using Factorisation = Eigen::SimplicialLDLT<Sparse, Eigen::Upper, Eigen::NaturalOrdering<int>>;
+template <class Real>
+using Factorisation =
+    Eigen::SimplicialLDLT<Eigen::SparseMatrix<Real>, Eigen::Upper, Eigen::NaturalOrdering<int>>;
 
 /// A factor this small is kept and solved against, which is steadier than combining covariances.
 constexpr Eigen::Index kLargestKeptFactor = 600;
@@ -28,9 +30,15 @@ struct Product {
   std::vector<int> entries;
   /// Summed products, or else the factor 1 or 2 on each row's.
   std::vector<double> values;
+  /// What rounding took from each summed product.
+  std::vector<double> residues = {};
   /// Where the tape writes the two columns, if they vary.
   std::optional<std::pair<std::size_t, std::size_t>> columns = {};
   std::size_t rows = 0;
+
+  void append(long double total) {
+    residues.push_back(static_cast<double>(total - values.emplace_back(static_cast<double>(total))));
+  }
 };
 
 /// The entries of the inverse that lie on the factor's pattern (Takahashi, Fagan and Chen 1973).
@@ -149,21 +157,24 @@ struct GaussianSystem::Assembly {
   void sum_rows(Product& product, std::span<const double> x, std::span<const double> y, std::size_t rows) {
     const std::size_t x_step = x.size() > 1 ? 1 : 0;
     const std::size_t y_step = y.size() > 1 ? 1 : 0;
+    const auto at = [&](std::size_t row) {
+      return static_cast<long double>(x[row * x_step]) * y[row * y_step];
+    };
     if (product.entries.size() == 1) {
       long double total = 0;
-      for (std::size_t row = 0; row < rows; ++row) total += x[row * x_step] * y[row * y_step];
-      product.values[0] *= static_cast<double>(total);
+      for (std::size_t row = 0; row < rows; ++row) total += at(row);
+      product.append(std::exchange(product.values, {})[0] * total);
       return;
     }
     totals.resize(pairs.size());
     for (std::size_t row = 0; row < rows; ++row)
-      totals[product.entries[row]] += product.values[row] * x[row * x_step] * y[row * y_step];
+      totals[product.entries[row]] += product.values[row] * at(row);
     std::vector<int> entries;
     product.values.clear();
     for (const int entry : product.entries) {
       if (totals[entry] == 0) continue;
       entries.push_back(entry);
-      product.values.push_back(static_cast<double>(std::exchange(totals[entry], 0)));
+      product.append(std::exchange(totals[entry], 0));
     }
     product.entries = std::move(entries);
     product.values.shrink_to_fit();
@@ -195,40 +206,49 @@ struct GaussianSystem::Assembly {
     pattern.coeffs().setZero();
     Sparse identity = pattern;
     identity.diagonal().setOnes();
-    shape = Factorisation(identity).matrixL().nestedExpression();
+    shape = Factorisation<double>(identity).matrixL().nestedExpression();
     for (int j = 0; j < n; ++j)
       cost += 20 + std::pow(shape.outerIndexPtr()[j + 1] - shape.outerIndexPtr()[j], 2);
     entry_by_pair = {};
   }
 
   /// A matrix and a factorisation that has analysed its pattern.
+  template <class Real>
   struct Workspace {
-    explicit Workspace(const Sparse& pattern) : matrix(pattern) { factorisation.analyzePattern(matrix); }
-    Sparse matrix;
-    Factorisation factorisation;
+    explicit Workspace(const Sparse& pattern) : matrix(pattern.cast<Real>()) {
+      factorisation.analyzePattern(matrix);
+    }
+    Eigen::SparseMatrix<Real> matrix;
+    Factorisation<Real> factorisation;
   };
 
   [[nodiscard]] Solution factorise(std::span<const double> point) const {
     std::unique_lock lock(spare_lock);
-    if (spare.empty()) spare.push_back(std::make_unique<Workspace>(pattern));
-    std::unique_ptr<Workspace> workspace = std::move(spare.back());
+    if (spare.empty()) spare.push_back(std::make_unique<Workspace<double>>(pattern));
+    std::unique_ptr<Workspace<double>> workspace = std::move(spare.back());
     spare.pop_back();
     lock.unlock();
-    Solution solution = factorise(point, workspace->matrix, workspace->factorisation);
+    Solution solution = factorise(point, *workspace);
     lock.lock();
     spare.push_back(std::move(workspace));
-    return solution;
+    lock.unlock();
+    // Groups that differ by far more than their own errors leave a small difference of large numbers.
+    const Estimate& misfit = solution.integral.misfit;
+    if (!(misfit.error > 1e-9 + 1e-13 * std::abs(misfit.value))) return solution;
+    Workspace<long double> wide(pattern);
+    return factorise(point, wide);
   }
 
-  void fill(std::span<const double> point, Sparse& result) const {
+  template <class Real>
+  void fill(std::span<const double> point, Eigen::SparseMatrix<Real>& result) const {
     const std::vector<double> outputs = tape.value().run(point, 1);
     result.coeffs().setZero();
-    double* sums = result.valuePtr();
+    Real* sums = result.valuePtr();
     for (const Product& product : products) {
-      const double scale = outputs[product.first_scale] * outputs[product.second_scale];
+      const Real scale = Real{outputs[product.first_scale]} * outputs[product.second_scale];
       const std::size_t step = product.entries.size() > 1 ? 1 : 0;
       for (std::size_t k = 0; !product.columns && k < product.entries.size(); ++k)
-        sums[product.entries[k]] += scale * product.values[k];
+        sums[product.entries[k]] += scale * (Real{product.values[k]} + product.residues[k]);
       for (std::size_t row = 0; product.columns && row < product.rows; ++row) {
         sums[product.entries[row * step]] += scale * product.values[row * step] *
                                              outputs[product.columns->first + row] *
@@ -238,42 +258,47 @@ struct GaussianSystem::Assembly {
   }
 
   /// With `below` holding the factor's entries.
-  [[nodiscard]] Solution factorise(std::span<const double> point, Sparse& bordered,
-                                   Factorisation& factorisation) const {
+  template <class Real>
+  [[nodiscard]] Solution factorise(std::span<const double> point, Workspace<Real>& workspace) const {
+    constexpr auto kRounding = static_cast<double>(std::numeric_limits<Real>::epsilon());
+    Eigen::SparseMatrix<Real>& bordered = workspace.matrix;
     fill(point, bordered);
-    const auto diagonal = [&](int j) -> double& {
+    const auto diagonal = [&](int j) -> Real& {
       return bordered.valuePtr()[bordered.outerIndexPtr()[j + 1] - 1];
     };
-    const double at_zero = diagonal(n);
+    const auto at_zero = static_cast<double>(diagonal(n));
     // A perfect fit would give a zero pivot, which the library takes for failure.
     const double lift = at_zero > 0 ? at_zero : 1;
     diagonal(n) += lift;
-    factorisation.factorize(bordered);
+    workspace.factorisation.factorize(bordered);
     Solution solution{
         {{kNaN}, {kNaN}, at_zero},           0, 0, std::vector(n + 1, kNaN), std::vector(n + 1, kNaN),
         std::vector(shape.nonZeros(), kNaN), {}};
-    if (factorisation.info() != Eigen::Success) return solution;
-    const Sparse& lower = factorisation.matrixL().nestedExpression();
-    const Eigen::VectorXd pivots = factorisation.vectorD();
+    if (workspace.factorisation.info() != Eigen::Success) return solution;
+    const Eigen::SparseMatrix<Real>& lower = workspace.factorisation.matrixL().nestedExpression();
+    const Eigen::VectorX<Real> pivots = workspace.factorisation.vectorD();
     solution.pivots.assign(pivots.begin(), pivots.end());
     solution.below.assign(lower.valuePtr(), lower.valuePtr() + lower.nonZeros());
-    solution.means[n] = 1;
+    std::vector<Real> means(n + 1, 1);
     double log_determinant = 0;
     double growth = 0;
     double magnitude = at_zero;
     for (int j = n - 1; j >= 0; --j) {
-      double mean = 0;
-      for (Sparse::InnerIterator below(lower, j); below; ++below)
-        mean -= below.value() * solution.means[below.row()];
-      solution.means[j] = mean;
-      log_determinant += std::log(pivots[j]);
-      growth += diagonal(j) / pivots[j];
-      solution.rounding = std::max(solution.rounding, 8 * kEpsilon * diagonal(j) / pivots[j]);
-      magnitude += diagonal(j) * mean * mean;
+      Real mean = 0;
+      for (typename Eigen::SparseMatrix<Real>::InnerIterator below(lower, j); below; ++below)
+        mean -= below.value() * means[below.row()];
+      means[j] = mean;
+      log_determinant += std::log(solution.pivots[j]);
+      const auto loss = static_cast<double>(diagonal(j) / pivots[j]);
+      growth += loss;
+      solution.rounding = std::max({solution.rounding, 8 * kRounding * loss, 8 * kEpsilon});
+      magnitude += static_cast<double>(diagonal(j) * mean * mean);
     }
-    solution.drift = std::sqrt(8 * kEpsilon * solution.rounding * magnitude);
-    solution.integral = {{pivots[n] - lift, 4 * kEpsilon * magnitude},
-                         {log_determinant, 4 * kEpsilon * (growth + std::abs(log_determinant))},
+    solution.means.assign(means.begin(), means.end());
+    solution.drift = std::sqrt(8 * kRounding * solution.rounding * magnitude);
+    const auto misfit = static_cast<double>(pivots[n] - lift);
+    solution.integral = {{misfit, 4 * std::max(kRounding * magnitude, kEpsilon * misfit)},
+                         {log_determinant, 4 * (kRounding * growth + kEpsilon * std::abs(log_determinant))},
                          at_zero};
     return solution;
   }
@@ -329,7 +354,7 @@ struct GaussianSystem::Assembly {
   std::vector<std::pair<int, int>> pairs;
   std::vector<long double> totals;
   mutable std::mutex spare_lock;
-  mutable std::vector<std::unique_ptr<Workspace>> spare;
+  mutable std::vector<std::unique_ptr<Workspace<double>>> spare;
 };
 
 GaussianSystem::GaussianSystem(std::size_t unknowns, std::span<const GaussianRows> blocks,

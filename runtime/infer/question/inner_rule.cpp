@@ -9,10 +9,14 @@
 namespace bayes {
 namespace {
 
+bool has_few_nodes(const Space& core) {
+  return core.rule() == Space::Rule::Lattice || core.rule() == Space::Rule::Line ||
+         (core.rule() == Space::Rule::Nested && core.chart().axes.size() == 2 && !core.peaks().empty());
+}
+
 bool has_small_core(const Scene& scene, std::size_t links) {
   return scene.cores.size() == 1 && scene.links.size() == links && scene.continuous_dimension() >= 3 &&
-         (scene.cores[0]->rule() == Space::Rule::Lattice || scene.cores[0]->rule() == Space::Rule::Line) &&
-         std::ranges::none_of(scene.links, [&](const Link& link) {
+         has_few_nodes(*scene.cores[0]) && std::ranges::none_of(scene.links, [&](const Link& link) {
            return link.law.has_atoms() || !scene.is_childless(link);
          });
 }
