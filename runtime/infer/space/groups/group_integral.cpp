@@ -72,8 +72,7 @@ GroupIntegral::Points GroupIntegral::by_hermite(Outer outer, Points points, std:
       if (is_hasty) {
         unsettled = batch.weigh_hastily(*rule_);
       } else {
-        // The next rule is quicker than a long search.
-        batch.settle(effects_.size() == 1 ? kMostSteps / 6 : kMostSteps);
+        batch.settle(kMostSteps);
         batch.weigh(*rule_);
       }
       const std::vector<double> results = by_point(batch.results(result_), own.size());
@@ -90,7 +89,12 @@ GroupIntegral::Points GroupIntegral::by_hermite(Outer outer, Points points, std:
 }
 
 SinhPasses GroupIntegral::sinh_passes() const {
-  return {*density_, starts_, result_, effects_[0].scale(), kSinhShare * allowed_error_, important_};
+  return {*density_,
+          starts_,
+          result_,
+          effects_[0].scale(),
+          kSinhShare * allowed_error_,
+          important_.value_or(-kInf)};
 }
 
 GroupIntegral::Points GroupIntegral::by_sinh(Outer outer, const Points& points, std::span<double> out) const {
@@ -161,7 +165,7 @@ double GroupIntegral::cost() const {
 }
 
 double GroupIntegral::importance(double value) const {
-  return value < important_ ? std::exp(value - important_) : 1;
+  return important_ && value < *important_ ? std::exp(value - *important_) : 1;
 }
 
 void GroupIntegral::skip_hermite() {
@@ -190,8 +194,9 @@ void GroupIntegral::tune(std::span<const double> points, double allowed_error) {
   for (std::size_t g = 0; g < starts_.size(); ++g) {
     if (std::isfinite(at_peak.frame(g).centre[0])) starts_[g] = {at_peak.frame(g), priors[g]};
   }
-  double top = 0;
-  if (depth_ < kInf && by_sinh(outer, first_points(1), {&top, 1}).empty()) important_ = top - depth_;
+  at_peak.weigh(bell_rule(5));
+  const double level = by_point(at_peak.results(InnerResult::LogIntegral), 1)[0] - depth_;
+  important_ = std::isfinite(level) ? std::min(level, important_.value_or(kInf)) : -kInf;
   if (rule_) choose_order(outer, first_points(count));
 }
 

@@ -28,8 +28,7 @@ class GroupIntegral : public Function {
   [[nodiscard]] bool needs_panels() const { return !density_; }
   /// Declares a bound on the log integral.
   void limit_to(double most) { most_ = most; }
-  /// For results that are added up, not multiplied. Those further below the peak's than this, in logarithms,
-  /// need fewer digits in proportion.
+  /// Log integrals further below the peak's than this need fewer digits in proportion.
   void relax_below(double depth) { depth_ = depth; }
 
   // It must be tuned in one of these ways before its noise holds. None is thread-safe.
@@ -64,9 +63,10 @@ class GroupIntegral : public Function {
   /// The error that the calls in the density bring.
   double inherited_;
   double most_ = kInf;
-  double depth_ = kInf;
+  /// By default, so deep that no prior could make up for it without a peak of its own.
+  double depth_ = 60;
   /// Results below this matter less.
-  double important_ = -kInf;
+  std::optional<double> important_;
   std::optional<GroupDensity> density_;
   std::vector<GroupStart> starts_;
 
