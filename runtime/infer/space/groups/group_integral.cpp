@@ -194,10 +194,18 @@ void GroupIntegral::tune(std::span<const double> points, double allowed_error) {
   for (std::size_t g = 0; g < starts_.size(); ++g) {
     if (std::isfinite(at_peak.frame(g).centre[0])) starts_[g] = {at_peak.frame(g), priors[g]};
   }
-  at_peak.weigh(bell_rule(5));
-  const double level = by_point(at_peak.results(InnerResult::LogIntegral), 1)[0] - depth_;
-  important_ = std::isfinite(level) ? std::min(level, important_.value_or(kInf)) : -kInf;
+  important_ = std::min(least_important(outer, first_points(count)), important_.value_or(kInf));
   if (rule_) choose_order(outer, first_points(count));
+}
+
+double GroupIntegral::least_important(Outer outer, const Points& points) const {
+  HermiteBatch batch({*density_, outer, points}, starts_);
+  batch.settle(kMostSteps);
+  batch.weigh(bell_rule(3));
+  const std::vector<double> totals = by_point(batch.results(InnerResult::LogIntegral), points.size());
+  // A prior that pulls against the groups makes them fall steeply where there is still mass.
+  const double level = totals[0] - depth_.value_or(60 + 2 * (totals[0] - std::ranges::min(totals)));
+  return std::isfinite(level) ? level : -kInf;
 }
 
 void GroupIntegral::choose_order(Outer outer, const Points& points) {

@@ -28,7 +28,8 @@ class GroupIntegral : public Function {
   [[nodiscard]] bool needs_panels() const { return !density_; }
   /// Declares a bound on the log integral.
   void limit_to(double most) { most_ = most; }
-  /// Log integrals further below the peak's than this need fewer digits in proportion.
+  /// For a whole density, or an average's terms. Results further below the peak's than this, in logarithms,
+  /// need fewer digits in proportion.
   void relax_below(double depth) { depth_ = depth; }
 
   // It must be tuned in one of these ways before its noise holds. None is thread-safe.
@@ -45,6 +46,7 @@ class GroupIntegral : public Function {
   using Outer = std::span<const double* const>;
   using Points = std::vector<std::size_t>;
 
+  [[nodiscard]] double least_important(Outer outer, const Points& points) const;
   void choose_order(Outer outer, const Points& points);
   /// Each of these writes the results that it can, and returns the points that are left.
   Points by_hermite(Outer outer, Points points, std::span<double> out) const;
@@ -63,8 +65,7 @@ class GroupIntegral : public Function {
   /// The error that the calls in the density bring.
   double inherited_;
   double most_ = kInf;
-  /// By default, so deep that no prior could make up for it without a peak of its own.
-  double depth_ = 60;
+  std::optional<double> depth_;
   /// Results below this matter less.
   std::optional<double> important_;
   std::optional<GroupDensity> density_;
