@@ -271,7 +271,7 @@ void SinhRules::emphasise(std::span<const double> factors) {
 }
 
 double SinhRules::error(std::size_t cell) const {
-  return heights_[cell] == -kInf ? 0 : Cell(*this, cell).error();
+  return heights_[cell] == -kInf ? kInf : Cell(*this, cell).error();
 }
 
 SinhFrame SinhRules::improved(std::size_t cell, double negligible) const {

@@ -203,8 +203,11 @@ Estimate ScrambledValues::series(std::size_t order, double score, bool derivativ
   const double envelope = 0.25 * std::exp(score * score / 4) *
                           std::hypot(coefficients_[order + 1], coefficients_[order + 2]) *
                           (derivative ? 3 : 1);
+  // The bins' blur is corrected only on average, which shows when a control leaves little else.
+  const double blur = bin_width_ * bin_width_ / (6 * spread_);
   return {total(coefficients_),
-          std::hypot(kSelectionFactor * bound(deviations), std::abs(next) + std::abs(after_next) + envelope) +
+          std::hypot(kSelectionFactor * bound(deviations), std::abs(next) + std::abs(after_next) + envelope,
+                     blur) +
               2 * noise_ * spread_,
           nodes_->log_integral.dimension};
 }

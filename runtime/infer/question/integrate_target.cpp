@@ -275,6 +275,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     if (demand.kind != Demand::Kind::Probability || g.bounds().boolean() || !(size < 1e-10)) throw;
     return {rough.mean.value, size, rough.mean.dimension};
   }
+  if (demand.kind == Demand::Kind::Probability && fresh.value > 1e100) throw lost_mass();
   // A total that is still unsettled at the end of the doubles is one that never stops growing.
   if (std::abs(fresh.value) > 1e100 && fresh.error > 1e-6 * std::abs(fresh.value))
     return {std::copysign(kInf, fresh.value), 0, fresh.dimension};
@@ -311,12 +312,15 @@ std::optional<double> divergence_of_target(const Scene& scene) {
 Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand) {
   const Expr& g = scene.targets[0];
   const auto dimension = static_cast<int>(scene.continuous_dimension());
+  // A chance cannot diverge, though its formula may seem to where the arithmetic breaks down.
+  const bool may_diverge = demand.kind != Demand::Kind::Probability && !g.bounds().bounded();
   if (needs_draws(scene)) {
-    if (const auto verdict = divergence_of_target(scene)) return {*verdict, 0, dimension};
+    if (const auto verdict = may_diverge ? divergence_of_target(scene) : std::nullopt)
+      return {*verdict, 0, dimension};
     return by_draws(scene, demand, engine.accuracy().tolerance(std::max(dimension, 4)), engine.accuracy());
   }
   const SpacePtr space = engine.space_of(scene);
-  if (const auto verdict = g.bounds().bounded() ? std::nullopt : space->divergence().verdict(g))
+  if (const auto verdict = may_diverge ? space->divergence().verdict(g) : std::nullopt)
     return {*verdict, 0, dimension};
   if (const auto probability = by_marginal(engine, space, g)) return *probability;
   return by_rule(space, g, demand);

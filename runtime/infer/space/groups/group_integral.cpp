@@ -203,8 +203,8 @@ double GroupIntegral::least_important(Outer outer, const Points& points) const {
   batch.settle(kMostSteps);
   batch.weigh(bell_rule(3));
   const std::vector<double> totals = by_point(batch.results(InnerResult::LogIntegral), points.size());
-  // A prior that pulls against the groups makes them fall steeply where there is still mass.
-  const double level = totals[0] - depth_.value_or(60 + 2 * (totals[0] - std::ranges::min(totals)));
+  // A rare event's mass may lie as deep as a double allows, and deeper if a prior pulls against the groups.
+  const double level = totals[0] - depth_.value_or(800 + 2 * (totals[0] - std::ranges::min(totals)));
   return std::isfinite(level) ? level : -kInf;
 }
 

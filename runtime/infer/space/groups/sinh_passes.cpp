@@ -11,7 +11,7 @@ constexpr int kPasses = 6;
 constexpr int kNewtonSteps = 6;
 
 /// Far from the mass, a log density is so large that no rule can be better than this.
-double rounding_of(double height) { return std::min(16 * kEpsilon * std::abs(height), 1e3); }
+double rounding_of(double height) { return std::min(16 * kEpsilon * std::abs(height), 0.01); }
 
 }  // namespace
 
@@ -101,8 +101,8 @@ std::vector<std::size_t> SinhPasses::run(std::span<const double* const> outer,
         error += rules.error(cell) - rounding_of(rules.heights()[cell]);
       }
       out[waiting[i]] = total;
-      // A first rule that is far off may have missed the mass.
-      if (total < important && (error < 0.1 || pass > 1)) error *= std::exp(total - important);
+      // A rule that is far off may have missed the mass, so its total says nothing.
+      if (total < important && error < 0.1) error *= std::exp(total - important);
       if (!(error <= allowed_error)) failed.push_back(i);
     }
     for (std::size_t first = 0; first < at.cells(); first += at.count()) {
