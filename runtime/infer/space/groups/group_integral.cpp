@@ -56,9 +56,21 @@ GroupIntegral::GroupIntegral(Expr log_density, std::span<const Unknown> effects,
 void GroupIntegral::evaluate(std::span<const double* const> args, std::span<double> out) const {
   const Outer outer = args.subspan(2);
   Points points = first_points(out.size());
+  if (is_normaliser_ && density_) points = resolvable(outer, points, out);
   if (rule_) points = by_hermite(outer, std::move(points), out);
   if (density_ && effects_.size() == 1) points = by_sinh(outer, points, out);
   if (!points.empty()) by_panels(outer, points, out);
+}
+
+GroupIntegral::Points GroupIntegral::resolvable(Outer outer, const Points& points,
+                                                std::span<double> out) const {
+  const std::vector<Feature> priors = GroupDensity::At(*density_, outer, points).priors();
+  Points left;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    out[points[i]] = kNaN;
+    if (priors[i].width > 1000 * kEpsilon * std::abs(priors[i].centre)) left.push_back(points[i]);
+  }
+  return left;
 }
 
 GroupIntegral::Points GroupIntegral::by_hermite(Outer outer, Points points, std::span<double> out) const {
@@ -174,6 +186,7 @@ void GroupIntegral::skip_hermite() {
 }
 
 void GroupIntegral::tune_like(const GroupIntegral& whole) {
+  is_normaliser_ = result_ == InnerResult::LogIntegral;
   const std::size_t order = whole.rule_ ? whole.rule_->nodes.size() * 5 / 4 + 3 : kMostHermiteOrder + 1;
   if (!rule_ || order > kMostHermiteOrder) return skip_hermite();
   rule_ = bell_rule(order);

@@ -47,6 +47,8 @@ class GroupIntegral : public Function {
   using Points = std::vector<std::size_t>;
 
   [[nodiscard]] double least_important(Outer outer, const Points& points) const;
+  /// Makes the result undefined where the effect is within rounding of its prior's location.
+  Points resolvable(Outer outer, const Points& points, std::span<double> out) const;
   void choose_order(Outer outer, const Points& points);
   /// Each of these writes the results that it can, and returns the points that are left.
   Points by_hermite(Outer outer, Points points, std::span<double> out) const;
@@ -65,6 +67,8 @@ class GroupIntegral : public Function {
   /// The error that the calls in the density bring.
   double inherited_;
   double most_ = kInf;
+  /// Whether it divides the density in the effect's own units, and so must break down wherever that does.
+  bool is_normaliser_ = false;
   std::optional<double> depth_;
   /// Results below this matter less.
   std::optional<double> important_;
