@@ -101,7 +101,7 @@ std::vector<Baseline::Part> Baseline::parts_of(std::size_t follower) const {
       const double score = cuts[k] + half * (1 + side);
       const double first = (score - lead.centre) / lead_sd;
       if (std::abs(first) > kReach) continue;
-      const Section section = spine_->at(score);
+      const CrossSection section = spine_->at(score);
       const std::size_t n = section.centre.size() + 1;
       double mean = section.centre[follower];
       std::vector<double> slopes(follower + 2);

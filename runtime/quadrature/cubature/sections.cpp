@@ -31,7 +31,7 @@ Offsets stencil(std::size_t m, bool with_pairs) {
   return offsets;
 }
 
-std::vector<double> values_on(const BatchFunction& f, std::size_t driver, const Section& section,
+std::vector<double> values_on(const BatchFunction& f, std::size_t driver, const CrossSection& section,
                               const Offsets& offsets) {
   const std::size_t m = section.centre.size();
   const std::size_t count = offsets.size();
@@ -49,11 +49,11 @@ std::vector<double> values_on(const BatchFunction& f, std::size_t driver, const 
 }
 
 /// What a peak's own Gaussian gives, so many standard deviations along the driver.
-std::optional<Section> section_of(const Peak& peak, std::size_t driver, double sds) {
+std::optional<CrossSection> section_of(const Peak& peak, std::size_t driver, double sds) {
   const std::size_t n = peak.point.size();
   const double* shared = &peak.covariance[driver * n];
   const double sd = std::sqrt(shared[driver]);
-  Section section{peak.point[driver] + sds * sd, {}, {}};
+  CrossSection section{peak.point[driver] + sds * sd, {}, {}};
   Matrix covariance;
   for (std::size_t j = 0; j < n; ++j) {
     if (j == driver) continue;
@@ -71,7 +71,7 @@ std::optional<Section> section_of(const Peak& peak, std::size_t driver, double s
 
 /// One step of Newton's method, on differences over a whole standard deviation, which follow the mean of a
 /// skewed density better than its mode.
-std::optional<Section> improved(const Section& section, std::span<const double> values) {
+std::optional<CrossSection> improved(const CrossSection& section, std::span<const double> values) {
   constexpr double kLeastCurvature = 0.2;
   constexpr double kLongestStep = 4;
   const std::size_t m = section.centre.size();
@@ -100,7 +100,7 @@ std::optional<Section> improved(const Section& section, std::span<const double> 
     step[i] = std::inner_product(slopes.begin(), slopes.end(), &covariance[i * m], 0.0);
   const double rise = std::inner_product(slopes.begin(), slopes.end(), step.begin(), 0.0);
   const double share = std::min(1.0, kLongestStep / std::sqrt(rise));
-  Section next{section.place, section.centre, Matrix(m * m), values[0] + rise / 2};
+  CrossSection next{section.place, section.centre, Matrix(m * m), values[0] + rise / 2};
   for (std::size_t i = 0; i < m; ++i) {
     for (std::size_t k = 0; k <= i; ++k) {
       const double entry = section.factor[i * m + k];
@@ -117,29 +117,29 @@ class Tracer {
   Tracer(const BatchFunction& f, std::span<const Peak> peaks, std::size_t driver)
       : f_(f), peaks_(peaks), driver_(driver), offsets_(stencil(peaks[0].point.size() - 1, true)) {}
 
-  std::vector<Section> trace() {
+  std::vector<CrossSection> trace() {
     const auto guess = section_of(peaks_[0], driver_, 0);
     const auto start = guess ? settled(*guess) : std::nullopt;
     if (!start) return {};
     heaviest_ = start->log_mass;
-    std::vector<Section> all = follow(*start, -1);
+    std::vector<CrossSection> all = follow(*start, -1);
     std::ranges::reverse(all);
-    const std::vector<Section> upper = follow(*start, 1);
+    const std::vector<CrossSection> upper = follow(*start, 1);
     all.insert(all.end(), upper.begin() + 1, upper.end());
     const bool has_tails = std::max(all.front().log_mass, all.back().log_mass) < heaviest_ - kDepth / 3;
     const auto is_passed = [&](const Peak& peak) {
-      const Section& nearest = *std::ranges::min_element(
-          all, {}, [&](const Section& s) { return std::abs(s.place - peak.point[driver_]); });
+      const CrossSection& nearest = *std::ranges::min_element(
+          all, {}, [&](const CrossSection& s) { return std::abs(s.place - peak.point[driver_]); });
       const auto own = section_of(peak, driver_, 0);
       return !peak.converged || (own && nearest.change_to(*own) < 2);
     };
     return has_tails && all.size() >= 4 && std::ranges::all_of(peaks_.subspan(1), is_passed)
                ? all
-               : std::vector<Section>{};
+               : std::vector<CrossSection>{};
   }
 
  private:
-  [[nodiscard]] std::optional<Section> settled(Section section) const {
+  [[nodiscard]] std::optional<CrossSection> settled(CrossSection section) const {
     constexpr int kMostSteps = 8;
     for (int step = 0; step < kMostSteps; ++step) {
       const std::vector<double> values = values_on(f_, driver_, section, offsets_);
@@ -152,18 +152,18 @@ class Tracer {
   }
 
   /// Outwards from the start, in steps that grow while the sections change as the last ones foretell.
-  std::vector<Section> follow(const Section& start, double direction) {
+  std::vector<CrossSection> follow(const CrossSection& start, double direction) {
     const std::size_t n = peaks_[0].point.size();
     double step = 0.7 * direction * std::sqrt(peaks_[0].covariance[driver_ * (n + 1)]);
-    std::vector<Section> found = {start};
-    Section behind = section_of(peaks_[0], driver_, -direction).value();
+    std::vector<CrossSection> found = {start};
+    CrossSection behind = section_of(peaks_[0], driver_, -direction).value();
     for (int failures = 0; found.size() < kMostSections && failures < 3;) {
-      const Section& last = found.back();
+      const CrossSection& last = found.back();
       const double ratio = step / (last.place - behind.place);
-      Section guess = last;
+      CrossSection guess = last;
       guess.place += step;
       for (std::size_t j = 0; j + 1 < n; ++j) guess.centre[j] += ratio * (last.centre[j] - behind.centre[j]);
-      std::optional<Section> next = settled(guess);
+      std::optional<CrossSection> next = settled(guess);
       const double depth = heaviest_ - last.log_mass;
       if (!next || last.log_mass - next->log_mass > 5 + depth) {
         step /= 2.5;
@@ -196,7 +196,7 @@ class Tracer {
 
 }  // namespace
 
-double Section::change_to(const Section& other) const {
+double CrossSection::change_to(const CrossSection& other) const {
   const std::size_t m = centre.size();
   std::vector<double> moves(m);
   double most = 0;
@@ -233,7 +233,8 @@ std::optional<std::size_t> find_driver(const BatchFunction& f, std::span<const P
   return best;
 }
 
-std::vector<Section> sections_along(const BatchFunction& f, std::span<const Peak> peaks, std::size_t driver) {
+std::vector<CrossSection> sections_along(const BatchFunction& f, std::span<const Peak> peaks,
+                                         std::size_t driver) {
   return Tracer(f, peaks, driver).trace();
 }
 

@@ -23,7 +23,7 @@ std::pair<std::size_t, double> cell_of(double score) {
 }
 
 /// The driver's quantile at the score of each edge.
-std::vector<double> quantiles_of(std::span<const Section> sections, std::span<const double> knots) {
+std::vector<double> quantiles_of(std::span<const CrossSection> sections, std::span<const double> knots) {
   constexpr int kParts = 16;
   std::vector<double> places;
   std::vector<double> log_masses;
@@ -57,21 +57,23 @@ std::vector<double> quantiles_of(std::span<const Section> sections, std::span<co
 std::optional<Spine> Spine::fit(const BatchFunction& f, std::span<const Peak> peaks) {
   const auto driver = peaks[0].point.size() <= kMostAxes ? find_driver(f, peaks) : std::nullopt;
   if (!driver) return std::nullopt;
-  const std::vector<Section> sections = sections_along(f, peaks, *driver);
+  const std::vector<CrossSection> sections = sections_along(f, peaks, *driver);
   if (sections.empty()) return std::nullopt;
   Spine spine(*driver, sections);
-  const auto fails_to_rise = [](const Section& a, const Section& b) { return !(a.place < b.place); };
+  const auto fails_to_rise = [](const CrossSection& a, const CrossSection& b) {
+    return !(a.place < b.place);
+  };
   if (std::ranges::adjacent_find(spine.table_, fails_to_rise) != spine.table_.end()) return std::nullopt;
   return spine;
 }
 
-Spine::Spine(std::size_t driver, std::span<const Section> sections) : driver_(driver) {
+Spine::Spine(std::size_t driver, std::span<const CrossSection> sections) : driver_(driver) {
   const std::size_t m = sections[0].centre.size();
   std::vector<double> knots;
-  for (const Section& section : sections) knots.push_back(section.place);
+  for (const CrossSection& section : sections) knots.push_back(section.place);
   for (const double place : quantiles_of(sections, knots)) {
     const Cubic cubic(knots, std::clamp(place, knots.front(), knots.back()));
-    Section& own = table_.emplace_back(Section{place, std::vector<double>(m), Matrix(m * m)});
+    CrossSection& own = table_.emplace_back(CrossSection{place, std::vector<double>(m), Matrix(m * m)});
     for (std::size_t j = 0; j < m; ++j) {
       own.centre[j] = cubic.of([&](std::size_t i) { return sections[i].centre[j]; });
       for (std::size_t k = j * m; k < j * m + j; ++k)
@@ -87,10 +89,10 @@ double Spine::place_at(double score) const {
   return table_[cell].place + part * (table_[cell + 1].place - table_[cell].place);
 }
 
-Section Spine::at(double score) const {
+CrossSection Spine::at(double score) const {
   const auto [cell, part] = cell_of(score);
   const auto blend = [share = std::clamp(part, 0.0, 1.0)](double a, double b) { return a + share * (b - a); };
-  Section section = table_[cell];
+  CrossSection section = table_[cell];
   section.place = place_at(score);
   std::ranges::transform(section.centre, table_[cell + 1].centre, section.centre.begin(), blend);
   std::ranges::transform(section.factor, table_[cell + 1].factor, section.factor.begin(), blend);
@@ -122,8 +124,8 @@ void Spine::apply(std::span<double> points, std::span<double> log_densities) con
   for (std::size_t i = 0; i < count; ++i) {
     const auto [cell, part] = cell_of(points[i]);
     const double share = std::clamp(part, 0.0, 1.0);
-    const Section& low = table_[cell];
-    const Section& high = table_[cell + 1];
+    const CrossSection& low = table_[cell];
+    const CrossSection& high = table_[cell + 1];
     for (std::size_t j = 0; j < m; ++j) offsets[j] = points[(j + 1) * count + i];
     points[driver_ * count + i] = low.place + part * (high.place - low.place);
     double jacobian = (high.place - low.place) / kCellWidth;

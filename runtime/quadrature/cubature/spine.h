@@ -12,7 +12,7 @@ class Spine {
 
   [[nodiscard]] std::size_t driver() const { return driver_; }
   /// Without its mass, at a value of the first coordinate.
-  [[nodiscard]] Section at(double score) const;
+  [[nodiscard]] CrossSection at(double score) const;
   [[nodiscard]] double place_at(double score) const;
   /// Values of the first coordinate between which the section changes little, and smoothly.
   [[nodiscard]] std::vector<double> cuts() const;
@@ -21,11 +21,11 @@ class Spine {
   void apply(std::span<double> points, std::span<double> log_densities) const;
 
  private:
-  Spine(std::size_t driver, std::span<const Section> sections);
+  Spine(std::size_t driver, std::span<const CrossSection> sections);
 
   std::size_t driver_;
   /// At evenly spaced scores, between which everything is linear.
-  std::vector<Section> table_;
+  std::vector<CrossSection> table_;
 };
 
 }  // namespace bayes
