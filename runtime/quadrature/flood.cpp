@@ -14,7 +14,7 @@ constexpr int kMostIndex = 20000;
 /// A function of the index along each axis, tabulated over the runs' range.
 class Tables {
  public:
-  Tables(const Frame& frame, std::span<const Run> runs, int stride, double (*f)(double))
+  Tables(const LatticeFrame& frame, std::span<const Run> runs, int stride, double (*f)(double))
       : unused_(kMostLatticeAxes - frame.steps.size()) {
     std::array<int, kMostLatticeAxes> most = least_ = runs.empty() ? least_ : runs[0].index;
     for (const Run& run : runs) {
@@ -43,7 +43,7 @@ class Tables {
 
 class Flood {
  public:
-  Flood(const Integrand& f, const Frame& frame)
+  Flood(const Integrand& f, const LatticeFrame& frame)
       : f_(f), frame_(frame), unused_(kMostLatticeAxes - f.dimension()) {}
 
   std::optional<Footprint> spread(std::span<const Run> start, double depth, std::size_t most_nodes) {
@@ -151,7 +151,7 @@ class Flood {
   }
 
   const Integrand& f_;
-  const Frame& frame_;
+  const LatticeFrame& frame_;
   std::size_t unused_;
   std::vector<Row> rows_;
   std::unordered_map<int, int> row_of_key_;
@@ -162,28 +162,28 @@ class Flood {
 
 }  // namespace
 
-double Frame::stretch(double t) {
+double LatticeFrame::stretch(double t) {
   const double grown = std::exp(t / kLinearReach);
   return kLinearReach / 2 * (grown - 1 / grown);
 }
 
-double Frame::unstretch(double z) { return kLinearReach * std::asinh(z / kLinearReach); }
+double LatticeFrame::unstretch(double z) { return kLinearReach * std::asinh(z / kLinearReach); }
 
-double Frame::log_slope(double t) {
+double LatticeFrame::log_slope(double t) {
   const double grown = std::exp(t / kLinearReach);
   return std::log((grown + 1 / grown) / 2);
 }
 
-std::optional<Footprint> flood(const Integrand& f, const Frame& frame, std::span<const Run> start,
+std::optional<Footprint> flood(const Integrand& f, const LatticeFrame& frame, std::span<const Run> start,
                                double depth, std::size_t most_nodes) {
   return Flood(f, frame).spread(start, depth, most_nodes);
 }
 
-std::vector<double> log_values_at(const Integrand& f, const Frame& frame, std::span<const Run> runs) {
+std::vector<double> log_values_at(const Integrand& f, const LatticeFrame& frame, std::span<const Run> runs) {
   const std::vector<double> points = coordinates_of(frame, runs, 1);
   std::vector<double> values(points.size() / f.dimension());
   f(points.data(), values.size(), values.data());
-  const Tables slopes(frame, runs, 1, Frame::log_slope);
+  const Tables slopes(frame, runs, 1, LatticeFrame::log_slope);
   double* value = values.data();
   for (const Run& run : runs) {
     const double shared = *slopes.at(run, 0) + *slopes.at(run, 1);
@@ -194,10 +194,10 @@ std::vector<double> log_values_at(const Integrand& f, const Frame& frame, std::s
   return values;
 }
 
-std::vector<double> coordinates_of(const Frame& frame, std::span<const Run> runs, int stride) {
+std::vector<double> coordinates_of(const LatticeFrame& frame, std::span<const Run> runs, int stride) {
   const std::size_t n = frame.steps.size();
   const std::size_t unused = kMostLatticeAxes - n;
-  const Tables stretched(frame, runs, stride, Frame::stretch);
+  const Tables stretched(frame, runs, stride, LatticeFrame::stretch);
   std::size_t count = 0;
   for (const Run& run : runs) count += run.count;
   std::vector<double> points(n * count);

@@ -10,7 +10,7 @@ namespace bayes {
 inline constexpr std::size_t kMostLatticeAxes = 3;
 
 /// The node with indices k is at centre + factor * stretch(k * steps).
-struct Frame {
+struct LatticeFrame {
   std::vector<double> centre;
   /// Lower triangular.
   Matrix factor;
@@ -41,13 +41,13 @@ struct Footprint {
 
 /// Spreads from the given runs to every node within `depth` of the highest, and to those next to them.
 /// Nothing if that is more than `most_nodes`.
-std::optional<Footprint> flood(const Integrand& f, const Frame& frame, std::span<const Run> start,
+std::optional<Footprint> flood(const Integrand& f, const LatticeFrame& frame, std::span<const Run> start,
                                double depth, std::size_t most_nodes);
 
 /// The log of the integrand at each node of the runs, with the stretch's Jacobian.
-std::vector<double> log_values_at(const Integrand& f, const Frame& frame, std::span<const Run> runs);
+std::vector<double> log_values_at(const Integrand& f, const LatticeFrame& frame, std::span<const Run> runs);
 
 /// The coordinates of every `stride`th node of each run, axis by axis.
-std::vector<double> coordinates_of(const Frame& frame, std::span<const Run> runs, int stride);
+std::vector<double> coordinates_of(const LatticeFrame& frame, std::span<const Run> runs, int stride);
 
 }  // namespace bayes

@@ -43,7 +43,7 @@ void sort_by_parity(Lattice& lattice) {
 }
 
 /// The coarser pass's nodes that mattered, at the new steps: nearly all that the flood will want.
-std::vector<Run> starting_runs(const Frame& frame, const Pass& before) {
+std::vector<Run> starting_runs(const LatticeFrame& frame, const Pass& before) {
   std::vector<Run> runs = {{{0, 0, -3}, 7}};
   if (before.runs.empty()) return runs;
   std::array<double, kMostLatticeAxes> ratios = {1, 1, 1};
@@ -75,8 +75,8 @@ std::vector<Run> runs_above(const Footprint& footprint, double depth) {
 }
 
 /// One pass at fixed steps.
-std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double tolerance, std::size_t most_nodes,
-                            const Pass& before) {
+std::optional<Lattice> fill(const Integrand& f, const LatticeFrame& frame, double tolerance,
+                            std::size_t most_nodes, const Pass& before) {
   const std::size_t n = f.dimension();
   // Nodes are cheap in few dimensions, and moments need the tails.
   const double depth = -std::log(tolerance) + std::array{12.0, 6.0, 3.0}[n - 1];
@@ -103,12 +103,12 @@ std::optional<Lattice> fill(const Integrand& f, const Frame& frame, double toler
 
 }  // namespace
 
-std::optional<Frame> frame_for(const Peak& peak, bool slice_all) {
+std::optional<LatticeFrame> frame_for(const Peak& peak, bool slice_all) {
   const std::size_t n = peak.point.size();
   const auto factor = cholesky(peak.covariance, n);
   if (!factor) return std::nullopt;
   const Matrix inverse = inverse_of_lower(*factor, n);
-  Frame upright{peak.point, Matrix(n * n), {}, false};
+  LatticeFrame upright{peak.point, Matrix(n * n), {}, false};
   double extra_nodes = 1;
   for (std::size_t j = 0; j < n; ++j) {
     double precision = 0;
@@ -119,10 +119,10 @@ std::optional<Frame> frame_for(const Peak& peak, bool slice_all) {
     extra_nodes *= (*factor)[j * n + j] * std::sqrt(precision);
   }
   if (extra_nodes <= (slice_all ? 2.0 * static_cast<double>(n) : 1.2)) return upright;
-  return Frame{peak.point, *factor, std::vector(n, kGaussianStep), true};
+  return LatticeFrame{peak.point, *factor, std::vector(n, kGaussianStep), true};
 }
 
-std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance,
+std::optional<Lattice> integrate_lattice(const Integrand& f, LatticeFrame frame, double tolerance,
                                          std::size_t most_nodes) {
   constexpr int kMostPasses = 9;
   const double axis_tolerance = tolerance / static_cast<double>(f.dimension());
@@ -160,7 +160,7 @@ std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double
 std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
                                       std::span<const double> shrinks, double tolerance,
                                       std::size_t most_nodes) {
-  Frame frame = coarse.frame;
+  LatticeFrame frame = coarse.frame;
   for (std::size_t j = 0; j < frame.steps.size(); ++j) frame.steps[j] *= shrinks[j];
   Pass before = coarse.pass;
   before.number = 0;
@@ -168,7 +168,7 @@ std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
 }
 
 std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice) {
-  Frame frame = lattice.frame;
+  LatticeFrame frame = lattice.frame;
   frame.shift = 0.5;
   const std::size_t n = f.dimension();
   Nodes nodes;
@@ -183,20 +183,20 @@ std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice) {
 }
 
 bool covers(const Lattice& lattice, const Peak& peak) {
-  const Frame& frame = lattice.frame;
+  const LatticeFrame& frame = lattice.frame;
   const std::size_t n = frame.steps.size();
   std::array<int, kMostLatticeAxes> index = {};
   std::vector<double> z(n);
   for (std::size_t j = 0; j < n; ++j) {
     const double* row = &frame.factor[j * n];
     z[j] = (peak.point[j] - frame.centre[j] - std::inner_product(row, row + j, z.begin(), 0.0)) / row[j];
-    const double t = Frame::unstretch(z[j]);
+    const double t = LatticeFrame::unstretch(z[j]);
     if (!(std::abs(t / frame.steps[j]) < 1e6)) return false;
     index[kMostLatticeAxes - n + j] = static_cast<int>(std::lround(t / frame.steps[j]));
     // A peak that falls between the nodes leaves no trace on them.
     std::vector<double> neighbour = peak.point;
     for (std::size_t k = j; k < n; ++k)
-      neighbour[k] += frame.factor[k * n + j] * (Frame::stretch(t + frame.steps[j]) - z[j]);
+      neighbour[k] += frame.factor[k * n + j] * (LatticeFrame::stretch(t + frame.steps[j]) - z[j]);
     if (peak.converged && distance_from(peak, neighbour) > 3) return false;
   }
   return std::any_of(lattice.pass.runs.begin(), lattice.pass.runs.end(), [&](const Run& run) {

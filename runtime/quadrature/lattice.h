@@ -39,7 +39,7 @@ struct Pass {
 };
 
 struct Lattice {
-  Frame frame;
+  LatticeFrame frame;
   Nodes nodes;
   std::vector<Slices> slices;
   Pass pass;
@@ -57,11 +57,11 @@ std::vector<Slices> slices_of(std::span<const Run> runs, std::size_t dimension,
 bool assess(Lattice& lattice, const Pass& before, double rounding);
 
 /// A frame that fits the peak. With `slice_all`, it is sheared only if that saves much.
-std::optional<Frame> frame_for(const Peak& peak, bool slice_all);
+std::optional<LatticeFrame> frame_for(const Peak& peak, bool slice_all);
 
 /// Shrinks the frame's steps until the error meets the tolerance. Nothing if the function turns out not to be
 /// smooth, or if that would take more than `most_nodes`.
-std::optional<Lattice> integrate_lattice(const Integrand& f, Frame frame, double tolerance,
+std::optional<Lattice> integrate_lattice(const Integrand& f, LatticeFrame frame, double tolerance,
                                          std::size_t most_nodes);
 
 /// One more pass, with each step multiplied by its shrink, and tails followed down to the given tolerance.

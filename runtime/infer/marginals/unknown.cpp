@@ -15,8 +15,8 @@ class SliceDensity {
     const Slices& slices = lattice.slices[axis];
     const auto add = [&](double index, double mass, double doubt) {
       const double t = lattice.frame.steps[axis] * (slices.first + index);
-      places_.push_back(Frame::stretch(t));
-      logs_.push_back(std::log(mass) - Frame::log_slope(t));
+      places_.push_back(LatticeFrame::stretch(t));
+      logs_.push_back(std::log(mass) - LatticeFrame::log_slope(t));
       doubts_.push_back(doubt);
     };
     constexpr double kLeastMass = 1e-200;
