@@ -11,21 +11,16 @@ namespace {
 
 constexpr VarId kHoistedIds = kPlaceholderIds + kIdBand / 2;
 
-Expr on_axes(const Expr& log_density, std::span<const Unknown> effects) {
-  std::unordered_map<VarId, Expr> stretched;
+Expr on_axes(Expr log_density, std::span<const Unknown> effects) {
   Expr log_slopes = 0.0;
   for (const Unknown& effect : effects) {
     const Indices& ids = effect.leaf.ids();
     const Stretched all = stretch_between(Expr::variables(ids, Bounds::open(-kInf, kInf)),
                                           effect.scale().lower, effect.scale().upper);
     log_slopes = log_slopes + all.log_slope;
-    for (std::size_t g = 0; g < ids.size() && all.x.op() != Op::Variable; ++g)
-      stretched[ids[g]] = all.x.row(g);
+    if (all.x.op() != Op::Variable) log_density = substitute(log_density, by_row(effect.leaf, all.x));
   }
-  const auto lookup = [&](VarId id) {
-    return stretched.contains(id) ? std::optional(stretched[id]) : std::nullopt;
-  };
-  return (stretched.empty() ? log_density : substitute(log_density, lookup)) + log_slopes;
+  return log_density + log_slopes;
 }
 
 }  // namespace
@@ -163,9 +158,9 @@ std::vector<double> GroupDensity::At::moments(InnerResult result, std::span<cons
     };
     const double mass = total([](double) { return 1.0; });
     const double mean = total([](double x) { return x; }) / mass;
-    moments.push_back(result == InnerResult::Mean ? zero + unit * mean : unit * unit * total([&](double x) {
-                                                                           return (x - mean) * (x - mean);
-                                                                         }) / mass);
+    const auto squared_gap = [mean](double x) { return (x - mean) * (x - mean); };
+    moments.push_back(result == InnerResult::Mean ? zero + unit * mean
+                                                  : unit * unit * total(squared_gap) / mass);
   }
   return moments;
 }

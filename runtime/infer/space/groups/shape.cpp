@@ -16,6 +16,14 @@ bool is_one_unbounded(std::span<const Unknown> effects) {
 
 }  // namespace
 
+std::function<std::optional<Expr>(VarId)> by_row(const Expr& leaf, const Expr& values) {
+  std::unordered_map<VarId, Expr> rows;
+  for (std::size_t g = 0; g < leaf.size(); ++g) rows[leaf.ids()[g]] = values.row(g);
+  return [rows = std::move(rows)](VarId id) {
+    return rows.contains(id) ? std::optional(rows.at(id)) : std::nullopt;
+  };
+}
+
 bool is_bell_shaped(const Expr& log_density, std::span<const Unknown> effects) {
   const auto uses_effect = [&](const Expr& x) {
     return std::any_of(effects.begin(), effects.end(), [&](const Unknown& effect) {
@@ -64,10 +72,7 @@ std::optional<Rescaled> rescaled_by_prior(const Expr& log_density, std::span<con
   if (!ratio) return std::nullopt;
   const Expr location = same(ratio->arg(0), leaf) ? 0.0 : ratio->arg(0).arg(1);
   const Expr& scale = ratio->arg(1);
-  const Expr effect = location + scale * leaf;
-  std::unordered_map<VarId, Expr> rows;
-  for (std::size_t g = 0; g < leaf.size(); ++g) rows[leaf.ids()[g]] = effect.row(g);
-  const auto lookup = [&](VarId id) { return rows.contains(id) ? std::optional(rows[id]) : std::nullopt; };
+  const auto lookup = by_row(leaf, location + scale * leaf);
   const Expr body = rewrite(log_density, [&](const Expr& x) -> std::optional<Expr> {
     if (same(x, *ratio)) return leaf;
     return x.op() == Op::Variable ? std::optional(substitute(x, lookup)) : std::nullopt;

@@ -6,6 +6,9 @@
 
 namespace bayes {
 
+/// For `substitute`: replaces each variable of the leaf by the same row of the values.
+std::function<std::optional<Expr>(VarId)> by_row(const Expr& leaf, const Expr& values);
+
 /// Kinks spoil a fixed rule, and heavy tails or mixtures can give a group two peaks.
 bool is_bell_shaped(const Expr& log_density, std::span<const Unknown> effects);
 
