@@ -7,6 +7,7 @@ endif()
 find_package(doctest QUIET)
 include(CMakeDependentOption)
 cmake_dependent_option(BAYES_TESTS "Build the tests" ON "PROJECT_IS_TOP_LEVEL;doctest_FOUND;NOT SKBUILD" OFF)
+option(BAYES_STATIC "Link the program statically where that is possible" ON)
 option(BAYES_PYTHON "Build the Python package" OFF)
 set(BAYES_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
@@ -46,7 +47,7 @@ function(bayes_layer name)
   # With OpenMP on, Clang 16 refuses lambdas that capture structured bindings.
   target_compile_options(${name} PRIVATE -Wall -Wextra -fno-math-errno -fno-trapping-math
     $<$<CXX_COMPILER_ID:GNU>:-fopenmp-simd> -fno-semantic-interposition)
-  target_link_libraries(${name} PUBLIC fmt::fmt Threads::Threads ${LAYER_USES})
+  target_link_libraries(${name} PUBLIC $<$<NOT:$<BOOL:$<TARGET_PROPERTY:HAS_OWN_FMT>>>:fmt::fmt> Threads::Threads ${LAYER_USES})
 endfunction()
 
 add_subdirectory(stdlib)

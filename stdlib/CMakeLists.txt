@@ -1,11 +1,16 @@
 find_package(Boost 1.74 REQUIRED)
-bayes_library(sleef)
 
 bayes_layer(bayes_text FOLDERS text USES lib::utf8proc)
-bayes_layer(bayes_stdlib FOLDERS math work expr distributions conjugate USES Boost::headers lib::sleef)
+bayes_layer(bayes_stdlib FOLDERS math work expr distributions conjugate USES Boost::headers)
 
-# Each width is compiled for its own instruction set, and one is chosen at run time.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+# The wide kernels need x86-64 and glibc 2.35. Each is compiled for its own instruction set, and one is chosen at
+# run time.
+include(CheckLibraryExists)
+check_library_exists(mvec _ZGVeN8v_erfc "" BAYES_LIBMVEC)
+if(BAYES_LIBMVEC)
+  target_link_libraries(bayes_stdlib PUBLIC mvec)
+  set_source_files_properties(expr/kernels/avx2.cpp expr/kernels/avx512.cpp expr/kernels/dispatch.cpp
+    PROPERTIES COMPILE_DEFINITIONS BAYES_LIBMVEC)
   set_source_files_properties(expr/kernels/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-ffp-contract=fast")
   set_source_files_properties(expr/kernels/avx512.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-ffp-contract=fast")
 endif()

@@ -1,9 +1,6 @@
 // Debian ships fmt only as a shared library, and loading it takes longer than answering a small model.
-// Compiling its out-of-line parts here lets the linker drop it. Anything missing still comes from it.
+// The static program compiles the out-of-line parts of fmt 9 here instead.
 
-#include <fmt/core.h>
-
-#if FMT_VERSION / 10000 == 9
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {
@@ -14,4 +11,3 @@ template thousands_sep_result<char> thousands_sep_impl(locale_ref);
 template char decimal_point_impl(locale_ref);
 template void vformat_to(buffer<char>&, string_view, basic_format_args<FMT_BUFFER_CONTEXT(char)>, locale_ref);
 }  // namespace fmt::detail
-#endif

@@ -19,14 +19,17 @@ void in_whole_vectors(std::span<double> values, const Kernel& run) {
 
 }  // namespace
 
-const Kernels& kernels() {
-  static const Kernels widest = [] {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f")) return avx512_kernels();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return avx2_kernels();
+std::vector<Kernels> usable_kernels() {
+  std::vector<Kernels> usable = {baseline_kernels()};
+#ifdef BAYES_LIBMVEC
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) usable.push_back(avx2_kernels());
+  if (__builtin_cpu_supports("avx512f")) usable.push_back(avx512_kernels());
 #endif
-    return baseline_kernels();
-  }();
+  return usable;
+}
+
+const Kernels& kernels() {
+  static const Kernels widest = usable_kernels().back();
   return widest;
 }
 

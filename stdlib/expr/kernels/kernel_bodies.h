@@ -57,14 +57,14 @@ struct KernelBodies {
       const Operand both[] = {operands[0], {out, block.lanes, true}};
       each<2>(both, block, out, f);
     };
-    const auto exp = [](V a) { return Isa::exp(a); };
-    const auto decay = [](V a) { return Isa::exp(-Math::abs(a)); };
+    const auto exp = [](V a) { return Math::exp(a); };
+    const auto decay = [](V a) { return Math::exp(-Math::abs(a)); };
     switch (op) {
       case Op::Neg: return unary([](V a) { return -a; });
       case Op::Square: return unary([](V a) { return a * a; });
       case Op::Sqrt: return unary([](V a) { return Isa::sqrt(a); });
       case Op::Exp: return unary(exp);
-      case Op::Log: return unary([](V a) { return Isa::log(a); });
+      case Op::Log: return unary([](V a) { return Math::log(a); });
       case Op::Log1p: return unary([](V a) { return Math::log1p(a); });
       case Op::Abs: return unary([](V a) { return Math::abs(a); });
       case Op::Sin: return unary([](V a) { return Isa::sin(a); });
@@ -105,7 +105,7 @@ struct KernelBodies {
   }
 
   static void exp_of_nearness(const Operand* operands, Block block, double* out) {
-    each<2>(operands, block, out, [](V a, V b) { return Isa::exp(Math::nearness(a, b)); });
+    each<2>(operands, block, out, [](V a, V b) { return Math::exp(Math::nearness(a, b)); });
   }
 
   static void log_add_exp(const Operand* operands, Block block, double* out) {

@@ -45,6 +45,9 @@ struct Kernels {
 /// The kernels for this processor's widest vectors.
 const Kernels& kernels();
 
+/// Those of every width that this processor can run, the widest last.
+std::vector<Kernels> usable_kernels();
+
 Kernels baseline_kernels();
 Kernels avx2_kernels();
 Kernels avx512_kernels();

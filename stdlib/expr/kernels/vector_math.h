@@ -3,8 +3,6 @@
 // Special functions on vectors, built on an instruction set's exp and log. Nothing here may call an inline
 // function of another header: the linker could keep a copy that uses instructions the processor lacks.
 
-#include <sleef.h>
-
 #include "stdlib/expr/node.h"
 #include "stdlib/math/gaussian.h"
 #include "stdlib/math/special.h"
@@ -30,11 +28,22 @@ struct VectorMath {
   /// Minus the distance, which is 0 between equal infinities.
   static V nearness(V a, V b) { return a == b ? all(0) : -abs(a - b); }
 
+  // The library takes an argument out of its range one lane at a time, so the common ones are kept from it.
+  static V exp(V x) {
+    const auto vanishes = x < -746;
+    const V result = Isa::exp(vanishes ? V{} : x);
+    return vanishes ? V{} : result;
+  }
+  static V log(V x) {
+    const V result = Isa::log(x > 0 ? x : all(1));
+    return x > 0 ? result : x == 0 ? all(-kInf) : all(kNaN);
+  }
+
   /// log(1 + x), from the log of the rounded sum and a first-order correction.
   static V log1p(V x) {
     const V rounded = 1 + x;
     const V correction = (x - (rounded - 1)) / rounded;
-    return Isa::log(rounded) + (abs(correction) < 1 ? correction : all(0));
+    return log(rounded) + (abs(correction) < 1 ? correction : all(0));
   }
 
   /// Given exp(x), which serves where it does not cancel.
@@ -47,7 +56,7 @@ struct VectorMath {
 
   static V log1mexp(V x, V exponential) {
     const V rest = -expm1(x, exponential);
-    return Isa::log(rest) + (x > -0.7 ? all(0) : (-exponential - (rest - 1)) / rest);
+    return log(rest) + (x > -0.7 ? all(0) : (-exponential - (rest - 1)) / rest);
   }
 
   /// Recomputes, one at a time, the lanes in which a fast formula is out of its range.
@@ -61,7 +70,7 @@ struct VectorMath {
   }
 
   /// Spares the logarithm when every lane is 1.
-  static V log_unless_one(V x) { return Isa::any(x - 1) ? Isa::log(x) : all(0); }
+  static V log_unless_one(V x) { return Isa::any(x - 1) ? log(x) : all(0); }
 
   /// Stirling's series beyond its leading terms, for x >= 10.
   static V stirling_tail(V x) {
@@ -81,7 +90,7 @@ struct VectorMath {
 
   static V lgamma(V x) {
     const V y = x < 10 ? x + 10 : x;
-    const V stirling = (y - 0.5) * Isa::log(y) - y + 0.9189385332046727418 + stirling_tail(y);
+    const V stirling = (y - 0.5) * log(y) - y + 0.9189385332046727418 + stirling_tail(y);
     return mend(Op::Lgamma, stirling - log_unless_one(x < 10 ? ten_rising(x) : all(1)), x, x, x);
   }
 
@@ -89,7 +98,7 @@ struct VectorMath {
     const V least = n < 0 ? a + n : a;
     const V from = least < 10 ? a + 10 : a;
     const V shift = log_unless_one(least < 10 ? ten_rising(a + n) / ten_rising(a) : all(1));
-    const V stirling = (from - 0.5) * log1p(n / from) + n * (Isa::log(from + n) - 1);
+    const V stirling = (from - 0.5) * log1p(n / from) + n * (log(from + n) - 1);
     return mend(Op::LogRising, stirling + (stirling_tail(from + n) - stirling_tail(from)) - shift, least, a,
                 n);
   }
@@ -101,7 +110,7 @@ struct VectorMath {
 #pragma GCC unroll 17
     for (int k = 17; k > 0; --k) series = (series + 1.0 / (2 * k + 1)) * (v * v);
     const V ratio = x == 0 ? all(1) : x / mean;
-    const V fast = abs(v) < 1.0 / 3 ? (gap + 2 * x * series) * v : x * Isa::log(ratio) - gap;
+    const V fast = abs(v) < 1.0 / 3 ? (gap + 2 * x * series) * v : x * log(ratio) - gap;
     return mend(Op::Deviance, fast, ratio - 1e-300, x, mean);
   }
 
@@ -110,13 +119,11 @@ struct VectorMath {
     const V tail = (1 - far) * 0.5 * Isa::erfc((far != 0 ? all(1) : abs(z)) * 0.70710678118654752440);
     const V rounded = z < 0 ? tail : 1 - tail;
     const V correction = z < 0 ? all(0) : (-tail - (rounded - 1)) / rounded;
-    if (!Isa::any(far)) return Isa::log(rounded) + correction;
+    if (!Isa::any(far)) return log(rounded) + correction;
     const V log_density = -0.5 * z * z - kLogSqrtTwoPi;
     const V ratio = far_mills_ratio(abs(z));
-    const V logarithm = Isa::log(z < -kFarNormalTail ? ratio : rounded);
-    return far == 0 ? logarithm + correction
-           : z < 0  ? logarithm + log_density
-                    : -ratio * Isa::exp(log_density);
+    const V logarithm = log(z < -kFarNormalTail ? ratio : rounded);
+    return far == 0 ? logarithm + correction : z < 0 ? logarithm + log_density : -ratio * exp(log_density);
   }
 };
 

@@ -12,16 +12,6 @@ namespace {
 constexpr Block kBlock{3, 2 * kLaneMultiple};
 constexpr std::size_t kCells = kBlock.rows * kBlock.lanes;
 
-/// Every width that this processor can run.
-std::vector<Kernels> widths() {
-  std::vector<Kernels> found = {baseline_kernels()};
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) found.push_back(avx2_kernels());
-  if (__builtin_cpu_supports("avx512f")) found.push_back(avx512_kernels());
-#endif
-  return found;
-}
-
 /// Both signs, from 1e-3 to 50, with some zeros and ties.
 std::vector<double> numbers(std::mt19937& random) {
   std::vector<double> values(kCells);
@@ -38,7 +28,7 @@ Operand whole(const std::vector<double>& values) { return {values.data(), kBlock
 
 TEST_CASE("every operator matches its definition at every width") {
   std::mt19937 random(1);
-  for (const Kernels& width : widths()) {
+  for (const Kernels& width : usable_kernels()) {
     for (const Operator& op : operators()) {
       for (int round = 0; round < 10; ++round) {
         const std::array x = {numbers(random), numbers(random), numbers(random)};
@@ -58,7 +48,7 @@ TEST_CASE("every operator matches its definition at every width") {
 TEST_CASE("a zero weight and an untaken side hide what is undefined") {
   const std::vector<double> zeros(kCells, 0);
   const std::vector<double> undefined(kCells, kNaN);
-  for (const Kernels& width : widths()) {
+  for (const Kernels& width : usable_kernels()) {
     for (const Op op : {Op::Weigh, Op::Select}) {
       std::vector<double> got(kCells, 1);
       width.apply(op, std::array{whole(zeros), whole(undefined), whole(zeros)}.data(), kBlock, got.data());
@@ -72,7 +62,7 @@ TEST_CASE("data are shared by lanes, and a scalar by rows") {
   const std::vector<double> data = numbers(random);
   const std::vector<double> slope = numbers(random);
   const std::vector<double> offset = numbers(random);
-  for (const Kernels& width : widths()) {
+  for (const Kernels& width : usable_kernels()) {
     const std::array operands = {Operand{data.data(), 1, false}, Operand{slope.data(), 0, true},
                                  whole(offset)};
     std::vector<double> got(kCells);
@@ -88,7 +78,7 @@ TEST_CASE("a linear predictor matches its terms added one by one") {
   const std::array x = {numbers(random), numbers(random), numbers(random), numbers(random), numbers(random)};
   const std::array operands = {whole(x[0]), Operand{x[1].data(), 1, false}, Operand{x[2].data(), 0, true},
                                Operand{x[3].data(), 1, false}, Operand{x[4].data(), 0, true}};
-  for (const Kernels& width : widths()) {
+  for (const Kernels& width : usable_kernels()) {
     std::vector<double> got(kCells);
     width.combine(operands.data(), 2, kBlock, got.data());
     for (std::size_t i = 0; i < kCells; ++i) {
@@ -105,7 +95,7 @@ TEST_CASE("one logarithm of many rows keeps the digits of tiny terms, and surviv
   for (const double size : {1e-200, 1.0, 1e150}) {
     std::array x = {numbers(random), numbers(random)};
     for (double& value : x[0]) value = size * std::abs(value);
-    for (const Kernels& width : widths()) {
+    for (const Kernels& width : usable_kernels()) {
       std::array<std::vector<double>, 4> totals;
       totals.fill(std::vector<double>(kBlock.lanes));
       std::vector<double> scratch(kCells);
@@ -132,7 +122,7 @@ TEST_CASE("the log of the normal cdf keeps its digits in both tails") {
   const std::array expected = {-1254.8313611394199,     -203.91715537109727,    -6.607726221510349,
                                -0.6931471805599453,     -0.3689464152886564,    -0.0013508099647481938,
                                -1.1285884059538405e-19, -3.056696706382561e-138};
-  for (const Kernels& width : widths()) {
+  for (const Kernels& width : usable_kernels()) {
     std::vector<double> got = z;
     width.log_normal_cdf(got.data(), got.size());
     for (std::size_t i = 0; i < z.size(); ++i)
@@ -142,7 +132,7 @@ TEST_CASE("the log of the normal cdf keeps its digits in both tails") {
 
 TEST_CASE("a total keeps terms that are below its last digit") {
   const std::vector<double> terms(kCells, 0x1p-60);
-  for (const Kernels& width : widths()) {
+  for (const Kernels& width : usable_kernels()) {
     std::vector<double> total(kBlock.lanes, 1);
     std::vector<double> lost(kBlock.lanes, 0);
     for (int block = 0; block < 1024; ++block)
@@ -154,7 +144,7 @@ TEST_CASE("a total keeps terms that are below its last digit") {
 TEST_CASE("rows are added to their groups") {
   std::mt19937 random(3);
   const std::vector<double> x = numbers(random);
-  for (const Kernels& width : widths()) {
+  for (const Kernels& width : usable_kernels()) {
     std::vector<double> totals(2 * kBlock.lanes);
     width.accumulate_groups(whole(x), kBlock, std::array{1, 0, 1}.data(), totals.data());
     for (std::size_t lane = 0; lane < kBlock.lanes; ++lane) {
