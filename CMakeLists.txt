@@ -46,7 +46,7 @@ function(bayes_layer name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
   # With OpenMP on, Clang 16 refuses lambdas that capture structured bindings.
   target_compile_options(${name} PRIVATE -Wall -Wextra -fno-math-errno -fno-trapping-math
-    $<$<CXX_COMPILER_ID:GNU>:-fopenmp-simd> -fno-semantic-interposition)
+    $<$<CXX_COMPILER_ID:GNU>:-fopenmp-simd> -fno-semantic-interposition -ffunction-sections -fdata-sections)
   target_link_libraries(${name} PUBLIC $<$<NOT:$<BOOL:$<TARGET_PROPERTY:HAS_OWN_FMT>>>:fmt::fmt> Threads::Threads ${LAYER_USES})
 endfunction()
 

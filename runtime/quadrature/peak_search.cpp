@@ -15,6 +15,10 @@ namespace {
 /// A peak with less than exp(-this) of the largest one's mass is dropped.
 constexpr double kIrrelevant = 30;
 constexpr std::size_t kMostPeaks = 64;
+/// Inner integrals are dearest far from the mass. So a density that takes this many nanoseconds, and shows no
+/// sign of a second peak, is searched only to this many standard deviations.
+constexpr double kCostly = 500;
+constexpr double kNearReach = 25;
 
 using Point = std::vector<double>;
 
@@ -58,7 +62,8 @@ class PeakSearch {
     const bool suspicious = conflicts || invites_many_peaks(f_);
     const auto climbs = static_cast<std::size_t>(suspicious ? std::clamp(4e6 / climb_cost(), 3.0, 24.0) : 1);
     const bool doubtful = peaks_.empty() || !peaks_[0].converged;
-    scatter(centre, spread, doubtful ? climbs + 4 : climbs);
+    scatter(centre, spread, doubtful ? climbs + 4 : climbs,
+            suspicious || doubtful || f_.cost() < kCostly ? kInf : kNearReach);
     for (double widen = 10; peaks_.empty() && widen < 1e9; widen *= 30) {
       for (double& each : spread) each *= 30;
       scatter(centre, spread, 4);
@@ -135,7 +140,8 @@ class PeakSearch {
     try_starts(starts);
   }
 
-  void scatter(const Point& centre, const Point& spread, std::size_t climbs) {
+  /// Points beyond the reach, in the first peak's standard deviations, are drawn in to it.
+  void scatter(const Point& centre, const Point& spread, std::size_t climbs, double reach = kInf) {
     const std::size_t count = (peaks_.empty() ? 64 : 8) * climbs;
     std::vector<Point> candidates(count, centre);
     std::vector<double> uniform(count);
@@ -143,6 +149,11 @@ class PeakSearch {
       sobol_.fill(j, 0, scattered_, count, uniform.data());
       for (std::size_t i = 0; i < count; ++i)
         candidates[i][j] += 1.5 * spread[j] * normal_quantile(uniform[i]);
+    }
+    for (std::size_t i = 0; i < count && reach < kInf; ++i) {
+      const double share = std::min(reach / distance_from(peaks_[0], candidates[i]), 1.0);
+      for (std::size_t j = 0; j < n_; ++j)
+        candidates[i][j] = std::lerp(peaks_[0].point[j], candidates[i][j], share);
     }
     scattered_ += count;
     try_best(candidates, climbs);

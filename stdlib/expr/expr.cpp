@@ -191,14 +191,6 @@ Expr Expr::variables(const Indices& ids, const Bounds& bounds) {
   return Expr(std::move(node));
 }
 
-Op Expr::op() const { return node_->op; }
-std::size_t Expr::size() const { return node_->size; }
-std::span<const Expr> Expr::args() const { return node_->args; }
-const Bounds& Expr::bounds() const { return node_->bounds; }
-std::uint64_t Expr::hash() const { return node_->hash; }
-int Expr::depth() const { return node_->depth; }
-const Indices& Expr::ids() const { return node_->ids; }
-
 double Expr::value(std::size_t row) const {
   return node_->values ? (*node_->values)[row] : node_->constant.value;
 }

@@ -9,6 +9,7 @@
 // Truth values are 0 and 1. A missing value is NaN.
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -97,6 +98,36 @@ class Expr {
  private:
   std::shared_ptr<const Node> node_;
 };
+
+struct Node {
+  Op op = Op::Constant;
+  int depth = 0;
+  std::size_t size = 1;
+  std::uint64_t hash = 0;
+  Bounds bounds;
+  /// The range of the ids used below, so that most searches for a variable stop early.
+  VarId lowest = std::numeric_limits<VarId>::max();
+  VarId highest = -1;
+  std::vector<Expr> args;
+
+  /// A Constant. A Column keeps its dimension here.
+  Estimate constant;
+  std::shared_ptr<const std::vector<double>> values;
+  /// Null for a Column that is exact but for rounding.
+  std::shared_ptr<const std::vector<double>> errors;
+  Indices ids;
+  std::shared_ptr<const Function> function;
+  /// Null for a Sum of all rows.
+  std::shared_ptr<const Grouping> grouping;
+};
+
+inline Op Expr::op() const { return node_->op; }
+inline std::size_t Expr::size() const { return node_->size; }
+inline std::span<const Expr> Expr::args() const { return node_->args; }
+inline const Bounds& Expr::bounds() const { return node_->bounds; }
+inline std::uint64_t Expr::hash() const { return node_->hash; }
+inline int Expr::depth() const { return node_->depth; }
+inline const Indices& Expr::ids() const { return node_->ids; }
 
 inline constexpr int kMaxExprDepth = 2000;
 

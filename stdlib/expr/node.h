@@ -1,11 +1,11 @@
 #pragma once
 
-// What an Expr is made of. Only code that builds or compiles graphs needs this.
+// How an Expr is made. Only code that builds or compiles graphs needs this.
 
+#include <array>
 #include <bit>
 #include <cstring>
 
-#include <array>
 #include "stdlib/expr/expr.h"
 
 namespace bayes {
@@ -22,28 +22,6 @@ struct Grouping {
   std::vector<int> members;
   std::vector<int> starts;
   std::uint64_t hash = 0;
-};
-
-struct Node {
-  Op op = Op::Constant;
-  int depth = 0;
-  std::size_t size = 1;
-  std::uint64_t hash = 0;
-  Bounds bounds;
-  /// The range of the ids used below, so that most searches for a variable stop early.
-  VarId lowest = std::numeric_limits<VarId>::max();
-  VarId highest = -1;
-  std::vector<Expr> args;
-
-  /// A Constant. A Column keeps its dimension here.
-  Estimate constant;
-  std::shared_ptr<const std::vector<double>> values;
-  /// Null for a Column that is exact but for rounding.
-  std::shared_ptr<const std::vector<double>> errors;
-  Indices ids;
-  std::shared_ptr<const Function> function;
-  /// Null for a Sum of all rows.
-  std::shared_ptr<const Grouping> grouping;
 };
 
 inline std::uint64_t mix(std::uint64_t seed, std::uint64_t word) {

@@ -119,7 +119,7 @@ class Compiler {
         program_.cost += nanoseconds(instruction) * static_cast<double>(pass.loop.rows);
       }
       // One block more is scratch space.
-      if (pass.loop.rows > 1) program_.block_slots = std::max(program_.block_slots, used + 1);
+      if (used > 0 || pass.loop.rows > 1) program_.block_slots = std::max(program_.block_slots, used + 1);
       const std::size_t rows = pass.loop.rows;
       program_.block_rows = std::max<std::size_t>(program_.block_rows, rows >= kLongLoop ? 64
                                                                        : rows <= 24      ? rows
@@ -135,8 +135,9 @@ class Compiler {
     std::optional<Place> stored = {};
   };
   struct Pass {
+    explicit Pass(Arena* arena) : values(arena) {}
     Program::Loop loop;
-    std::unordered_map<std::uint64_t, Place> values;
+    std::pmr::unordered_map<std::uint64_t, Place> values;
     int slots = 0;
   };
 
@@ -145,6 +146,7 @@ class Compiler {
     if (facts.uses++ == 0) {
       for (const Expr& arg : x.args()) facts.stage = std::max(facts.stage, survey(arg).stage);
       if (x.op() == Op::Sum) ++facts.stage;
+      has_loops_ = has_loops_ || x.size() != 1 || x.op() == Op::Sum;
       if (is_of_logit(x)) ++logits_.try_emplace(unsigned_hash(x.arg(0)), 0, &x.arg(0)).first->second.first;
     }
     return facts;
@@ -152,8 +154,10 @@ class Compiler {
 
   /// A stage runs its formulas of size 1 first, then its loops.
   Pass& pass_for(int stage, std::size_t rows) {
-    Pass& pass = passes_[{stage, rows == 1 ? 0 : rows + 1}];
+    Pass& pass = passes_.try_emplace({stage, rows == 1 ? 0 : rows + 1}, &arena_).first->second;
     pass.loop.rows = rows;
+    if (pass.loop.instructions.empty())
+      pass.loop.instructions.reserve(std::min<std::size_t>(facts_.size() + 1, 32));
     return pass;
   }
 
@@ -188,7 +192,7 @@ class Compiler {
   }
 
   Place place(const Expr& x, Pass& pass) {
-    if (x.size() == 1) return stored(x);
+    if (x.size() == 1 && (has_loops_ || x.args().empty())) return stored(x);
     if (const auto found = pass.values.find(x.hash()); found != pass.values.end()) return found->second;
     if (x.op() == Op::Column) return {Place::Kind::Data, 0, x.values().data()};
     if (x.op() == Op::Sum) return {Place::Kind::StoredRows, stored(x).slot};
@@ -244,13 +248,36 @@ class Compiler {
     return true;
   }
 
+  /// A residual over a scale that its rows share, squared and perhaps divided by a positive number, in one
+  /// pass that divides nothing.
+  std::optional<Instruction> squared_gap(const Expr& x, Pass& pass) {
+    const auto is_shared_quotient = [](const Expr& y) { return y.op() == Op::Div && y.arg(1).size() == 1; };
+    const bool is_divided =
+        is_shared_quotient(x) && x.arg(1).bounds().positive() && is_private(x.arg(0), Op::Square);
+    const Expr& squared = is_divided ? x.arg(0) : x;
+    if (x.size() == 1 || squared.op() != Op::Square) return std::nullopt;
+    const Expr& quotient = squared.arg(0);
+    if (!is_private(quotient, Op::Div) || !is_shared_quotient(quotient)) return std::nullopt;
+    const Expr factor = keep(make_node(Op::Div, {is_divided ? 1.0 / sqrt(x.arg(1)) : 1.0, quotient.arg(1)}));
+    const Expr& gap = quotient.arg(0);
+    const bool is_difference = is_private(gap, Op::Sub);
+    return Instruction{Kind::SquaredGap,
+                       &x.node(),
+                       {place(is_difference ? gap.arg(0) : gap, pass),
+                        is_difference ? place(gap.arg(1), pass) : kZero, place(factor, pass)}};
+  }
+
+  /// Adds a formula that the outputs do not have.
+  Expr keep(Expr part) {
+    survey(part);
+    return program_.parts.emplace_back(std::move(part));
+  }
+
   Instruction operation(const Expr& x, Pass& pass) {
+    if (auto fused = squared_gap(x, pass)) return std::move(*fused);
     if (is_of_logit(x)) {
-      if (const auto [count, logit] = logits_.at(unsigned_hash(x.arg(0))); count > 1) {
-        const Expr spelled = program_.parts.emplace_back(spelled_out(x, *logit));
-        survey(spelled);
-        return operation(spelled, pass);
-      }
+      if (const auto [count, logit] = logits_.at(unsigned_hash(x.arg(0))); count > 1)
+        return operation(keep(spelled_out(x, *logit)), pass);
     }
     std::vector<const Expr*> factors;
     const Expr* other = nullptr;
@@ -274,12 +301,14 @@ class Compiler {
   }
 
   Program& program_;
+  /// Without loops no value outlives its pass, so all go in blocks, whose slots are reused.
+  bool has_loops_ = false;
   Arena arena_;
   std::pmr::unordered_map<VarId, int> input_slots_{&arena_};
   std::pmr::unordered_map<std::uint64_t, Facts> facts_{&arena_};
   /// How many logistic and softplus functions take each formula or its negative.
   std::pmr::unordered_map<std::uint64_t, std::pair<int, const Expr*>> logits_{&arena_};
-  std::map<std::pair<int, std::size_t>, Pass> passes_;
+  std::pmr::map<std::pair<int, std::size_t>, Pass> passes_{&arena_};
 };
 
 }  // namespace

@@ -34,6 +34,7 @@ struct Tape::Program {
     enum class Kind : std::uint8_t {
       Apply,
       MultiplyAdd,
+      SquaredGap,
       Combine,
       Call,
       LoadStored,

@@ -11,13 +11,18 @@ using Program = Tape::Program;
 using Place = Program::Place;
 using Instruction = Program::Instruction;
 
-/// Keeps the blocks of a typical loop in the first-level cache.
-constexpr std::size_t kMostLanes = 32;
-/// The same for a program without loops.
-constexpr std::size_t kLooplessValues = 4096;
 constexpr std::size_t kCacheLine = 64;
 
 std::size_t round_up(std::size_t n, std::size_t multiple) { return (n + multiple - 1) / multiple * multiple; }
+
+/// As many as keep the values that are in use in the first-level cache.
+std::size_t most_lanes(const Program& program) {
+  constexpr std::size_t kCachedValues = 3200;
+  const std::size_t values = program.block_rows > 1 ? program.block_slots * program.block_rows
+                                                    : program.block_slots + program.stored_slots;
+  const std::size_t least = program.block_rows > 24 ? 16 : 32;
+  return std::clamp<std::size_t>(std::bit_floor(kCachedValues / (values + 1)), least, 256);
+}
 
 /// Runs a program on a few lanes at a time, in memory of its own.
 class Runner {
@@ -98,6 +103,7 @@ class Runner {
     switch (instruction.kind) {
       case Kind::Apply: return kernels_.apply(instruction.node->op, operands, block, result);
       case Kind::MultiplyAdd: return kernels_.multiply_add(operands, block, result);
+      case Kind::SquaredGap: return kernels_.squared_gap(operands, block, result);
       case Kind::Combine: return kernels_.combine(operands, places.size() / 2, block, result);
       case Kind::Call: return call(instruction, block, result);
       case Kind::LoadStored:
@@ -166,13 +172,8 @@ void Tape::run(const double* inputs, std::size_t stride, std::size_t count, doub
   constexpr double kTaskNanoseconds = 4e4;
   const Program& program = *program_;
   const bool costly = program.cost * kLaneMultiple > kTaskNanoseconds;
-  const std::size_t most_lanes =
-      program.block_slots > 0
-          ? (program.block_slots * program.block_rows > 200 && program.block_rows > 24 ? kMostLanes / 2
-                                                                                       : kMostLanes)
-          : std::clamp(kLooplessValues / (program.stored_slots + 1), kMostLanes, 8 * kMostLanes) /
-                kLaneMultiple * kLaneMultiple;
-  const std::size_t lanes = std::min(round_up(costly ? (count + 1) / 2 : count, kLaneMultiple), most_lanes);
+  const std::size_t lanes =
+      std::min(round_up(costly ? (count + 1) / 2 : count, kLaneMultiple), most_lanes(program));
   const std::size_t per_task =
       round_up(static_cast<std::size_t>(kTaskNanoseconds / (program.cost + 1)) + 1, lanes);
   const auto task = [&](std::size_t index) {

@@ -1,10 +1,11 @@
 // An eliminated variable's density is the weighted average of its conditional densities at the nodes.
 
 #include <numeric>
-
 #include <unordered_map>
+
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/space/inner_integral.h"
+#include "runtime/quadrature/log_interpolant.h"
 #include "stdlib/expr/compiled_function.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/node.h"
@@ -15,6 +16,8 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kMostUnrolledRows = 40;
+/// In nanoseconds for each value. A cheaper density is quicker to compute than to interpolate.
+constexpr double kLeastInterpolatedCost = 40;
 
 /// A term as a factor that is free of the variable times one that uses nothing else.
 std::optional<std::array<Expr, 2>> as_product(const Expr& x, VarId id) {
@@ -156,6 +159,7 @@ class MixtureDensity {
     }
   }
 
+  [[nodiscard]] double cost() const { return tape_.value().cost(); }
   [[nodiscard]] double dropped() const { return dropped_; }
   [[nodiscard]] std::size_t coarsest_axis() const {
     return std::ranges::max_element(blames_) - blames_.begin();
@@ -208,16 +212,27 @@ MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const 
                          noise.error + cloud.noise);
   const auto [centre, spread] = on_axis(point.guess, scale);
   job.most_splits = 100;
-  // The density integrates to 1, which shows whether the scan has missed a peak.
-  for (const std::size_t seeds : {9, 400}) {
-    add_fan(job.seeds, centre, spread, seeds < 100 ? 5 : 1e4, seeds);
-    Profile profile = integrate_line(std::ref(density), job);
+  // The density integrates to 1, which shows whether a peak has been missed.
+  const auto marginal_from = [&](Profile profile, double most_unexplained) -> MarginalPtr {
     const double unexplained =
         std::abs(profile.log_integral.value) - profile.log_integral.error - density.dropped();
-    if (unexplained > job.tolerance && seeds < 100) continue;
+    if (unexplained > most_unexplained) return nullptr;
     if (coarsest_axis != nullptr) *coarsest_axis = density.coarsest_axis();
     return profile_marginal(std::move(profile), scale, density.dropped() + std::max(unexplained, 0.0),
                             dimension);
+  };
+  if (job.breaks.empty() && dimension > 0 && density.cost() > kLeastInterpolatedCost) {
+    const auto interpolant = LogInterpolant::of_density(std::ref(density), centre, spread, job.tolerance);
+    if (auto marginal = interpolant
+                            ? marginal_from(interpolant->integral(job.tolerance / 4), 0.1 * job.tolerance)
+                            : nullptr)
+      return marginal;
+  }
+  for (const std::size_t seeds : {9, 400}) {
+    add_fan(job.seeds, centre, spread, seeds < 100 ? 5 : 1e4, seeds);
+    if (auto marginal =
+            marginal_from(integrate_line(std::ref(density), job), seeds < 100 ? job.tolerance : kInf))
+      return marginal;
   }
   return nullptr;
 }

@@ -331,9 +331,10 @@ Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, Demand
   return Averager(engine, demand).mean(scene, formula);
 }
 
-Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const Expr& r) {
-  const Demand::Kind kind = same(q, r) ? Demand::Kind::Variance : Demand::Kind::Location;
-  Scene scene = whole.about({q, r});
+Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Estimate, 2>& means) {
+  const Demand::Kind kind =
+      same(whole.targets[0], whole.targets[1]) ? Demand::Kind::Variance : Demand::Kind::Location;
+  Scene scene = whole.about(whole.targets);
   collapse(scene);
   Estimate total;
   // The law of total covariance peels off each link in which both are affine.
@@ -358,14 +359,7 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const Expr& q, const 
   const Expr& a = scene.targets[0];
   const Expr& b = scene.targets[1];
   if (a.is_constant() || b.is_constant() || (!same(a, b) && are_independent(scene, a, b))) return total;
-  // The centre's error enters the variance only squared.
-  const Demand for_centre{Demand::Kind::Location,
-                          kind == Demand::Kind::Variance
-                              ? 0.2 * std::sqrt(total.value / engine.accuracy().tolerance(total.dimension))
-                              : 0};
-  const Estimate a_mean = mean_in(engine, scene, a, for_centre);
-  const Estimate b_mean = same(a, b) ? a_mean : mean_in(engine, scene, b, for_centre);
-  if (!std::isfinite(a_mean.value + b_mean.value)) return {same(a, b) ? kInf : kNaN, 0, a_mean.dimension};
+  const auto& [a_mean, b_mean] = means;
   // What the first part left of the tolerance goes to the second.
   const double unused =
       kind == Demand::Kind::Variance

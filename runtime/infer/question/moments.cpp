@@ -50,7 +50,7 @@ Estimate covariance(Engine& engine, const Expr& q, const Expr& r) {
   }
   std::vector<Estimate> parts(scenes.size());
   parallel_for(scenes.size(), [&](std::size_t s) {
-    parts[s] = covariance_in(engine, scenes[s], scenes[s].targets[0], scenes[s].targets[1]);
+    parts[s] = covariance_in(engine, scenes[s], {q_means[s], r_means[s]});
     if (scenes.size() > 1)
       parts[s] = parts[s] + (q_means[s] - Estimate{q_mean.value}) * (r_means[s] - Estimate{r_mean.value});
   });

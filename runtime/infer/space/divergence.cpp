@@ -12,6 +12,21 @@ namespace {
 /// that only the order of a tail is left.
 constexpr std::size_t kRayPoints = 5;
 constexpr double kFarStep = 32;
+/// In nanoseconds for each point.
+constexpr double kCostlyDensity = 60;
+
+/// A log density less its terms that take long to compute, if those have upper bounds.
+std::optional<Expr> cheap_bound(const Expr& log_density) {
+  const auto is_costly = [](const Expr& x) { return x.op() == Op::Sum || x.op() == Op::Call; };
+  Expr bound = 0.0;
+  for (const Expr& term : terms_of(log_density)) {
+    if (!any_node(term, is_costly))
+      bound = make_node(Op::Add, {bound, term});
+    else if (term.bounds().upper == kInf)
+      return std::nullopt;
+  }
+  return bound;
+}
 
 /// The far step along a logarithmic axis, or a shorter one if an exponential of the unknown overflows first.
 double defined_step(const Integrand& integrand, std::vector<double> point, std::size_t axis,
@@ -75,7 +90,6 @@ DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const
     sd[j] = peak == nullptr ? axes[j].spread : std::sqrt(peak->covariance[j * n + j]);
   }
   std::vector<std::vector<double>> rows(n);
-  std::vector<double> log_lengths;
   const auto is_exp = [](const Expr& x) { return x.op() == Op::Exp; };
   const bool has_towers = any_node(chart.log_density, [&](const Expr& x) {
     return is_exp(x) && x.size() == 1 && any_node(x.arg(0), is_exp);
@@ -91,7 +105,7 @@ DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const
         for (std::size_t i = 0; i < n; ++i) rows[i].push_back(base[i]);
         double& x = rows[j].back() += direction * distance;
         if (axes[j].discrete) x = std::round(x);
-        log_lengths.push_back(x < axes[j].lower || x > axes[j].upper ? -kInf : is_plain && k > 1 ? far : 0);
+        log_lengths_.push_back(x < axes[j].lower || x > axes[j].upper ? -kInf : is_plain && k > 1 ? far : 0);
       }
     }
   };
@@ -106,11 +120,31 @@ DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const
       }
     }
   }
-  count_ = log_lengths.size();
+  count_ = log_lengths_.size();
   for (const auto& row : rows) probes_.insert(probes_.end(), row.begin(), row.end());
-  log_densities_.resize(count_);
-  integrand(probes_.data(), count_, log_densities_.data());
-  for (std::size_t i = 0; i < count_; ++i) log_densities_[i] += log_lengths[i];
+  if (const auto bound = integrand.cost() > kCostlyDensity ? cheap_bound(chart.log_density) : std::nullopt) {
+    log_bounds_ = at_probes(*bound);
+    for (std::size_t i = 0; i < count_; ++i) log_bounds_[i] += log_lengths_[i];
+  }
+}
+
+const std::vector<double>& DivergenceTest::log_densities() const {
+  std::call_once(densities_known_, [this] {
+    log_densities_.resize(count_);
+    integrand_(probes_.data(), count_, log_densities_.data());
+    for (std::size_t i = 0; i < count_; ++i) log_densities_[i] += log_lengths_[i];
+  });
+  return log_densities_;
+}
+
+bool DivergenceTest::has_safe_tails(std::span<const double> values) const {
+  for (std::size_t last = kRayPoints - 1; last < count_; last += kRayPoints) {
+    const bool is_level = std::isfinite(values[last]) && std::abs(values[last]) <= std::abs(values[last - 1]);
+    if (is_level && std::isfinite(values[last - 1])) continue;
+    const double growth = std::log(std::abs(values[last] / values[last - 1]));
+    if (log_bounds_.empty() || !(growth + log_bounds_[last] - log_bounds_[last - 1] < -1)) return false;
+  }
+  return true;
 }
 
 std::vector<double> DivergenceTest::at_probes(const Expr& formula) const {
@@ -119,14 +153,16 @@ std::vector<double> DivergenceTest::at_probes(const Expr& formula) const {
 
 void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
   const std::vector<double> values = at_probes(formula);
+  if (has_safe_tails(values)) return;
+  const std::vector<double>& densities = log_densities();
   std::vector<double> envelopes;
   for (std::size_t far = 2; far < count_; far += kRayPoints) {
     std::array<double, 3> levels{};
     for (std::size_t k = 0; k < levels.size(); ++k) {
       const double value = values[far + k];
-      if (std::isinf(value) && log_densities_[far + k] > -kInf && envelopes.empty())
+      if (std::isinf(value) && densities[far + k] > -kInf && envelopes.empty())
         envelopes = at_probes(log_envelope(formula));
-      levels[k] = log_densities_[far + k] +
+      levels[k] = densities[far + k] +
                   (std::isinf(value) && !envelopes.empty() ? envelopes[far + k] : std::log(std::abs(value)));
     }
     const double first_rise = levels[1] - levels[0];
@@ -134,11 +170,11 @@ void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
     const bool is_finite = std::isfinite(first_rise) && std::isfinite(second_rise);
     // A proper density falls. Where it seems not to, the ray follows a narrowing neck or the formula has
     // broken down.
-    const double* density = &log_densities_[far];
+    const double* density = &densities[far];
     const bool falls = density[2] < density[1] - 1e-3 && density[1] < density[0] - 1e-3 &&
-                       density[0] < log_densities_[0] + kFarStep;
+                       density[0] < densities[0] + kFarStep;
     // From a base of no weight, another unknown may be so extreme that the tail starts beyond the probes.
-    const bool matters = log_densities_[far - 2] > log_densities_[0] - 80;
+    const bool matters = densities[far - 2] > densities[0] - 80;
     if (is_finite && falls && matters && second_rise > -1e-6 && second_rise > first_rise - 0.05)
       signs.add(values[far + 2]);
   }
@@ -195,7 +231,7 @@ void DivergenceTest::test_infinite_branches(const Expr& formula, Signs& signs) c
   const std::vector<double> values = at_probes(formula);
   const std::vector<double> without = at_probes(unmarked);
   for (std::size_t i = 0; i < count_; ++i) {
-    if (log_densities_[i] > -kInf && !std::isfinite(values[i]) && std::isfinite(without[i]))
+    if (!std::isfinite(values[i]) && std::isfinite(without[i]) && log_densities()[i] > -kInf)
       signs.add(values[i]);
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "runtime/infer/space/problem.h"
 
 namespace bayes {
@@ -24,13 +26,22 @@ class DivergenceTest {
   void test_pole(const Expr& formula, const Expr& denominator, Signs& signs) const;
   void test_infinite_branches(const Expr& formula, Signs& signs) const;
   [[nodiscard]] std::vector<double> at_probes(const Expr& formula) const;
+  /// Whether a formula's values at the probes rule out a tail that diverges, with no need of the density's
+  /// own.
+  [[nodiscard]] bool has_safe_tails(std::span<const double> values) const;
+  /// With the logarithm of each probe's share of its ray. Far from the mass they can be costly.
+  [[nodiscard]] const std::vector<double>& log_densities() const;
 
   const Chart& chart_;
   const Integrand& integrand_;
   std::size_t count_ = 0;
   /// Rays of equally many points each, on the axes. The first point of the first is the peak.
   std::vector<double> probes_;
-  std::vector<double> log_densities_;
+  std::vector<double> log_lengths_;
+  /// The same as log_densities() for a cheap density that bounds the true one. Empty if there is none.
+  std::vector<double> log_bounds_;
+  mutable std::once_flag densities_known_;
+  mutable std::vector<double> log_densities_;
 };
 
 }  // namespace bayes

@@ -41,13 +41,16 @@ struct KernelBodies {
   [[gnu::noinline]] static void each(const Operand* operands, Block block, double* out, const F& f) {
     reading<kCount>(operands, [&f, block, out](auto... readers) {
       for (std::size_t row = 0; row < block.rows; ++row) {
-        for (std::size_t lane = 0; lane < block.lanes; lane += kWidth)
-          Math::store(out + row * block.lanes + lane, f(readers(row, lane)...));
+        for (std::size_t first = 0; first < block.lanes; first += kLaneMultiple) {
+#pragma GCC unroll 2
+          for (std::size_t k = 0; k < kLaneMultiple; k += kWidth)
+            Math::store(out + row * block.lanes + first + k, f(readers(row, first + k)...));
+        }
       }
     });
   }
 
-  static V truth(decltype(V{} < V{}) holds) { return holds ? Math::all(1) : Math::all(0); }
+  static V truth(typename Math::Mask holds) { return holds ? Math::all(1) : Math::all(0); }
 
   static void apply(Op op, const Operand* operands, Block block, double* out) {
     const auto unary = [&](const auto& f) { each<1>(operands, block, out, f); };
@@ -116,6 +119,10 @@ struct KernelBodies {
 
   static void multiply_add(const Operand* operands, Block block, double* out) {
     each<3>(operands, block, out, [](V a, V b, V c) { return a * b + c; });
+  }
+
+  static void squared_gap(const Operand* operands, Block block, double* out) {
+    each<3>(operands, block, out, [](V a, V b, V c) { return ((a - b) * c) * ((a - b) * c); });
   }
 
   /// The totals of a few vectors stay in registers.
@@ -230,6 +237,7 @@ struct KernelBodies {
   static Kernels table() {
     return {apply,
             multiply_add,
+            squared_gap,
             combine,
             accumulate,
             accumulate_log1p,

@@ -28,6 +28,8 @@ struct Kernels {
   void (*apply)(Op op, const Operand* operands, Block block, double* out);
   /// operands[0] * operands[1] + operands[2]
   void (*multiply_add)(const Operand* operands, Block block, double* out);
+  /// ((operands[0] - operands[1]) * operands[2])^2
+  void (*squared_gap)(const Operand* operands, Block block, double* out);
   /// operands[0] plus the products of the pairs that follow: a data column, then one row of lanes.
   void (*combine)(const Operand* operands, std::size_t pairs, Block block, double* out);
   /// Adds the rows to `total`, carrying the rounding in `lost`.

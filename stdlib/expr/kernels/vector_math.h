@@ -14,7 +14,9 @@ namespace bayes {
 template <class Isa>
 struct VectorMath {
   using V = typename Isa::V;
+  using Mask = decltype(V{} < V{});
   static constexpr std::size_t kWidth = sizeof(V) / sizeof(double);
+  static constexpr std::int64_t kAllButSign = INT64_MAX;
 
   static V load(const double* from) {
     V x;
@@ -23,7 +25,7 @@ struct VectorMath {
   }
   static void store(double* to, V x) { __builtin_memcpy(to, &x, sizeof x); }
   static V all(double x) { return x - V{}; }
-  static V abs(V x) { return x < 0 ? -x : x; }
+  static V abs(V x) { return reinterpret_cast<V>(reinterpret_cast<Mask>(x) & kAllButSign); }
   static V max(V a, V b) { return a < b ? b : a; }
   /// Minus the distance, which is 0 between equal infinities.
   static V nearness(V a, V b) { return a == b ? all(0) : -abs(a - b); }

@@ -1,0 +1,177 @@
+#include "runtime/quadrature/log_interpolant.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "runtime/quadrature/flood.h"
+
+namespace bayes {
+namespace {
+
+using Knot = LogInterpolant::Knot;
+
+constexpr std::size_t kMostKnots = 150;
+/// In spreads, near the centre.
+constexpr double kFirstStep = 0.7;
+/// The share of the tolerance that may lie beyond the last knot.
+constexpr double kTailShare = 1e-4;
+
+struct Sampler {
+  const LineFunction& f;
+  double centre;
+  double spread;
+
+  void add_knots(std::span<const double> scores, std::vector<Knot>& knots) const {
+    std::vector<double> places;
+    for (const double score : scores) places.push_back(centre + spread * score);
+    std::vector<double> values(2 * places.size());
+    f(places, values.data(), &values[places.size()]);
+    for (std::size_t i = 0; i < places.size(); ++i)
+      knots.push_back({(places[i] - centre) / spread, values[i], values[places.size() + i]});
+    std::ranges::sort(knots, {}, &Knot::x);
+  }
+};
+
+/// Ever more widely spaced, until the density has fallen to nothing on both sides. Empty if it does not.
+std::vector<Knot> knots_across(const Sampler& sampler, double tolerance) {
+  const auto is_negligible = [&](const Knot& end, const Knot& next) {
+    return end.log_value <= next.log_value &&
+           std::exp(end.log_value) * sampler.spread * std::abs(end.x) < kTailShare * tolerance;
+  };
+  std::vector<Knot> knots;
+  for (int low = -8, high = 7, below = 0, above = -1; low < below || high > above;) {
+    std::vector<double> places;
+    const auto add = [&](int k) { places.push_back(LatticeFrame::stretch(kFirstStep * k)); };
+    while (below > low) add(--below);
+    while (above < high) add(++above);
+    sampler.add_knots(places, knots);
+    if (knots.size() > kMostKnots) return {};
+    const bool is_left_open = !is_negligible(knots[0], knots[1]);
+    const bool is_right_open = !is_negligible(knots.back(), knots.rbegin()[1]);
+    const int step = is_left_open && is_right_open ? 4 : 8;
+    low -= is_left_open ? step : 0;
+    high += is_right_open ? step : 0;
+  }
+  while (knots.size() > 2 && is_negligible(knots.rbegin()[1], knots.rbegin()[2])) knots.pop_back();
+  while (knots.size() > 2 && is_negligible(knots[1], knots[2])) knots.erase(knots.begin());
+  return knots;
+}
+
+}  // namespace
+
+LogInterpolant::LogInterpolant(std::vector<Knot> knots, double centre, double spread)
+    : knots_(std::move(knots)), centre_(centre), spread_(spread) {
+  forms_.reserve(knots_.size());
+  for (std::size_t k = 0; k + 1 < knots_.size(); ++k) forms_.push_back(form_after(k));
+}
+
+std::optional<LogInterpolant> LogInterpolant::of_density(const LineFunction& f, double centre, double spread,
+                                                         double tolerance) {
+  constexpr int kMostRounds = 5;
+  // Rounding would blur the knots' places.
+  if (!(kEpsilon * std::abs(centre) < tolerance * spread)) return std::nullopt;
+  const Sampler sampler{f, centre, spread};
+  std::vector<Knot> knots = knots_across(sampler, tolerance);
+  const auto vanishes = [](const Knot& knot) { return !std::isfinite(knot.log_value); };
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (knots.size() < kLeastKnots || std::ranges::any_of(knots, vanishes)) break;
+    LogInterpolant interpolant(knots, centre, spread);
+    const std::vector<double> wanted = interpolant.wanted_knots(tolerance);
+    if (wanted.empty()) return interpolant;
+    if (knots.size() + wanted.size() > kMostKnots) break;
+    sampler.add_knots(wanted, knots);
+  }
+  return std::nullopt;
+}
+
+std::vector<double> LogInterpolant::wanted_knots(double tolerance) const {
+  std::vector<double> middles;
+  std::vector<double> errors;
+  for (std::size_t k = 0; k < forms_.size(); ++k) {
+    const Knot& left = knots_[k];
+    const Knot& right = knots_[k + 1];
+    const auto [log_value, error] = forms_[k].at(middles.emplace_back((left.x + right.x) / 2));
+    const double mass =
+        spread_ * (right.x - left.x) * std::exp(std::max({left.log_value, log_value, right.log_value}));
+    errors.push_back(error < std::min(left.doubt, right.doubt) / 4 ? 0 : mass * error);
+  }
+  if (std::reduce(errors.begin(), errors.end()) <= tolerance) return {};
+  std::vector<double> wanted;
+  for (std::size_t k = 0; k < errors.size(); ++k) {
+    if (!(errors[k] < tolerance / static_cast<double>(2 * errors.size()))) wanted.push_back(middles[k]);
+  }
+  return wanted;
+}
+
+std::pair<double, double> LogInterpolant::Form::at(double x) const {
+  double value = differences[0];
+  double basis = 1;
+  for (std::size_t k = 1; k < terms; ++k) {
+    basis *= x - points[k - 1];
+    value += differences[k] * basis;
+  }
+  return {value, error_rate * std::abs(basis)};
+}
+
+/// It adds the nearer and surer neighbour each time.
+LogInterpolant::Form LogInterpolant::form_after(std::size_t knot) const {
+  const double middle = (knots_[knot].x + knots_[knot + 1].x) / 2;
+  const double suspect = 15 * (knots_[knot].doubt + knots_[knot + 1].doubt) + 1e-9;
+  const std::size_t count = std::min(kMostPoints, knots_.size());
+  Form form{};
+  for (std::size_t n = 0, left = knot + 1, right = left; n < count; ++n) {
+    const auto cost = [&](std::size_t k) {
+      return std::abs(knots_[k].x - middle) * (knots_[k].doubt > suspect && n >= 2 ? 3 : 1);
+    };
+    const Knot& next =
+        knots_[left > 0 && (right == knots_.size() || cost(left - 1) < cost(right)) ? --left : right++];
+    form.points[n] = next.x;
+    form.differences[n] = next.log_value;
+  }
+  for (std::size_t order = 1; order < count; ++order) {
+    const double pivot = form.differences[order - 1];
+    const double point = form.points[order - 1];
+#pragma omp simd
+    for (std::size_t k = order; k < count; ++k)
+      form.differences[k] = (form.differences[k] - pivot) / (form.points[k] - point);
+  }
+  std::array<double, kMostPoints> bases{1};
+  for (std::size_t k = 1; k < count; ++k) bases[k] = bases[k - 1] * std::abs(middle - form.points[k - 1]);
+  const auto size = [&](std::size_t k) { return std::abs(form.differences[k]) * bases[k]; };
+  double least = kInf;
+  for (std::size_t k = 2; k + 2 < count; ++k) {
+    const double error = size(k) / 4 + 2 * (size(k + 1) + size(k + 2));
+    if (k > 2 && !(error < least)) continue;
+    least = error;
+    form.terms = k + 2;
+    form.error_rate = error / bases[k + 1];
+  }
+  return form;
+}
+
+std::pair<double, double> LogInterpolant::at(double x) const {
+  if (!(x >= knots_.front().x && x <= knots_.back().x)) return {-kInf, 0};
+  const auto right = std::ranges::upper_bound(knots_.begin() + 1, knots_.end() - 1, x, {}, &Knot::x);
+  const Knot& left = right[-1];
+  const auto [log_value, error] = forms_[right - knots_.begin() - 1].at(x);
+  const double inherited = left.doubt + (right->doubt - left.doubt) * ((x - left.x) / (right->x - left.x));
+  return {log_value, error + inherited};
+}
+
+Profile LogInterpolant::integral(double tolerance, double noise) const {
+  const auto place = [this](const Knot& knot) { return centre_ + spread_ * knot.x; };
+  LineJob job{{}, {place(knots_.front()), place(knots_.back())}, tolerance};
+  std::ranges::transform(knots_, std::back_inserter(job.seeds), place);
+  job.most_splits = 20;
+  job.roughness = 0.3;
+  const auto f = [&](std::span<const double> u, double* log_values, double* errors) {
+    for (std::size_t i = 0; i < u.size(); ++i) {
+      const auto [log_value, error] = at((u[i] - centre_) / spread_);
+      log_values[i] = log_value;
+      errors[i] = std::min(error + noise, 2.0);
+    }
+  };
+  return integrate_line(f, job);
+}
+
+}  // namespace bayes
