@@ -93,7 +93,11 @@ std::vector<double> LogInterpolant::wanted_knots(double tolerance) const {
     const auto [log_value, error] = forms_[k].at(middles.emplace_back((left.x + right.x) / 2));
     const double mass =
         spread_ * (right.x - left.x) * std::exp(std::max({left.log_value, log_value, right.log_value}));
-    errors.push_back(error < std::min(left.doubt, right.doubt) / 4 ? 0 : mass * error);
+    const double doubt = std::min(left.doubt, right.doubt);
+    errors.push_back(error < doubt / 4 ? 0 : mass * error);
+    // Where the values themselves are far off, the gaps need be no better.
+    tolerance +=
+        (right.x - left.x) * spread_ * std::exp(std::min(left.log_value, right.log_value)) * doubt / 4;
   }
   if (std::reduce(errors.begin(), errors.end()) <= tolerance) return {};
   std::vector<double> wanted;

@@ -35,7 +35,7 @@ class Climber {
       converged = settled && decrement < (moved ? 1e-4 : 1e-2);
       if (!moved && ++stalls_ > 8) break;
       const auto is_near = [&](const Peak& peak) {
-        return height_ <= peak.height + 1e-3 && distance_from(peak, x_) < 1.5;
+        return height_ <= peak.height + 1e-3 && distance_from(peak, x_) < kSamePeak;
       };
       if (std::any_of(known.begin(), known.end(), is_near)) return {x_, -kInf, covariance(), false};
     }

@@ -33,4 +33,7 @@ double distance_from(const Peak& peak, std::span<const double> point);
 /// The log of the integral of the peak's Gaussian.
 double laplace_log_mass(const Peak& peak);
 
+/// A climb that comes within this many standard deviations of a known peak stops.
+inline constexpr double kSamePeak = 1.5;
+
 }  // namespace bayes

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/quadrature/cubature/sobol.h"
+#include "runtime/quadrature/sketch.h"
 #include "stdlib/expr/concavity.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -44,7 +45,11 @@ class PeakSearch {
       : f_(f),
         n_(f.dimension()),
         sobol_(n_),
-        has_kinks_(n_ > 3 && any_node(f.formula(), [](const Expr& x) { return x.op() == Op::Abs; })) {}
+        is_concave_(is_concave(f.formula())),
+        has_kinks_(n_ > 3 && any_node(f.formula(), [](const Expr& x) { return x.op() == Op::Abs; })) {
+    if (is_concave_) return;
+    if (const auto sketch = sketch_of(f.formula())) sketch_.emplace(*sketch, f.axes());
+  }
 
   std::vector<Peak> run(const Point& first_start) {
     Point centre;
@@ -53,8 +58,8 @@ class PeakSearch {
       centre.push_back(axis.centre);
       spread.push_back(axis.spread);
     }
-    try_starts({&first_start, 1});
-    if (!peaks_.empty() && peaks_[0].converged && is_concave(f_.formula())) return peaks_;
+    try_starts({first_start});
+    if (!peaks_.empty() && peaks_[0].converged && is_concave_) return peaks_;
     // Data far from the prior often leave a second peak near the prior.
     bool conflicts = false;
     for (std::size_t j = 0; j < n_ && !peaks_.empty(); ++j)
@@ -82,8 +87,25 @@ class PeakSearch {
   }
 
  private:
+  /// Where climbs on the sketch end, less those places that an earlier one reached.
+  std::vector<Point> ends_on_sketch(std::span<const Point> starts) {
+    std::vector<Point> ends;
+    for (const Point& start : starts) {
+      Peak end = climb(sketch_.value().function(), start, sketch_peaks_);
+      const auto is_near = [&](const Peak& peak) { return distance_from(peak, end.point) < kSamePeak; };
+      if (!peaks_.empty() && std::ranges::any_of(sketch_peaks_, is_near)) continue;
+      // The rows that the sketch lacks may rule its peak out.
+      double height = -kInf;
+      if (end.converged) f_(end.point.data(), 1, &height);
+      ends.push_back(height > -kInf ? end.point : start);
+      if (height > -kInf) sketch_peaks_.push_back(std::move(end));
+    }
+    return ends;
+  }
+
   /// Climbs side by side, each knowing only the peaks from before.
-  void try_starts(std::span<const Point> starts) {
+  void try_starts(std::vector<Point> starts) {
+    if (sketch_) starts = ends_on_sketch(starts);
     std::vector<Peak> settled;
     std::copy_if(peaks_.begin(), peaks_.end(), std::back_inserter(settled),
                  [](const Peak& p) { return p.converged; });
@@ -129,7 +151,7 @@ class PeakSearch {
     std::vector<double> points(n_ * count);
     for (std::size_t k = 0; k < points.size(); ++k) points[k] = candidates[k % count][k / count];
     std::vector<double> values(count);
-    f_(points.data(), count, values.data());
+    (sketch_ && !peaks_.empty() ? *sketch_ : f_)(points.data(), count, values.data());
     std::vector<std::size_t> order(count);
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(),
@@ -137,7 +159,7 @@ class PeakSearch {
     std::vector<Point> starts;
     for (std::size_t i = 0; i < std::min(climbs, count) && values[order[i]] > -kInf; ++i)
       starts.push_back(candidates[order[i]]);
-    try_starts(starts);
+    try_starts(std::move(starts));
   }
 
   /// Points beyond the reach, in the first peak's standard deviations, are drawn in to it.
@@ -223,7 +245,11 @@ class PeakSearch {
   const Integrand& f_;
   std::size_t n_;
   Sobol sobol_;
+  bool is_concave_;
   bool has_kinks_;
+  std::optional<Integrand> sketch_;
+  /// However low, since the sketch's heights are only rough.
+  std::vector<Peak> sketch_peaks_;
   std::size_t scattered_ = 0;
   std::vector<Peak> peaks_;
 };

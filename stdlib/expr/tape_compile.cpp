@@ -20,13 +20,22 @@ using Instruction = Program::Instruction;
 using Kind = Instruction::Kind;
 
 constexpr std::size_t kLongLoop = 256;
-constexpr double kNothing = 0;
-constexpr Place kZero{Place::Kind::Constant, 0, &kNothing};
+
+template <int kValue>
+constexpr auto kFilled = [] {
+  std::array<double, kMostLanes> lanes{};
+  lanes.fill(kValue);
+  return lanes;
+}();
+constexpr Place kZero{Place::Kind::Constant, 0, kFilled<0>.data()};
+constexpr Place kOne{Place::Kind::Constant, 0, kFilled<1>.data()};
 
 double nanoseconds(const Instruction& instruction) {
   if (instruction.kind == Kind::Call) return instruction.node->function->cost();
   if (instruction.kind == Kind::Combine) return 0.02 * static_cast<double>(instruction.operands.size());
-  if (instruction.kind == Kind::AccumulateLogAddExp) return 0.7;
+  if (instruction.kind == Kind::Decay) return 0.5;
+  if (instruction.kind == Kind::AccumulateSoftplus || instruction.kind == Kind::AccumulateLogAddExp)
+    return 0.7;
   if (instruction.kind != Kind::Apply) return 0.1;
   switch (instruction.node->op) {
     case Op::Exp:
@@ -87,14 +96,20 @@ std::uint64_t unsigned_hash(const Expr& x) {
   return x.op() == Op::Neg ? x.arg(0).hash() : x.hash();
 }
 
-/// A logistic or a softplus in terms of exp(-|logit|), which its relatives share.
-Expr spelled_out(const Expr& x, const Expr& logit) {
-  const Expr decay = make_node(Op::Exp, {make_node(Op::Neg, {make_node(Op::Abs, {logit})})});
-  if (x.op() == Op::Softplus)
-    return make_node(Op::Add, {make_node(Op::Max, {x.arg(0), 0.0}), make_node(Op::Log1p, {decay})});
-  const Expr top = make_node(Op::Select, {make_node(Op::Less, {x.arg(0), 0.0}), decay, 1.0});
-  return make_node(Op::Div, {top, make_node(Op::Add, {1.0, decay})});
-}
+bool is_additive(const Expr& x) { return x.op() == Op::Add || x.op() == Op::Sub || x.op() == Op::Neg; }
+
+/// A sum taken apart, in an order that rounds as the formula does.
+struct Combination {
+  /// A constant times a formula. A null stands for 1.
+  struct Term {
+    const Expr* factor;
+    const Expr* value;
+    bool is_negated;
+  };
+  std::pmr::vector<Term> terms;
+  /// How many instructions it stands for.
+  int merged = 0;
+};
 
 class Compiler {
  public:
@@ -222,49 +237,127 @@ class Compiler {
     if (!x.node().grouping) {
       if (is_private(term, Op::Log1p) && term.arg(0).bounds().lower >= 0)
         return of_term(Kind::AccumulateLog1p, kZero);
-      if (is_private(term, Op::Softplus)) return of_term(Kind::AccumulateLogAddExp, kZero);
+      if (is_private(term, Op::Softplus)) {
+        const Expr& logit = term.arg(0);
+        if (!is_private(logit, Op::Mul)) return of_term(Kind::AccumulateSoftplus, kOne);
+        return {Kind::AccumulateSoftplus, &x.node(), {place(logit.arg(0), pass), place(logit.arg(1), pass)}};
+      }
       if (is_private(term, Op::LogAddExp))
         return of_term(Kind::AccumulateLogAddExp, place(term.arg(1), pass));
     }
     return {Kind::Accumulate, &x.node(), {place(term, pass)}};
   }
 
-  /// Takes a linear predictor apart: into data columns and their coefficients in turn, and at most one other
-  /// term.
-  bool gather_products(const Expr& total, std::vector<const Expr*>& factors, const Expr*& other) {
-    for (const Expr& term : total.args()) {
-      const auto is_pair = [&](std::size_t data) {
-        return term.arg(data).op() == Op::Column && term.arg(1 - data).size() == 1 &&
-               !term.arg(1 - data).is_constant();
-      };
-      if (is_private(term, Op::Mul) && (is_pair(0) || is_pair(1))) {
-        factors.insert(factors.end(), {&term.arg(is_pair(0) ? 0 : 1), &term.arg(is_pair(0) ? 1 : 0)});
-      } else if (is_private(term, Op::Add) && term.size() > 1) {
-        if (!gather_products(term, factors, other)) return false;
-      } else if (std::exchange(other, &term) != nullptr) {
-        return false;
-      }
+  /// Whether a formula can be computed inside the one instruction that uses it, which has so many rows.
+  bool is_inside(const Expr& x, std::size_t rows) { return x.size() == rows && is_private(x, x.op()); }
+
+  /// The position of the constant in a product that needs no instruction of its own.
+  std::optional<std::size_t> constant_factor(const Expr& x, std::size_t rows) {
+    const bool is_product =
+        x.op() == Op::Mul || (x.op() == Op::Weigh && x.arg(0).is_constant() && x.arg(0).bounds().positive());
+    if (!is_product || !is_inside(x, rows) || x.arg(0).is_constant() == x.arg(1).is_constant())
+      return std::nullopt;
+    return x.arg(0).is_constant() ? 0 : 1;
+  }
+
+  /// Data columns times their coefficients, which may be added in any order.
+  bool is_predictor(const Expr& x, std::size_t rows) {
+    if (x.op() == Op::Add)
+      return is_inside(x, rows) && is_predictor(x.arg(1), rows) && is_predictor(x.arg(0), rows);
+    const auto data = constant_factor(x, rows);
+    return data && rows > 1 && x.arg(1 - *data).size() == 1;
+  }
+
+  /// Only the sum that comes first can be opened without changing what is added to what.
+  void add_terms(const Expr& x, bool is_negated, std::size_t rows, Combination& sum) {
+    const auto can_open = [&](const Expr& y) { return is_additive(y) && is_inside(y, rows); };
+    const bool is_first = sum.merged == 0 || (sum.terms.empty() && can_open(x));
+    if (is_first || (can_open(x) && (x.op() == Op::Neg || is_predictor(x, rows)))) {
+      ++sum.merged;
+      if (x.op() == Op::Neg) return add_terms(x.arg(0), !is_negated, rows, sum);
+      const std::size_t first = can_open(x.arg(1)) && x.arg(1).depth() > x.arg(0).depth() ? 1 : 0;
+      for (const std::size_t j : {first, 1 - first})
+        add_terms(x.arg(j), is_negated != (j == 1 && x.op() == Op::Sub), rows, sum);
+      return;
     }
-    return true;
+    if (const auto j = constant_factor(x, rows)) {
+      ++sum.merged;
+      sum.terms.push_back({&x.arg(*j), &x.arg(1 - *j), is_negated});
+    } else {
+      sum.terms.push_back({x.is_constant() ? &x : nullptr, x.is_constant() ? nullptr : &x, is_negated});
+    }
+  }
+
+  /// The sign goes wherever it costs least.
+  std::array<Place, 2> pair_for(const Combination::Term& term, Pass& pass) {
+    const auto& [factor, value, is_negated] = term;
+    const double* unit = is_negated ? kFilled<-1>.data() : kFilled<1>.data();
+    if (factor == nullptr) return {Place{Place::Kind::Constant, 0, unit}, place(*value, pass)};
+    if (value == nullptr) return {place(*factor, pass), Place{Place::Kind::Lanes, 0, unit}};
+    if (!is_negated) return {place(*factor, pass), place(*value, pass)};
+    if (factor->size() <= value->size()) return {place(keep(-*factor), pass), place(*value, pass)};
+    return {place(*factor, pass), place(keep(make_node(Op::Neg, {*value})), pass)};
+  }
+
+  std::optional<Instruction> fused_sum(const Expr& x, Pass& pass) {
+    const auto can_merge = [&](const Expr& y) {
+      return (is_additive(y) || y.op() == Op::Mul || y.op() == Op::Weigh) && is_inside(y, x.size());
+    };
+    if (!is_additive(x) || std::ranges::none_of(x.args(), can_merge)) return std::nullopt;
+    Combination sum{std::pmr::vector<Combination::Term>(&arena_)};
+    add_terms(x, false, x.size(), sum);
+    for (std::size_t j = 0; x.op() == Op::Add && sum.merged <= 2 && j < 2; ++j) {
+      const Expr& product = x.arg(j);
+      if (product.op() != Op::Mul || !is_inside(product, x.size())) continue;
+      const Place addend = place(x.arg(1 - j), pass);
+      return Instruction{
+          Kind::MultiplyAdd, &x.node(), {place(product.arg(0), pass), place(product.arg(1), pass), addend}};
+    }
+    if (sum.merged < 2) return std::nullopt;
+    Instruction instruction{Kind::Combine, &x.node()};
+    instruction.operands.reserve(2 * sum.terms.size());
+    for (const Combination::Term& term : sum.terms)
+      std::ranges::copy(pair_for(term, pass), std::back_inserter(instruction.operands));
+    return instruction;
   }
 
   /// A residual over a scale that its rows share, squared and perhaps divided by a positive number, in one
   /// pass that divides nothing.
-  std::optional<Instruction> squared_gap(const Expr& x, Pass& pass) {
-    const auto is_shared_quotient = [](const Expr& y) { return y.op() == Op::Div && y.arg(1).size() == 1; };
+  std::optional<Instruction> fused_square(const Expr& x, Pass& pass) {
+    const auto is_shared_quotient = [&](const Expr& y) {
+      return y.op() == Op::Div && y.arg(1).size() == 1 && (x.size() > 1 || y.arg(1).is_constant());
+    };
     const bool is_divided =
         is_shared_quotient(x) && x.arg(1).bounds().positive() && is_private(x.arg(0), Op::Square);
     const Expr& squared = is_divided ? x.arg(0) : x;
-    if (x.size() == 1 || squared.op() != Op::Square) return std::nullopt;
+    if (squared.op() != Op::Square) return std::nullopt;
     const Expr& quotient = squared.arg(0);
     if (!is_private(quotient, Op::Div) || !is_shared_quotient(quotient)) return std::nullopt;
-    const Expr factor = keep(make_node(Op::Div, {is_divided ? 1.0 / sqrt(x.arg(1)) : 1.0, quotient.arg(1)}));
+    const Expr factor = keep((is_divided ? 1.0 / sqrt(x.arg(1)) : 1.0) / quotient.arg(1));
     const Expr& gap = quotient.arg(0);
     const bool is_difference = is_private(gap, Op::Sub);
     return Instruction{Kind::SquaredGap,
                        &x.node(),
                        {place(is_difference ? gap.arg(0) : gap, pass),
                         is_difference ? place(gap.arg(1), pass) : kZero, place(factor, pass)}};
+  }
+
+  /// A logistic or a softplus from exp(-|logit|), if it has relatives to share that with.
+  std::optional<Instruction> fused_logit(const Expr& x, Pass& pass) {
+    if (x.op() == Op::Exp && x.arg(0).op() == Op::Neg && x.arg(0).arg(0).op() == Op::Abs)
+      return Instruction{Kind::Decay, &x.node(), {place(x.arg(0).arg(0).arg(0), pass)}};
+    if (!is_of_logit(x)) return std::nullopt;
+    const auto [count, first] = logits_.at(unsigned_hash(x.arg(0)));
+    if (count == 1) return std::nullopt;
+    const Expr& logit = first->op() == Op::Neg ? first->arg(0) : *first;
+    Expr shared = make_node(Op::Exp, {make_node(Op::Neg, {make_node(Op::Abs, {logit})})});
+    if (x.op() == Op::Softplus) shared = make_node(Op::Log1p, {shared});
+    return Instruction{Kind::FinishLogit,
+                       &x.node(),
+                       {place(logit, pass), place(keep(shared), pass)},
+                       {},
+                       {},
+                       same(logit, x.arg(0)) ? 1.0 : -1.0};
   }
 
   /// Adds a formula that the outputs do not have.
@@ -274,25 +367,8 @@ class Compiler {
   }
 
   Instruction operation(const Expr& x, Pass& pass) {
-    if (auto fused = squared_gap(x, pass)) return std::move(*fused);
-    if (is_of_logit(x)) {
-      if (const auto [count, logit] = logits_.at(unsigned_hash(x.arg(0))); count > 1)
-        return operation(keep(spelled_out(x, *logit)), pass);
-    }
-    std::vector<const Expr*> factors;
-    const Expr* other = nullptr;
-    if (x.op() == Op::Add && x.size() > 1 && gather_products(x, factors, other) && factors.size() > 2) {
-      Instruction instruction{Kind::Combine, &x.node(), {other != nullptr ? place(*other, pass) : kZero}};
-      for (const Expr* factor : factors) instruction.operands.push_back(place(*factor, pass));
-      return instruction;
-    }
-    for (std::size_t j = 0; x.op() == Op::Add && j < 2; ++j) {
-      const Expr& product = x.arg(j);
-      if (is_private(product, Op::Mul) && product.size() == x.size()) {
-        const Place addend = place(x.arg(1 - j), pass);
-        return {
-            Kind::MultiplyAdd, &x.node(), {place(product.arg(0), pass), place(product.arg(1), pass), addend}};
-      }
+    for (const auto fuse : {&Compiler::fused_sum, &Compiler::fused_square, &Compiler::fused_logit}) {
+      if (auto fused = (this->*fuse)(x, pass)) return std::move(*fused);
     }
     Instruction instruction{x.op() == Op::Call ? Kind::Call : Kind::Apply, &x.node()};
     instruction.operands.reserve(x.args().size());

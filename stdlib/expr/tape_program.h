@@ -15,6 +15,8 @@ struct Tape::Program {
     enum class Kind : std::uint8_t {
       /// One number for all rows and lanes.
       Constant,
+      /// One row of lanes that is the same at every point.
+      Lanes,
       /// One row of lanes: an input, a formula of size 1, or a total.
       Stored,
       /// Consecutive stored rows, one for each row of the loop.
@@ -26,7 +28,7 @@ struct Tape::Program {
     };
     Kind kind = Kind::Stored;
     int slot = 0;
-    /// For a constant or a column.
+    /// For a constant, fixed lanes or a column.
     const double* values = nullptr;
   };
 
@@ -36,10 +38,13 @@ struct Tape::Program {
       MultiplyAdd,
       SquaredGap,
       Combine,
+      Decay,
+      FinishLogit,
       Call,
       LoadStored,
       Accumulate,
       AccumulateLog1p,
+      AccumulateSoftplus,
       AccumulateLogAddExp,
       Output
     };
@@ -50,6 +55,8 @@ struct Tape::Program {
     Place result = {};
     /// For LoadStored, each row's slot. For Output, the first row in the outputs.
     Indices slots = {};
+    /// For FinishLogit.
+    double sign = 1;
   };
 
   /// Instructions repeated for each block of rows. Formulas of size 1 form a loop over one row.

@@ -17,11 +17,11 @@ std::size_t round_up(std::size_t n, std::size_t multiple) { return (n + multiple
 
 /// As many as keep the values that are in use in the first-level cache.
 std::size_t most_lanes(const Program& program) {
-  constexpr std::size_t kCachedValues = 3200;
+  constexpr std::size_t kCachedValues = 4200;
   const std::size_t values = program.block_rows > 1 ? program.block_slots * program.block_rows
                                                     : program.block_slots + program.stored_slots;
   const std::size_t least = program.block_rows > 24 ? 16 : 32;
-  return std::clamp<std::size_t>(std::bit_floor(kCachedValues / (values + 1)), least, 256);
+  return std::clamp<std::size_t>(std::bit_floor(kCachedValues / (values + 1)), least, kMostLanes);
 }
 
 /// Runs a program on a few lanes at a time, in memory of its own.
@@ -66,6 +66,10 @@ class Runner {
                                              : blocks_ + slot * program_.block_rows * lanes_;
   }
 
+  [[nodiscard]] double* scratch() const {
+    return blocks_ + (program_.block_slots - 1) * program_.block_rows * lanes_;
+  }
+
   [[nodiscard]] bool is_input(std::size_t slot) const { return slot < program_.inputs; }
   /// Inputs are read where they lie, unless they have to be padded.
   [[nodiscard]] const double* stored_row(std::size_t slot) const {
@@ -75,6 +79,7 @@ class Runner {
   [[nodiscard]] Operand operand(Place place) const {
     switch (place.kind) {
       case Place::Kind::Constant: return {place.values, 0, false};
+      case Place::Kind::Lanes: return {place.values, 0, true};
       case Place::Kind::Stored: return {stored_row(place.slot), 0, true};
       case Place::Kind::StoredRows:
         return {stored_row(place.slot + first_row_), is_input(place.slot) ? input_stride_ : lanes_, true};
@@ -105,6 +110,9 @@ class Runner {
       case Kind::MultiplyAdd: return kernels_.multiply_add(operands, block, result);
       case Kind::SquaredGap: return kernels_.squared_gap(operands, block, result);
       case Kind::Combine: return kernels_.combine(operands, places.size() / 2, block, result);
+      case Kind::Decay: return kernels_.decay(operands, block, result);
+      case Kind::FinishLogit:
+        return kernels_.finish_logit(instruction.node->op, operands, instruction.sign, block, result);
       case Kind::Call: return call(instruction, block, result);
       case Kind::LoadStored:
         for (std::size_t row = 0; row < block.rows; ++row)
@@ -116,10 +124,10 @@ class Runner {
         return kernels_.accumulate_groups(*operands, block,
                                           &instruction.node->grouping->group_of_row[first_row_], result);
       case Kind::AccumulateLog1p: return kernels_.accumulate_log1p(*operands, block, result, result + lanes_);
+      case Kind::AccumulateSoftplus:
+        return kernels_.accumulate_softplus(operands, block, scratch(), result, result + lanes_);
       case Kind::AccumulateLogAddExp:
-        return kernels_.accumulate_log_add_exp(
-            operands, block, blocks_ + (program_.block_slots - 1) * program_.block_rows * lanes_, result,
-            result + lanes_);
+        return kernels_.accumulate_log_add_exp(operands, block, scratch(), result, result + lanes_);
       case Kind::Output:
         for (std::size_t row = 0; row < block.rows; ++row) {
           copy_row(*operands, row, outputs_ + (instruction.slots[0] + first_row_ + row) * output_stride_);

@@ -23,6 +23,8 @@ class Groups {
         whole_(std::make_shared<GroupIntegral>(log_density_, effects_, outer_, InnerResult::LogIntegral,
                                                tolerance)) {}
 
+  void limit_to(double most) { whole_->limit_to(most); }
+
   /// The log of the product of the integrals, as a function of the shared unknowns.
   [[nodiscard]] std::shared_ptr<const Function> log_total() const { return whole_; }
 
@@ -120,6 +122,15 @@ std::optional<Expr> paired_effects(const Plate& plate, const Factor& other) {
   return Expr::variables(Indices(std::move(partners)), other.source->value.bounds());
 }
 
+/// Whether a factor is a probability, or else the prior of the last effects, so that it cannot raise their
+/// integral above 1.
+bool is_at_most_one(const Factor& factor, const Unknown& last) {
+  const std::optional<Factor::Source>& source = factor.source;
+  if (!source || source->weight.bounds().lower < 0) return false;
+  return source->law.discrete() || source->upper ||
+         (factor.role == Factor::Role::Prior && variables_of(source->value) == variables_of(last.leaf));
+}
+
 /// Moves the factors that use only the second effects into the plate.
 bool absorb_second(Plate& plate, const Expr& second) {
   std::unordered_map<VarId, int> group_of;
@@ -194,6 +205,9 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
   }
   const auto groups =
       std::make_shared<Groups>(log_density, effects, outer, 0.01 * context.accuracy.tolerance(outer.size()));
+  if (std::ranges::all_of(plate->children,
+                          [&](auto& child) { return is_at_most_one(child.factor, effects.back()); }))
+    groups->limit_to(0);
   plate->others.push_back(Factor::of(call(groups->log_total(), std::move(args)), 1));
   const auto resolve = [groups, places](Scene& scene, std::span<const Expr> wanted) {
     std::map<std::size_t, std::array<bool, 2>> by_group;

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <numeric>
 
 #include "runtime/infer/plan/linear_form.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
@@ -79,9 +81,13 @@ Expr GaussianBlock::moment(const Form& a, const Form* b) const {
   std::vector<Expr> args = inputs;
   args.insert(args.end(), a.coefficients.begin(), a.coefficients.end());
   if (is_covariance) args.insert(args.end(), b->coefficients.begin(), b->coefficients.end());
-  return call(
-      std::make_shared<Moment>(system, a.unknowns, is_covariance ? b->unknowns : std::vector<int>{}, b == &a),
-      std::move(args));
+  const std::vector<int> second = is_covariance ? b->unknowns : std::vector<int>{};
+  const std::uint64_t key = std::accumulate(
+      second.begin(), second.end(),
+      std::accumulate(a.unknowns.begin(), a.unknowns.end(), mix(a.unknowns.size(), b == &a ? 1 : 0), mix),
+      mix);
+  return call(moments.get(key, [&] { return std::make_shared<Moment>(system, a.unknowns, second, b == &a); }),
+              std::move(args));
 }
 
 void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/infer/memo.h"
 #include "runtime/infer/plan/gaussian_system.h"
 #include "runtime/infer/plan/scene.h"
 
@@ -19,6 +20,8 @@ struct GaussianBlock {
   std::vector<Expr> inputs;
   /// A factor of every row, which the system leaves out.
   Expr common_scale = 1.0;
+  /// Questions get the same function for the same moment, so that what is known of one serves the next.
+  mutable Memo<std::shared_ptr<const Function>> moments{1024};
 
   [[nodiscard]] Expr in_deviations(const Expr& x) const;
 

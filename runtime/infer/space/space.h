@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "runtime/infer/memo.h"
 #include "runtime/infer/space/divergence.h"
 #include "runtime/quadrature/cubature/cubature.h"
 #include "runtime/quadrature/lattice.h"
@@ -75,7 +76,7 @@ class Space {
   [[nodiscard]] bool tune(std::span<const Tuner> tuners) const;
   /// A formula at the peak, with the error of its rounding and its calls. 0 if it has no value there.
   [[nodiscard]] Estimate at_peak(const Expr& formula) const;
-  /// Formulas in the unknowns at the nodes, one row after another.
+  /// Formulas in the unknowns at nodes of its own, one row after another.
   [[nodiscard]] std::vector<double> values(std::span<const Expr> formulas, const Nodes& nodes) const;
 
  private:
@@ -112,6 +113,8 @@ class Space {
   mutable std::optional<Nodes> adaptive_nodes_;
   mutable std::unique_ptr<Cubature> cubature_;
   mutable std::optional<DivergenceTest> divergence_;
+  using KnownValues = std::pair<Expr, std::vector<double>>;
+  mutable Memo<std::shared_ptr<const KnownValues>> costly_values_{64};
 };
 
 /// For a density that is known to have mass when none was found.

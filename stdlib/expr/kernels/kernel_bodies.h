@@ -38,8 +38,8 @@ struct KernelBodies {
   }
 
   template <std::size_t kCount, class F>
-  [[gnu::noinline]] static void each(const Operand* operands, Block block, double* out, const F& f) {
-    reading<kCount>(operands, [&f, block, out](auto... readers) {
+  [[gnu::noinline]] static void each(const Operand* operands, Block block, double* out, F f) {
+    reading<kCount>(operands, [f, block, out](auto... readers) {
       for (std::size_t row = 0; row < block.rows; ++row) {
         for (std::size_t first = 0; first < block.lanes; first += kLaneMultiple) {
 #pragma GCC unroll 2
@@ -52,6 +52,8 @@ struct KernelBodies {
 
   static V truth(typename Math::Mask holds) { return holds ? Math::all(1) : Math::all(0); }
 
+  static V logistic(V x, V decayed) { return (x < 0 ? decayed : Math::all(1)) / (1 + decayed); }
+
   static void apply(Op op, const Operand* operands, Block block, double* out) {
     const auto unary = [&](const auto& f) { each<1>(operands, block, out, f); };
     const auto binary = [&](const auto& f) { each<2>(operands, block, out, f); };
@@ -61,7 +63,6 @@ struct KernelBodies {
       each<2>(both, block, out, f);
     };
     const auto exp = [](V a) { return Math::exp(a); };
-    const auto decay = [](V a) { return Math::exp(-Math::abs(a)); };
     switch (op) {
       case Op::Neg: return unary([](V a) { return -a; });
       case Op::Square: return unary([](V a) { return a * a; });
@@ -76,11 +77,9 @@ struct KernelBodies {
       case Op::Not: return unary([](V a) { return truth(a == 0); });
       case Op::Expm1: unary(exp); return then([](V a, V e) { return Math::expm1(a, e); });
       case Op::Log1mexp: unary(exp); return then([](V a, V e) { return Math::log1mexp(a, e); });
-      case Op::Logistic:
-        unary(decay);
-        return then([](V a, V e) { return (a < 0 ? e : Math::all(1)) / (1 + e); });
+      case Op::Logistic: decay(operands, block, out); return then([](V a, V e) { return logistic(a, e); });
       case Op::Softplus:
-        unary(decay);
+        decay(operands, block, out);
         return then([](V a, V e) { return Math::max(a, V{}) + Math::log1p(e); });
       case Op::Add: return binary([](V a, V b) { return a + b; });
       case Op::Sub: return binary([](V a, V b) { return a - b; });
@@ -107,6 +106,17 @@ struct KernelBodies {
     }
   }
 
+  static void decay(const Operand* operands, Block block, double* out) {
+    each<1>(operands, block, out, [](V a) { return Math::exp(-Math::abs(a)); });
+  }
+
+  static void finish_logit(Op op, const Operand* operands, double sign, Block block, double* out) {
+    if (op == Op::Logistic)
+      each<2>(operands, block, out, [sign](V a, V e) { return logistic(sign * a, e); });
+    else
+      each<2>(operands, block, out, [sign](V a, V rest) { return Math::max(sign * a, V{}) + rest; });
+  }
+
   static void exp_of_nearness(const Operand* operands, Block block, double* out) {
     each<2>(operands, block, out, [](V a, V b) { return Math::exp(Math::nearness(a, b)); });
   }
@@ -125,36 +135,32 @@ struct KernelBodies {
     each<3>(operands, block, out, [](V a, V b, V c) { return ((a - b) * c) * ((a - b) * c); });
   }
 
-  /// The totals of a few vectors stay in registers.
-  template <std::size_t kVectors, class Addend>
-  static void combine_lanes(Addend addend, const Operand* pairs, std::size_t count, Block block,
-                            std::size_t lane, double* out) {
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      V totals[kVectors];
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < kVectors; ++v) totals[v] = addend(row, lane + v * kWidth);
-      for (const Operand* pair = pairs; pair != pairs + 2 * count; pair += 2) {
-        const V datum = Math::all(pair[0].data[row]);
-#pragma GCC unroll 4
+  /// The totals of a few vectors stay in registers. Returns the first lane that is left.
+  template <std::size_t kVectors>
+  static std::size_t combine_lanes(const Operand* pairs, std::size_t count, Block block, std::size_t lane,
+                                   double* out) {
+    for (; lane + kVectors * kWidth <= block.lanes; lane += kVectors * kWidth) {
+      for (std::size_t row = 0; row < block.rows; ++row) {
+        V totals[kVectors] = {};
+        for (const Operand* pair = pairs; pair != pairs + 2 * count; pair += 2) {
+          const V factor = Math::all(pair[0].data[row * pair[0].row_step]);
+          const double* values = pair[1].data + row * pair[1].row_step + lane;
+#pragma GCC unroll 8
+          for (std::size_t v = 0; v < kVectors; ++v) totals[v] += factor * Math::load(values + v * kWidth);
+        }
+#pragma GCC unroll 8
         for (std::size_t v = 0; v < kVectors; ++v)
-          totals[v] += datum * Math::load(pair[1].data + lane + v * kWidth);
+          Math::store(out + row * block.lanes + lane + v * kWidth, totals[v]);
       }
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < kVectors; ++v)
-        Math::store(out + row * block.lanes + lane + v * kWidth, totals[v]);
     }
+    return lane;
   }
 
-  static void combine(const Operand* operands, std::size_t pairs, Block block, double* out) {
-    reading<1>(operands, [&](auto addend) {
-      std::size_t lane = 0;
-      for (; lane + 4 * kWidth <= block.lanes; lane += 4 * kWidth)
-        combine_lanes<4>(addend, operands + 1, pairs, block, lane, out);
-      for (; lane + 2 * kWidth <= block.lanes; lane += 2 * kWidth)
-        combine_lanes<2>(addend, operands + 1, pairs, block, lane, out);
-      for (; lane < block.lanes; lane += kWidth)
-        combine_lanes<1>(addend, operands + 1, pairs, block, lane, out);
-    });
+  static void combine(const Operand* pairs, std::size_t count, Block block, double* out) {
+    std::size_t lane = combine_lanes<8>(pairs, count, block, 0, out);
+    lane = combine_lanes<4>(pairs, count, block, lane, out);
+    lane = combine_lanes<2>(pairs, count, block, lane, out);
+    combine_lanes<1>(pairs, count, block, lane, out);
   }
 
   static void add_compensated(V part, double* total, double* lost) {
@@ -175,10 +181,10 @@ struct KernelBodies {
     });
   }
 
-  /// The sum of log(1 + x) over a block's rows, for x >= 0, from one logarithm of their product. The product
-  /// is kept less 1, so that small terms keep their digits.
+  /// The product of 1 + x over a block's rows, for x >= 0. It is kept less 1, so that small terms keep their
+  /// digits.
   template <class Term>
-  static V sum_log1p(const Term& term, std::size_t rows, std::size_t lane) {
+  static V product_less_one(const Term& term, std::size_t rows, std::size_t lane) {
     const auto times = [](V a, V b) { return a * (1 + b) + b; };
     V chains[4] = {};
     std::size_t next = 0;
@@ -187,12 +193,41 @@ struct KernelBodies {
       for (std::size_t k = 0; k < 4; ++k) chains[k] = times(chains[k], term(next + k, lane));
     }
     for (; next < rows; ++next) chains[0] = times(chains[0], term(next, lane));
-    const V excess = times(times(chains[0], chains[1]), times(chains[2], chains[3]));
-    const V fast = Math::log1p(excess);
-    if (!Isa::any(excess * 0)) return fast;
+    return times(times(chains[0], chains[1]), times(chains[2], chains[3]));
+  }
+
+  /// The sum of log(1 + x) over the rows, from one logarithm of their product. If that overflows, it adds
+  /// what `exact` gives for each row.
+  template <class Term, class Exact>
+  static V sum_log1p(const Term& term, std::size_t rows, std::size_t lane, const Exact& exact) {
+    const V excess = product_less_one(term, rows, lane);
+    const auto is_safe = excess < 1e300;
+    const V fast = Math::log1p(is_safe ? excess : V{});
+    if (!Isa::any(truth(!is_safe))) return fast;
     V slow{};
-    for (std::size_t row = 0; row < rows; ++row) slow += Math::log1p(term(row, lane));
-    return excess < kInf ? fast : slow;
+    for (std::size_t row = 0; row < rows; ++row) slow += exact(row);
+    return is_safe ? fast : slow;
+  }
+
+  template <class Term>
+  static V sum_log1p(const Term& term, std::size_t rows, std::size_t lane) {
+    return sum_log1p(term, rows, lane, [&](std::size_t row) { return Math::log1p(term(row, lane)); });
+  }
+
+  static void accumulate_softplus(const Operand* operands, Block block, double* scratch, double* total,
+                                  double* lost) {
+    each<2>(operands, block, scratch,
+            [](V a, V b) { return Math::exp(a * b > 700 ? Math::all(700) : a * b); });
+    reading<2>(operands, [&](auto a, auto b) {
+      for (std::size_t lane = 0; lane < block.lanes; lane += kWidth) {
+        const auto exact = [&](std::size_t row) {
+          const V x = a(row, lane) * b(row, lane);
+          return Math::max(x, V{}) + Math::log1p(Math::exp(-Math::abs(x)));
+        };
+        add_compensated(sum_log1p(Reader<true>{scratch, block.lanes}, block.rows, lane, exact), total + lane,
+                        lost + lane);
+      }
+    });
   }
 
   static void accumulate_log1p(Operand rows, Block block, double* total, double* lost) {
@@ -239,8 +274,11 @@ struct KernelBodies {
             multiply_add,
             squared_gap,
             combine,
+            decay,
+            finish_logit,
             accumulate,
             accumulate_log1p,
+            accumulate_softplus,
             accumulate_log_add_exp,
             accumulate_groups,
             log_normal_cdf};

@@ -10,6 +10,7 @@ namespace bayes {
 
 /// Lane counts are multiples of the widest vector.
 inline constexpr std::size_t kLaneMultiple = 8;
+inline constexpr std::size_t kMostLanes = 256;
 
 /// A row starts at data[row * row_step]. It has a value for each lane, or else one that they share.
 struct Operand {
@@ -30,12 +31,19 @@ struct Kernels {
   void (*multiply_add)(const Operand* operands, Block block, double* out);
   /// ((operands[0] - operands[1]) * operands[2])^2
   void (*squared_gap)(const Operand* operands, Block block, double* out);
-  /// operands[0] plus the products of the pairs that follow: a data column, then one row of lanes.
-  void (*combine)(const Operand* operands, std::size_t pairs, Block block, double* out);
+  /// The products of pairs, added in order. The first of a pair has no lanes, and the second has.
+  void (*combine)(const Operand* pairs, std::size_t count, Block block, double* out);
+  /// exp(-|x|), which the logistic and softplus of x and of -x all share.
+  void (*decay)(const Operand* operands, Block block, double* out);
+  /// One of those, of sign * operands[0]. The logistic takes the decay too, and the softplus its log1p.
+  void (*finish_logit)(Op op, const Operand* operands, double sign, Block block, double* out);
   /// Adds the rows to `total`, carrying the rounding in `lost`.
   void (*accumulate)(Operand rows, Block block, double* total, double* lost);
-  /// The same for log(1 + x) of rows that are not negative, and for log(exp(a) + exp(b)).
+  /// The same for log(1 + x) of rows that are not negative, for log(1 + exp(a b)), and for log(exp(a) +
+  /// exp(b)).
   void (*accumulate_log1p)(Operand rows, Block block, double* total, double* lost);
+  void (*accumulate_softplus)(const Operand* operands, Block block, double* scratch, double* total,
+                              double* lost);
   void (*accumulate_log_add_exp)(const Operand* operands, Block block, double* scratch, double* total,
                                  double* lost);
   /// Adds each row to its group's row of `totals`.

@@ -123,24 +123,10 @@ std::vector<Feature> GroupDensity::At::priors() {
   return density_.prior_ ? features(*density_.prior_) : std::vector<Feature>(cells(), {0, 1});
 }
 
-std::vector<HermiteFrame> GroupDensity::At::frames_from(std::span<const GroupStart> starts) {
-  std::vector<HermiteFrame> frames;
-  frames.reserve(cells());
-  for (const GroupStart& start : starts) frames.insert(frames.end(), count_, start.frame);
-  if (!density_.prior_) return frames;
-  const std::vector<Feature> now = priors();
-  for (std::size_t g = 0; g < starts.size(); ++g) {
-    const auto& [frame, before] = starts[g];
-    // In the units of the start, where the prior's precision is 1.
-    const double precision = std::max(1 / (frame.factor[0] * frame.factor[0]), 1.01);
-    for (std::size_t cell = g * count_; cell < (g + 1) * count_; ++cell) {
-      const double growth = now[cell].width / before.width;
-      const double shift = (now[cell].centre - before.centre) / before.width;
-      const double variance = 1 / (1 + (precision - 1) * growth * growth);
-      frames[cell].centre[0] = variance * growth * (frame.centre[0] * precision - (precision - 1) * shift);
-      frames[cell].factor[0] *= std::sqrt(precision * variance);
-    }
-  }
+HermiteFrames GroupDensity::At::frames_from(std::span<const GroupStart> starts) {
+  HermiteFrames frames(starts, count_, effects());
+  if (const auto& prior = density_.prior_)
+    frames.follow_priors(starts, (*prior)[0].run(inputs_, count_), (*prior)[1].run(inputs_, count_));
   return frames;
 }
 

@@ -9,12 +9,6 @@
 
 namespace bayes {
 
-/// A group's frame at some outer point, and its prior's location and scale there.
-struct GroupStart {
-  HermiteFrame frame;
-  Feature prior = {0, 1};
-};
-
 /// The log density of one or two effects in each of many groups, compiled. An effect's axis is unbounded, and
 /// is measured by its prior if that has an unknown scale.
 class GroupDensity {
@@ -46,8 +40,8 @@ class GroupDensity {
     std::vector<Feature> spikes() { return features(density_.spike_.value()); }
     /// Each cell's zero and unit on its axis.
     std::vector<Feature> priors();
-    /// Each cell's frame, if only the prior has changed since the start and both it and the rest were normal.
-    std::vector<HermiteFrame> frames_from(std::span<const GroupStart> starts);
+    /// A guess at each cell's frame.
+    HermiteFrames frames_from(std::span<const GroupStart> starts);
     /// The first effect's mean or variance in each cell, from terms and their places at node * cells + cell.
     std::vector<double> moments(InnerResult result, std::span<const double> places,
                                 std::span<const double> terms);

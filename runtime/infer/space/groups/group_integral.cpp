@@ -205,7 +205,8 @@ void GroupIntegral::tune(std::span<const double> points, double allowed_error) {
   HermiteBatch at_peak(std::move(density), starts_);
   at_peak.settle(kMostSteps);
   for (std::size_t g = 0; g < starts_.size(); ++g) {
-    if (std::isfinite(at_peak.frame(g).centre[0])) starts_[g] = {at_peak.frame(g), priors[g]};
+    const HermiteFrame frame = at_peak.frames().at(g);
+    if (std::isfinite(frame.centre[0])) starts_[g] = {frame, priors[g]};
   }
   important_ = std::min(least_important(outer, first_points(count)), important_.value_or(kInf));
   if (rule_) choose_order(outer, first_points(count));

@@ -47,7 +47,7 @@ HermiteBatch::HermiteBatch(GroupDensity::At density, std::span<const GroupStart>
     : density_(std::move(density)),
       cells_(density_.cells()),
       has_two_(density_.effects() == 2),
-      frames_(density_.frames_from(starts), density_.count(), density_.effects()) {}
+      frames_(density_.frames_from(starts)) {}
 
 bool HermiteBatch::step() {
   evaluate(std::span(kStencil).first(has_two_ ? 7 : 3));

@@ -26,7 +26,7 @@ class HermiteBatch {
   [[nodiscard]] std::vector<double> results(InnerResult result);
   /// For one effect, the squares of the last two terms of each cell's Hermite series, relative to its first.
   [[nodiscard]] std::vector<double> roughness() const;
-  [[nodiscard]] HermiteFrame frame(std::size_t cell) const { return frames_.at(cell); }
+  [[nodiscard]] const HermiteFrames& frames() const { return frames_; }
 
   /// Each cell's totals of its terms times 1, the first offset, its square, and the last two polynomials.
   using Totals = std::array<std::vector<double>, 5>;

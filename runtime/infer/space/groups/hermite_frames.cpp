@@ -112,19 +112,45 @@ BAYES_WIDE void mark_balanced(const double* firsts, const double* seconds, std::
   }
 }
 
+BAYES_WIDE void follow_prior(GroupStart start, std::span<const double> centres, const double* widths,
+                             double* frame_centres, double* frame_widths) {
+  // In the units of the start, where the prior's precision is 1.
+  const double precision = std::max(1 / (start.frame.factor[0] * start.frame.factor[0]), 1.01);
+  const double unit = 1 / start.prior.width;
+#pragma omp simd
+  for (std::size_t i = 0; i < centres.size(); ++i) {
+    const double growth = widths[i] * unit;
+    const double shift = (centres[i] - start.prior.centre) * unit;
+    const double variance = 1 / (1 + (precision - 1) * growth * growth);
+    frame_centres[i] = variance * growth * (start.frame.centre[0] * precision - (precision - 1) * shift);
+    frame_widths[i] *= std::sqrt(precision * variance);
+  }
+}
+
 bool are_all_set(const double* marks, std::size_t count) {
   return std::find(marks, marks + count, 0.0) == marks + count;
 }
 
 }  // namespace
 
-HermiteFrames::HermiteFrames(std::span<const HermiteFrame> frames, std::size_t count, std::size_t effects)
-    : count_(count), cells_(frames.size()), effects_(effects), fields_(kFields * cells_) {
-  for (std::size_t cell = 0; cell < cells_; ++cell) {
-    for (int j = 0; j < 2; ++j) fields_[(kCentre + j) * cells_ + cell] = frames[cell].centre[j];
-    for (int j = 0; j < 3; ++j) fields_[(kFirst + j) * cells_ + cell] = frames[cell].factor[j];
+HermiteFrames::HermiteFrames(std::span<const GroupStart> starts, std::size_t count, std::size_t effects)
+    : count_(count), cells_(starts.size() * count), effects_(effects), fields_(kFields * cells_) {
+  for (std::size_t g = 0; g < starts.size(); ++g) {
+    const HermiteFrame& frame = starts[g].frame;
+    for (int j = 0; j < 2; ++j)
+      std::fill_n(&fields_[(kCentre + j) * cells_ + g * count], count, frame.centre[j]);
+    for (int j = 0; j < 3; ++j)
+      std::fill_n(&fields_[(kFirst + j) * cells_ + g * count], count, frame.factor[j]);
   }
   std::fill_n(field(kHeight), cells_, -kInf);
+}
+
+void HermiteFrames::follow_priors(std::span<const GroupStart> starts, std::span<const double> centres,
+                                  std::span<const double> widths) {
+  for (std::size_t g = 0, first = 0; g < starts.size(); ++g, first += count_) {
+    follow_prior(starts[g], centres.subspan(first % centres.size(), count_), &widths[first % widths.size()],
+                 field(kCentre) + first, field(kFirst) + first);
+  }
 }
 
 HermiteFrame HermiteFrames::at(std::size_t cell) const {

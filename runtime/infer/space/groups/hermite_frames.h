@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "runtime/quadrature/sinh_rules.h"
+
 namespace bayes {
 
 /// A place in a frame's own coordinates.
@@ -27,11 +29,23 @@ struct HermiteFrame {
   std::array<double, 3> factor = {1, 0, 1};
 };
 
+/// A group's frame at some outer point, and its prior's location and scale there.
+struct GroupStart {
+  HermiteFrame frame;
+  Feature prior = {0, 1};
+};
+
 /// The frames of many groups at `count` outer points. Cell g * count + i is group g at point i, and its value
 /// at offset k is at k * cells + cell.
 class HermiteFrames {
  public:
-  HermiteFrames(std::span<const HermiteFrame> frames, std::size_t count, std::size_t effects);
+  /// Each group starts with its own frame at every point.
+  HermiteFrames(std::span<const GroupStart> starts, std::size_t count, std::size_t effects);
+
+  /// Moves the frames as if only the priors had changed since the start, and both they and the rest were
+  /// normal. The priors have a row for each group, or one for all.
+  void follow_priors(std::span<const GroupStart> starts, std::span<const double> centres,
+                     std::span<const double> widths);
 
   [[nodiscard]] HermiteFrame at(std::size_t cell) const;
   /// Writes the first effect's values at the offset, then the second's.

@@ -29,16 +29,16 @@ double SinhPasses::evaluations() const {
 }
 
 std::vector<SinhFrame> SinhPasses::first_frames(GroupDensity::At at) const {
-  const std::vector<HermiteFrame> guesses = at.frames_from(starts);
   const std::size_t cells = at.cells();
   const std::vector<Feature> spikes = density.has_spike() ? at.spikes() : std::vector<Feature>{};
   HermiteBatch newton(std::move(at), starts);
+  const HermiteFrames guesses = newton.frames();
   newton.settle(kNewtonSteps);
   std::vector<SinhFrame> frames;
   frames.reserve(cells);
   for (std::size_t cell = 0; cell < cells; ++cell) {
-    const HermiteFrame found = newton.frame(cell);
-    const HermiteFrame& own = std::isnan(found.centre[0]) ? guesses[cell] : found;
+    const HermiteFrame found = newton.frames().at(cell);
+    const HermiteFrame own = std::isnan(found.centre[0]) ? guesses.at(cell) : found;
     const Feature peak = {own.centre[0], 2 * own.factor[0]};
     const Feature anchor = spikes.empty() ? peak : spikes[cell];
     const double span =
