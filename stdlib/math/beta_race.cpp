@@ -1,7 +1,10 @@
-// On the logit scale, the narrower variable's density times the other's tail is log-concave. So it has one
-// peak, around which a trapezoid rule with sinh spacing converges exponentially.
+// Moderate shapes take a series. For the rest: on the logit scale, the narrower variable's density times the
+// other's tail is log-concave. So it has one peak, around which a trapezoid rule with sinh spacing converges
+// exponentially.
 
 #include "stdlib/math/beta_race.h"
+
+#include <optional>
 
 #include "stdlib/math/incomplete.h"
 #include "stdlib/math/roots.h"
@@ -46,7 +49,7 @@ Estimate log_concave_integral(const LogIntegrand& f, double width) {
 }
 
 /// log P(wide < narrow)
-Estimate log_below(BetaShapes wide, BetaShapes narrow) {
+Estimate log_below_by_quadrature(BetaShapes wide, BetaShapes narrow) {
   const double n = narrow.a + narrow.b;
   const double centre = std::log(narrow.a) - std::log(narrow.b);
   const auto integrand = [&](double u) {
@@ -58,14 +61,61 @@ Estimate log_below(BetaShapes wide, BetaShapes narrow) {
          Estimate{peak, kEpsilon * (32 + 2 * std::abs(peak) + std::abs(std::log(n)))};
 }
 
+/// log(B(u.a + v.a, u.b + v.b) / (B(u.a, u.b) B(v.a, v.b))), from the three densities at the pooled mean.
+Estimate log_overlap(BetaShapes u, BetaShapes v) {
+  const double n = u.a + u.b + v.a + v.b;
+  const double x = (u.a + v.a) / n;
+  const double y = (u.b + v.b) / n;
+  const auto peak = [](double a, double b) {
+    const double value = logit_beta_peak(a, b);
+    return Estimate{value, kEpsilon * (32 + 2 * std::abs(value) + std::abs(std::log(a + b)))};
+  };
+  const auto height = [&](BetaShapes s) {
+    const double drop = deviance(s.a, (s.a + s.b) * x) + deviance(s.b, (s.a + s.b) * y);
+    return peak(s.a, s.b) - Estimate{drop, 8 * kEpsilon * (drop + std::abs(s.a * y - s.b * x))};
+  };
+  return height(u) + height(v) - peak(u.a + v.a, u.b + v.b);
+}
+
+/// log P(U < V), as the total of what it loses while U gains successes and V gains failures, one at a time
+/// (Cook 2005, "Exact calculation of beta inequalities"). Nothing if that takes many terms.
+std::optional<Estimate> log_below_by_series(BetaShapes u, BetaShapes v) {
+  constexpr int kMostSteps = 3000;
+  // Products of smaller shapes could underflow.
+  if (std::min({u.a, u.b, v.a, v.b}) < 1e-50) return std::nullopt;
+  double overlap = 1;
+  double total = 0;
+  double rounding = 0;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const double a = u.a + step;
+    const double b = v.b + step;
+    const double n = a + u.b + v.a + b;
+    const double first = overlap / a;
+    const double second = first * ((a + v.a) * (a + u.b) / (n * b));
+    overlap = second * ((b + u.b) * (b + v.a) / (n + 1));
+    total += first + second;
+    rounding += total / 2 + 12 * (step + 1) * (first + second);
+    if (first + second < 1e-19 * total) {
+      const double log_total = std::log(total);
+      return log_overlap(u, v) + Estimate{log_total, kEpsilon * (rounding / total + std::abs(log_total))};
+    }
+  }
+  return std::nullopt;
+}
+
+Estimate log_below(BetaShapes u, BetaShapes v, double tolerance) {
+  const auto summed = log_below_by_series(u, v);
+  return summed && summed->error <= tolerance ? *summed : log_below_by_quadrature(u, v);
+}
+
 }  // namespace
 
-LogTails beta_race(BetaShapes u, BetaShapes v) {
+LogTails beta_race(BetaShapes u, BetaShapes v, double tolerance) {
   if (!(std::min({u.a, u.b, v.a, v.b}) > 0 && std::isfinite(u.a + u.b + v.a + v.b)))
     return LogTails::undefined();
-  if (logit_variance(u) < logit_variance(v)) return beta_race(v, u).flipped();
-  const auto from_below = [&] { return LogTails::from_lower(log_below(u, v)); };
-  const auto from_above = [&] { return LogTails::from_upper(log_below({u.b, u.a}, {v.b, v.a})); };
+  if (logit_variance(u) < logit_variance(v)) return beta_race(v, u, tolerance).flipped();
+  const auto from_below = [&] { return LogTails::from_lower(log_below(u, v, tolerance)); };
+  const auto from_above = [&] { return LogTails::from_upper(log_below({u.b, u.a}, {v.b, v.a}, tolerance)); };
   // Integrate the smaller probability, which the means nearly always tell.
   const bool below_is_smaller = u.a / u.b > v.a / v.b;
   const LogTails tails = below_is_smaller ? from_below() : from_above();

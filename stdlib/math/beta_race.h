@@ -11,6 +11,7 @@ struct BetaShapes {
 
 /// log P(U < V) and log P(U > V) for independent beta variables, in bounded time for any shapes. The tails of
 /// the beta-binomial, the beta negative binomial and the hypergeometric all have this form.
-LogTails beta_race(BetaShapes u, BetaShapes v);
+/// A quick series serves if its relative error is within the tolerance.
+LogTails beta_race(BetaShapes u, BetaShapes v, double tolerance = 1e-13);
 
 }  // namespace bayes

@@ -7,6 +7,7 @@
 
 #include "stdlib/math/incomplete.h"
 
+#include <array>
 #include <boost/math/quadrature/gauss.hpp>
 
 #include "stdlib/math/special.h"
@@ -39,13 +40,33 @@ double continued_fraction(double first, const Terms& term) {
   return kNaN;
 }
 
-/// The integral over u > 0 of exp(-slope * u - bend(u)), where bend(u) is near curvature * u^2 / 2.
-template <class Bend>
-double decay_integral(double slope, double curvature, const Bend& bend) {
+/// The integral over u > 0 of a log density's fall from a point on the logit or log scale, whose slope there
+/// is -slope and then steepens by curvature * r(u), where r' = 1 + skew r - spread r^2. That gives r's Taylor
+/// series.
+double decay_integral(double slope, double curvature, double skew, double spread) {
   constexpr double kNegligible = 42;
   const double reach = 2 * kNegligible / (slope + std::hypot(slope, std::sqrt(2 * kNegligible * curvature)));
-  return boost::math::quadrature::gauss<double, 30>::integrate(
-      [&](double u) { return std::exp(-slope * u - bend(u)); }, 0.0, reach);
+  // In units of the reach.
+  std::array<double, 24> r = {0, 1};
+  std::size_t last = 1;
+  for (; last + 1 < r.size() && std::abs(r[last]) + std::abs(r[last - 1]) > 1e-13; ++last) {
+    double square = 0;
+    for (std::size_t j = 1; j < last; ++j) square += r[j] * r[last - j];
+    r[last + 1] = reach * (skew * r[last] - spread * reach * square) / static_cast<double>(last + 1);
+  }
+  using Rule = boost::math::quadrature::gauss<double, 30>;
+  std::array<double, 30> places{};
+  for (std::size_t i = 0; i < places.size(); ++i)
+    places[i] = 0.5 + (i % 2 == 0 ? 0.5 : -0.5) * Rule::abscissa()[i / 2];
+  std::array<double, 30> bends{};
+  for (std::size_t k = last; k > 0; --k) {
+    const double coefficient = r[k] / static_cast<double>(k + 1);
+    for (std::size_t i = 0; i < places.size(); ++i) bends[i] = (bends[i] + coefficient) * places[i];
+  }
+  double total = 0;
+  for (std::size_t i = 0; i < places.size(); ++i)
+    total += Rule::weights()[i / 2] * std::exp(-reach * places[i] * (slope + curvature * reach * bends[i]));
+  return total * reach / 2;
 }
 
 /// log(prefix * factor), where the factor is a sum of many rounded terms.
@@ -108,9 +129,8 @@ Estimate beta_prefix(double a, double b, const UnitPoint& at, double gap) {
 double beta_tail_factor(double a, double b, const UnitPoint& at, double gap) {
   const double n = a + b;
   const double curvature = n * at.x * at.y;
-  if (std::min(a, b) >= kLargeShape && gap < 5 * std::sqrt(curvature)) {
-    return decay_integral(gap, curvature, [&](double u) { return n * logit_beta_bend(at.x, at.y, -u); });
-  }
+  if (std::min(a, b) >= kLargeShape && gap < 5 * std::sqrt(curvature))
+    return decay_integral(gap, curvature, at.x - at.y, at.x * at.y);
   return continued_fraction(a / (a + 1) * (gap + 1), [&](double m) {
     const double inverse = 1 / (a + 2 * m - 1);
     const double shared = m * ((b - m) * at.x * inverse);
@@ -143,9 +163,7 @@ bool is_shape(double a) { return a > 0 && a < kInf; }
 
 /// The lower tail over x^a exp(-x) / Gamma(a), for x < a.
 double gamma_lower_factor(double a, double x) {
-  if (a >= kLargeShape && x > 0.7 * a) {
-    return decay_integral(a - x, x, [&](double u) { return x * expm1mx(-u); });
-  }
+  if (a >= kLargeShape && x > 0.7 * a) return decay_integral(a - x, x, -1, 0);
   double total = 1;
   double term = 1;
   for (int n = 1; n < kMaxTerms && term > 0.05 * kEpsilon * total; ++n) {
@@ -158,9 +176,7 @@ double gamma_lower_factor(double a, double x) {
 /// The upper tail over the same, for x >= a.
 double gamma_upper_factor(double a, double x) {
   const double gap = x - a;
-  if (a >= kLargeShape && gap < 5 * std::sqrt(a)) {
-    return decay_integral(gap, x, [&](double u) { return x * expm1mx(u); });
-  }
+  if (a >= kLargeShape && gap < 5 * std::sqrt(a)) return decay_integral(gap, x, 1, 0);
   return continued_fraction(gap + 1, [&](double m) { return Term{m * (a - m), gap + 2 * m + 1}; });
 }
 

@@ -92,6 +92,8 @@ class Routes {
 
   /// Averages the density given everything but one link.
   MarginalPtr by_mixture(bool may_add_links) {
+    const auto is_used = [&](const Link& link) { return depends_on(q_, link.id()); };
+    if (!may_add_links && std::ranges::count_if(scene_.links, is_used) > 1) return nullptr;
     for (const Link& link : scene_.links) {
       if (!can_solve_for(link)) continue;
       const Unknown at = point();

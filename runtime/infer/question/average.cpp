@@ -7,6 +7,7 @@
 
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/plan/cases.h"
+#include "runtime/infer/question/beta_comparison.h"
 #include "runtime/infer/question/collapse.h"
 #include "runtime/infer/question/inner_rule.h"
 #include "runtime/infer/question/product.h"
@@ -96,6 +97,7 @@ class Averager {
       if (const auto total = by_alternatives(scene)) return *total;
       scene = scene.about({without_coincidences(scene.targets[0], scene)});
       if (const auto total = by_independence(scene)) return *total;
+      if (const auto total = beta_comparison(scene)) return *total;
       if (const auto total = by_tables(scene)) return *total;
       if (by_tails(scene) || by_listing(scene)) continue;
       if (integrate_link_inside(scene)) break;

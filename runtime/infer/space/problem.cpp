@@ -10,10 +10,19 @@
 namespace bayes {
 namespace {
 
-/// Bending the axes around a bound costs accuracy, so it is done only for a bound that the mass may reach.
-bool is_within_reach(const Expr& condition, std::span<const Unknown> unknowns) {
-  const std::vector<double> holds = values_around(condition, unknowns, 10);
-  return std::any_of(holds.begin(), holds.end(), [](double truth) { return truth != 1; });
+/// Bending the axes around a bound costs accuracy, so it is done only for a bound that the mass may reach. It
+/// must be nearer still if the bend would put a corner in the middle of the mass.
+bool is_within_reach(const Expr& condition, const Window& bent, std::span<const Unknown> unknowns) {
+  const auto is_central = [&](const Expr& kink) {
+    const auto [least, most] = std::ranges::minmax(values_around(kink, unknowns, 4));
+    return least < 0 && most > 0;
+  };
+  const auto may_fail = [&](double reach) {
+    return std::ranges::any_of(values_around(condition, unknowns, reach),
+                               [](double truth) { return truth != 1; });
+  };
+  return may_fail(10) && (may_fail(4) || (std::ranges::none_of(kinks_of(bent.lower), is_central) &&
+                                          std::ranges::none_of(kinks_of(bent.upper), is_central)));
 }
 
 bool is_usable(const Expr& bound) { return bound.is_constant() || bound.bounds().finite(); }
@@ -43,7 +52,7 @@ std::vector<Window> absorb(std::span<const Unknown> unknowns, std::vector<Expr>&
       if (solved) narrowed.intersect(*solved);
       const bool fixed = solved && solved->lower.is_constant() && solved->upper.is_constant();
       if (fixed || (solved && !unknown.discrete() && is_usable(narrowed.lower) && is_usable(narrowed.upper) &&
-                    is_within_reach(condition, unknowns))) {
+                    is_within_reach(condition, narrowed, unknowns))) {
         window = narrowed;
       } else {
         kept.push_back(condition);
