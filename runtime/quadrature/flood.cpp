@@ -1,68 +1,50 @@
 #include "runtime/quadrature/flood.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
+
 #include "runtime/quadrature/nodes.h"
+#include "stdlib/work/arena.h"
 
 namespace bayes {
 namespace {
 
-/// The stretch is nearly linear within this many standard deviations.
-constexpr double kLinearReach = 5;
 constexpr int kMostIndex = 20000;
 
-/// A function of the index along each axis, tabulated over the runs' range.
-class Tables {
- public:
-  Tables(const LatticeFrame& frame, std::span<const Run> runs, int stride, double (*f)(double))
-      : unused_(kMostLatticeAxes - frame.steps.size()) {
-    std::array<int, kMostLatticeAxes> most = least_ = runs.empty() ? least_ : runs[0].index;
-    for (const Run& run : runs) {
-      for (std::size_t j = 0; j < kMostLatticeAxes; ++j) {
-        least_[j] = std::min(least_[j], run.index[j]);
-        most[j] = std::max(most[j], run.index[j]);
-      }
-      most.back() = std::max(most.back(), run.index.back() + stride * run.count);
-    }
-    for (std::size_t j = 0; j < kMostLatticeAxes; ++j) {
-      values_[j].resize(most[j] - least_[j] + 1);
-      for (int k = least_[j]; k <= most[j] && j >= unused_; ++k)
-        values_[j][k - least_[j]] = f(frame.steps[j - unused_] * (k + frame.shift));
-    }
-  }
+/// The last indices from `first` to `last`.
+struct Range {
+  int first = kMostIndex;
+  int last = -kMostIndex;
 
-  [[nodiscard]] const double* at(const Run& run, std::size_t axis) const {
-    return &values_[axis][run.index[axis] - least_[axis]];
-  }
-
- private:
-  std::size_t unused_;
-  std::array<int, kMostLatticeAxes> least_ = {};
-  std::array<std::vector<double>, kMostLatticeAxes> values_;
+  [[nodiscard]] bool is_empty() const { return first > last; }
+  void include(Range other) { *this = {std::min(first, other.first), std::max(last, other.last)}; }
 };
 
 class Flood {
  public:
-  Flood(const Integrand& f, const LatticeFrame& frame)
-      : f_(f), frame_(frame), unused_(kMostLatticeAxes - f.dimension()) {}
+  Flood(LatticeValues& values, std::size_t dimension)
+      : values_(values), unused_(kMostLatticeAxes - dimension) {}
 
   std::optional<Footprint> spread(std::span<const Run> start, double depth, std::size_t most_nodes) {
+    rows_.reserve(2 * start.size() + 16);
+    row_of_key_.reserve(2 * start.size() + 16);
     for (const Run& run : start)
-      want(row_at({run.index[0], run.index[1]}), run.index[2], run.index[2] + run.count - 1);
-    while (!waiting_.empty()) {
-      const std::vector<int> wave = std::exchange(waiting_, {});
-      if (!evaluate(wave, most_nodes) || best_ == -kInf) return std::nullopt;
+      want(row_at({run.index[0], run.index[1]}), {run.index[2], run.index[2] + run.count - 1});
+    for (std::vector<int> wave; !waiting_.empty(); wave.clear()) {
+      std::swap(wave, waiting_);
+      const std::size_t known_pieces = pieces_.size();
+      const std::size_t known_values = log_values_.size();
+      if (!std::ranges::all_of(wave, [&](int row) { return add_pieces(row); }) || count_ > most_nodes)
+        return std::nullopt;
+      values_.evaluate(std::span(pieces_).subspan(known_pieces), log_values_);
+      best_ = std::max(best_, largest(std::span(log_values_).subspan(known_values)));
+      if (best_ == -kInf) return std::nullopt;
+      for (std::size_t p = known_pieces, at = known_values; p < pieces_.size(); at += pieces_[p++].count)
+        note(p, &log_values_[at], best_ - depth);
       for (const int row : wave) expand(row, best_ - depth);
     }
-    std::sort(rows_.begin(), rows_.end(), [](const Row& a, const Row& b) { return a.key < b.key; });
-    Footprint footprint;
-    footprint.log_values.reserve(count_);
-    for (const Row& row : rows_) {
-      footprint.runs.push_back(
-          {{row.key[0], row.key[1], row.first}, static_cast<int>(row.log_values.size())});
-      footprint.log_values.insert(footprint.log_values.end(), row.log_values.begin(), row.log_values.end());
-    }
-    return footprint;
+    return footprint();
   }
 
  private:
@@ -70,10 +52,12 @@ class Flood {
 
   struct Row {
     Key key;
-    int first = 0;
-    std::vector<double> log_values = {};
-    int wanted_first = kMostIndex;
-    int wanted_last = -kMostIndex;
+    Range known = {};
+    Range wanted = {};
+    /// What spans the nodes that matter.
+    Range inner = {};
+    /// The logarithms at the two ends of what is known.
+    std::array<double, 2> ends = {};
     bool is_waiting = false;
     std::array<int, 4> neighbours = {-1, -1, -1, -1};
   };
@@ -85,139 +69,105 @@ class Flood {
     return entry->second;
   }
 
-  void want(int number, int first, int last) {
+  void want(int number, Range range) {
     Row& row = rows_[number];
-    if (first >= row.wanted_first && last <= row.wanted_last) return;
-    row.wanted_first = std::min(row.wanted_first, first);
-    row.wanted_last = std::max(row.wanted_last, last);
+    if (range.is_empty() || (range.first >= row.wanted.first && range.last <= row.wanted.last)) return;
+    row.wanted.include(range);
     if (!std::exchange(row.is_waiting, true)) waiting_.push_back(number);
   }
 
-  bool evaluate(const std::vector<int>& wave, std::size_t most_nodes) {
-    std::vector<Run> fresh;
-    std::vector<double*> targets;
+  /// Lists what a row lacks. False if it strays too far.
+  bool add_pieces(int number) {
+    Row& row = rows_[number];
+    const auto add = [&](Range range) {
+      if (range.is_empty()) return;
+      pieces_.push_back({{row.key[0], row.key[1], range.first}, range.last - range.first + 1});
+      row_of_piece_.push_back(number);
+      count_ += pieces_.back().count;
+    };
+    add(row.known.is_empty() ? row.wanted : Range{row.wanted.first, row.known.first - 1});
+    if (!row.known.is_empty()) add({row.known.last + 1, row.wanted.last});
+    row.known = row.wanted;
+    row.is_waiting = false;
+    return std::max({std::abs(row.key[0]), std::abs(row.key[1]), -row.known.first, row.known.last}) <
+           kMostIndex - 1;
+  }
 
-    for (const int number : wave) {
-      Row& row = rows_[number];
-      if (std::max({std::abs(row.key[0]), std::abs(row.key[1]), -row.wanted_first, row.wanted_last}) >=
-          kMostIndex - 1)
-        return false;
-      const auto known = static_cast<int>(row.log_values.size());
-      const int below = known == 0 ? 0 : row.first - row.wanted_first;
-      row.log_values.insert(row.log_values.begin(), below, 0.0);
-      row.log_values.resize(row.wanted_last - row.wanted_first + 1);
-      row.first = row.wanted_first;
-      row.is_waiting = false;
-      for (const auto& [from, to] :
-           {std::pair(0, below), std::pair(below + known, static_cast<int>(row.log_values.size()))}) {
-        if (from == to) continue;
-        fresh.push_back({{row.key[0], row.key[1], row.first + from}, to - from});
-        targets.push_back(&row.log_values[from]);
-        count_ += to - from;
-      }
-    }
-    if (count_ > most_nodes) return false;
-    const std::vector<double> values = log_values_at(f_, frame_, fresh);
-    const double* value = values.data();
-    for (std::size_t r = 0; r < fresh.size(); value += fresh[r++].count)
-      std::copy_n(value, fresh[r].count, targets[r]);
-    best_ = std::max(best_, largest(values));
-    return true;
+  void note(std::size_t piece, const double* log_values, double level) {
+    Row& row = rows_[row_of_piece_[piece]];
+    const int start = pieces_[piece].index[2];
+    Range range{0, pieces_[piece].count - 1};
+    if (start == row.known.first) row.ends[0] = log_values[0];
+    if (start + range.last == row.known.last) row.ends[1] = log_values[range.last];
+    while (!range.is_empty() && log_values[range.first] <= level) ++range.first;
+    if (range.is_empty()) return;
+    while (log_values[range.last] <= level) --range.last;
+    row.inner.include({start + range.first, start + range.last});
   }
 
   void expand(int number, double level) {
-    const std::vector<double>& values = rows_[number].log_values;
-    const auto matters = [level](double log_value) { return log_value > level; };
-    const auto from = std::find_if(values.begin(), values.end(), matters);
-    if (from == values.end()) return;
-    const int first = rows_[number].first + static_cast<int>(from - values.begin());
-    const int last = rows_[number].first +
-                     static_cast<int>(values.rend() - std::find_if(values.rbegin(), values.rend(), matters)) -
-                     1;
+    const Range inner = rows_[number].inner;
+    if (inner.is_empty()) return;
     // An end that is still high up has further to go, and taking several steps at once saves waves.
     const auto stride = [&](double end) {
       return end > level ? 1 + static_cast<int>((end - level) / (unused_ == 2 ? 3 : 6)) : 1;
     };
-    want(number, first - stride(values.front()), last + stride(values.back()));
+    want(number, {inner.first - stride(rows_[number].ends[0]), inner.last + stride(rows_[number].ends[1])});
     for (std::size_t side = 2 * unused_; side < 4; ++side) {
       if (rows_[number].neighbours[side] < 0) {
         Key key = rows_[number].key;
         key[side / 2] += side % 2 == 0 ? -1 : 1;
         const int neighbour = row_at(key);
         rows_[number].neighbours[side] = neighbour;
+        rows_[neighbour].neighbours[side ^ 1U] = number;
       }
-      want(rows_[number].neighbours[side], first, last);
+      want(rows_[number].neighbours[side], inner);
     }
   }
 
-  const Integrand& f_;
-  const LatticeFrame& frame_;
+  [[nodiscard]] Footprint footprint() const {
+    std::vector<std::pair<int, int>> order;
+    order.reserve(rows_.size());
+    for (const auto& [key, number] : row_of_key_) {
+      if (!rows_[number].known.is_empty()) order.emplace_back(key, number);
+    }
+    std::ranges::sort(order, {}, &std::pair<int, int>::first);
+    Footprint footprint{{}, std::vector<double>(count_)};
+    footprint.runs.reserve(order.size());
+    std::vector<std::size_t> starts(rows_.size());
+    for (std::size_t filled = 0; const auto& [key, number] : order) {
+      const Row& row = rows_[number];
+      footprint.runs.push_back(
+          {{row.key[0], row.key[1], row.known.first}, row.known.last - row.known.first + 1});
+      starts[number] = std::exchange(filled, filled + footprint.runs.back().count);
+    }
+    for (std::size_t p = 0, at = 0; p < pieces_.size(); at += pieces_[p++].count) {
+      const int number = row_of_piece_[p];
+      std::copy_n(&log_values_[at], pieces_[p].count,
+                  &footprint.log_values[starts[number] + (pieces_[p].index[2] - rows_[number].known.first)]);
+    }
+    return footprint;
+  }
+
+  LatticeValues& values_;
   std::size_t unused_;
   std::vector<Row> rows_;
-  std::unordered_map<int, int> row_of_key_;
+  Arena arena_;
+  std::pmr::unordered_map<int, int> row_of_key_{&arena_};
   std::vector<int> waiting_;
+  /// The nodes in the order in which they were wanted.
+  std::vector<Run> pieces_;
+  std::vector<int> row_of_piece_;
+  std::vector<double> log_values_;
   std::size_t count_ = 0;
   double best_ = -kInf;
 };
 
 }  // namespace
 
-double LatticeFrame::stretch(double t) {
-  const double grown = std::exp(t / kLinearReach);
-  return kLinearReach / 2 * (grown - 1 / grown);
-}
-
-double LatticeFrame::unstretch(double z) { return kLinearReach * std::asinh(z / kLinearReach); }
-
-double LatticeFrame::log_slope(double t) {
-  const double grown = std::exp(t / kLinearReach);
-  return std::log((grown + 1 / grown) / 2);
-}
-
-std::optional<Footprint> flood(const Integrand& f, const LatticeFrame& frame, std::span<const Run> start,
+std::optional<Footprint> flood(LatticeValues& values, std::size_t dimension, std::span<const Run> start,
                                double depth, std::size_t most_nodes) {
-  return Flood(f, frame).spread(start, depth, most_nodes);
-}
-
-std::vector<double> log_values_at(const Integrand& f, const LatticeFrame& frame, std::span<const Run> runs) {
-  const std::vector<double> points = coordinates_of(frame, runs, 1);
-  std::vector<double> values(points.size() / f.dimension());
-  f(points.data(), values.size(), values.data());
-  const Tables slopes(frame, runs, 1, LatticeFrame::log_slope);
-  double* value = values.data();
-  for (const Run& run : runs) {
-    const double shared = *slopes.at(run, 0) + *slopes.at(run, 1);
-    const double* own = slopes.at(run, 2);
-    for (int i = 0; i < run.count; ++i) value[i] = value[i] == -kInf ? -kInf : value[i] + (shared + own[i]);
-    value += run.count;
-  }
-  return values;
-}
-
-std::vector<double> coordinates_of(const LatticeFrame& frame, std::span<const Run> runs, int stride) {
-  const std::size_t n = frame.steps.size();
-  const std::size_t unused = kMostLatticeAxes - n;
-  const Tables stretched(frame, runs, stride, LatticeFrame::stretch);
-  std::size_t count = 0;
-  for (const Run& run : runs) count += run.count;
-  std::vector<double> points(n * count);
-  double* out = points.data();
-  for (std::size_t k = 0; k < n; ++k) {
-    for (const Run& run : runs) {
-      double offset = 0;
-      for (std::size_t j = 0; j <= k && j + 1 < n; ++j)
-        offset += frame.factor[k * n + j] * *stretched.at(run, unused + j);
-      if (k + 1 < n) {
-        out = std::fill_n(out, run.count, frame.centre[k] + offset);
-        continue;
-      }
-      const double* z = stretched.at(run, kMostLatticeAxes - 1);
-      for (int i = 0; i < run.count; ++i)
-        *out++ =
-            frame.centre[k] + (offset + frame.factor.back() * z[static_cast<std::ptrdiff_t>(i) * stride]);
-    }
-  }
-  return points;
+  return Flood(values, dimension).spread(start, depth, most_nodes);
 }
 
 }  // namespace bayes

@@ -157,6 +157,15 @@ double Integrand::approximate_near(const Peak& peak, double tolerance) {
   return surrogate_ ? surrogate_->error() : 0;
 }
 
+const SeparatedFormula* Integrand::separated() const {
+  if (surrogate_) return nullptr;
+  std::call_once(separation_known_, [&] {
+    separated_ = separate_variables(formula_, ids_);
+    if (separated_->rest.cost() > 0.8 * tape_.cost()) separated_.reset();
+  });
+  return separated_ ? &*separated_ : nullptr;
+}
+
 const Integrand::Shape& Integrand::shape() const {
   std::call_once(shape_known_, [&] {
     const std::vector<Expr> kinks = kinks_of(formula_);

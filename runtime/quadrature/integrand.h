@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/quadrature/separated.h"
 #include "runtime/quadrature/surrogate.h"
 #include "stdlib/expr/tape.h"
 
@@ -62,6 +63,9 @@ class Integrand {
   /// adds.
   double approximate_near(const Peak& peak, double tolerance);
 
+  /// Null if that would not save time.
+  [[nodiscard]] const SeparatedFormula* separated() const;
+
   /// Whether the terms along a discrete axis may vanish and come back, or swing, so that none can be skipped.
   [[nodiscard]] bool is_irregular() const { return shape().is_irregular; }
   /// Where the function jumps or has a corner.
@@ -87,6 +91,8 @@ class Integrand {
   std::optional<Surrogate> surrogate_;
   mutable std::once_flag shape_known_;
   mutable Shape shape_;
+  mutable std::once_flag separation_known_;
+  mutable std::optional<SeparatedFormula> separated_;
   /// The formula, then the total of its terms' magnitudes, which sets its rounding.
   mutable std::once_flag sizes_compiled_;
   mutable std::optional<Tape> with_sizes_;

@@ -15,11 +15,48 @@ constexpr double kGaussianStep = 0.88;
 /// Each pass shrinks every step by at least this much, so that the two have unrelated errors.
 constexpr double kLeastShrink = 0.85;
 
-/// Puts the nodes into their parity classes, and gives them their coordinates.
-void sort_by_parity(Lattice& lattice) {
+/// Fewer nodes are averaged over as quickly as their margins are made.
+constexpr std::size_t kLeastForMargins = 600;
+
+/// Merges the nodes of each class that have the same index along an axis. `halves` are their runs.
+Nodes margin_of(const Lattice& lattice, std::span<const Run> halves, std::size_t j, LatticeValues& values) {
+  const Nodes& nodes = lattice.nodes;
+  const std::size_t axis = kMostLatticeAxes - lattice.slices.size() + j;
+  const int first = lattice.slices[j].first;
+  Nodes margin{Nodes::Kind::Lattice, {}, {}, {}, {}, nodes.log_integral};
+  std::vector<Run> places;
+  auto run = halves.begin();
+  for (std::size_t i = 0; const std::size_t end : nodes.class_ends) {
+    std::vector<std::array<double, 2>> totals(lattice.slices[j].masses.size());
+    for (; i < end; i += run++->count) {
+      std::array<double, 2>* own = &totals[run->index[axis] - first];
+      const std::size_t step = axis + 1 == kMostLatticeAxes ? 2 : 0;
+      if (step == 0) {
+        *own = {(*own)[0] + std::reduce(&nodes.weights[i], &nodes.weights[i] + run->count),
+                (*own)[1] + std::reduce(&nodes.doubts[i], &nodes.doubts[i] + run->count)};
+      }
+      for (std::size_t k = 0; step > 0 && k < static_cast<std::size_t>(run->count); ++k)
+        own[step * k] = {own[step * k][0] + nodes.weights[i + k], own[step * k][1] + nodes.doubts[i + k]};
+    }
+    for (std::size_t k = 0; k < totals.size(); ++k) {
+      if (totals[k][0] == 0) continue;
+      places.push_back({{}, 1});
+      places.back().index[axis] = first + static_cast<int>(k);
+      margin.weights.push_back(totals[k][0]);
+      margin.doubts.push_back(totals[k][1]);
+    }
+    margin.class_ends.push_back(places.size());
+  }
+  margin.points = values.coordinates(places, 1);
+  return margin;
+}
+
+/// Puts the nodes into their parity classes, and gives them their coordinates and margins.
+void sort_by_parity(Lattice& lattice, LatticeValues& values) {
   const std::size_t n = lattice.slices.size();
   Nodes& nodes = lattice.nodes;
   std::vector<Run> halves;
+  halves.reserve(2 * lattice.pass.runs.size());
   std::vector<double> weights(nodes.size());
   std::vector<double> doubts(nodes.size());
   std::size_t filled = 0;
@@ -27,8 +64,9 @@ void sort_by_parity(Lattice& lattice) {
     std::size_t start = 0;
     for (const Run& run : lattice.pass.runs) {
       const std::size_t own = std::exchange(start, start + run.count);
-      if (((run.index[0] & 1) << 2 | (run.index[1] & 1) << 1) != (parities & 6)) continue;
       const int skipped = (run.index[2] ^ parities) & 1;
+      if (((run.index[0] & 1) << 2 | (run.index[1] & 1) << 1) != (parities & 6) || skipped == run.count)
+        continue;
       halves.push_back({{run.index[0], run.index[1], run.index[2] + skipped}, (run.count - skipped + 1) / 2});
       for (std::size_t i = own + skipped; i < start; i += 2, ++filled) {
         weights[filled] = nodes.weights[i];
@@ -39,13 +77,31 @@ void sort_by_parity(Lattice& lattice) {
   }
   nodes.weights = std::move(weights);
   nodes.doubts = std::move(doubts);
-  nodes.points = coordinates_of(lattice.frame, halves, 2);
+  nodes.points = values.coordinates(halves, 2);
+  if (n == 1 || nodes.size() < kLeastForMargins) return;
+  for (std::size_t j = 0; j < (lattice.frame.sheared ? 1 : n); ++j)
+    nodes.margins.push_back(margin_of(lattice, halves, j, values));
+}
+
+/// Nodes that matter for any peak of about the frame's size.
+std::vector<Run> central_runs(std::size_t dimension) {
+  constexpr int kRadius = 5;
+  std::vector<Run> runs;
+  for (int a = -kRadius; a <= kRadius; ++a) {
+    for (int b = -kRadius; b <= kRadius; ++b) {
+      const int room = kRadius * kRadius - a * a - b * b;
+      if (room < 0 || (a != 0 && dimension < 3) || (b != 0 && dimension < 2)) continue;
+      const auto reach = static_cast<int>(std::sqrt(room));
+      runs.push_back({{a, b, -reach}, 2 * reach + 1});
+    }
+  }
+  return runs;
 }
 
 /// The coarser pass's nodes that mattered, at the new steps: nearly all that the flood will want.
 std::vector<Run> starting_runs(const LatticeFrame& frame, const Pass& before) {
+  if (before.runs.empty()) return central_runs(frame.steps.size());
   std::vector<Run> runs = {{{0, 0, -3}, 7}};
-  if (before.runs.empty()) return runs;
   std::array<double, kMostLatticeAxes> ratios = {1, 1, 1};
   for (std::size_t j = 0; j < frame.steps.size(); ++j)
     ratios[kMostLatticeAxes - frame.steps.size() + j] = before.steps[j] / frame.steps[j];
@@ -80,7 +136,8 @@ std::optional<Lattice> fill(const Integrand& f, const LatticeFrame& frame, doubl
   const std::size_t n = f.dimension();
   // Nodes are cheap in few dimensions, and moments need the tails.
   const double depth = -std::log(tolerance) + std::array{12.0, 6.0, 3.0}[n - 1];
-  auto footprint = flood(f, frame, starting_runs(frame, before), depth, most_nodes);
+  LatticeValues values(f, frame);
+  auto footprint = flood(values, n, starting_runs(frame, before), depth, most_nodes);
   if (!footprint) return std::nullopt;
   Lattice lattice{frame, {Nodes::Kind::Lattice, {}, {}, {}, {}, {}}, {}, {}};
   Nodes& nodes = lattice.nodes;
@@ -97,7 +154,7 @@ std::optional<Lattice> fill(const Integrand& f, const LatticeFrame& frame, doubl
   }
   if (!assess(lattice, before, rounding)) return std::nullopt;
   nodes.log_integral = {pass.log_integral, nodes.total_doubt(), static_cast<int>(n)};
-  sort_by_parity(lattice);
+  sort_by_parity(lattice, values);
   return lattice;
 }
 
@@ -171,8 +228,10 @@ std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice) {
   LatticeFrame frame = lattice.frame;
   frame.shift = 0.5;
   const std::size_t n = f.dimension();
+  std::vector<double> log_values;
+  LatticeValues(f, frame).evaluate(lattice.pass.runs, log_values);
   Nodes nodes;
-  double log_integral = nodes.normalise(log_values_at(f, frame, lattice.pass.runs));
+  double log_integral = nodes.normalise(std::move(log_values));
   for (std::size_t j = 0; j < n; ++j) log_integral += std::log(frame.steps[j] * frame.factor[j * n + j]);
   const double total = std::exp(log_integral - lattice.pass.log_integral);
   std::vector<Slices> all = slices_of(lattice.pass.runs, n, nodes.weights);

@@ -5,18 +5,105 @@
 #include <utility>
 
 #include "runtime/quadrature/lattice.h"
+#include "stdlib/expr/kernels/wide.h"
 
 namespace bayes {
 namespace {
 
-/// Visits each node with its position in the footprint and its indices.
-template <class F>
-void for_each_node(std::span<const Run> runs, const F& f) {
-  std::size_t i = 0;
-  for (const Run& run : runs) {
-    std::array<int, kMostLatticeAxes> index = run.index;
-    for (const int end = index[2] + run.count; index[2] < end; ++index[2]) f(i++, index);
+constexpr std::size_t kLast = kMostLatticeAxes - 1;
+constexpr double kLeastMass = 1e-200;
+
+/// Of a line: the sums of w, k w and k^2 w over its indices k, and the first two with alternating signs. Then
+/// for each end, its node, its weight and its neighbour's. A cliff where the formula breaks down counts as an
+/// end, so that what it hides is charged for.
+enum Field {
+  kMass,
+  kMoment,
+  kSquare,
+  kAlternating,
+  kAlternatingMoment,
+  kFirstNode,
+  kFirst,
+  kSecond,
+  kLastNode,
+  kFinal,
+  kBeforeFinal,
+  kFields
+};
+
+/// Adds a run's nodes, which start at number `node`, to as many lines, at the index k of each.
+BAYES_WIDE void add_across(std::span<const double> weights, int k, std::size_t node, double* fields,
+                           std::size_t lines) {
+  const double sign = k % 2 == 0 ? 1 : -1;
+  const auto start = static_cast<double>(node);
+#pragma omp simd
+  for (int i = 0; i < static_cast<int>(weights.size()); ++i) {
+    double* const line = fields + i;
+    const double w = weights[i];
+    line[kMass * lines] += w;
+    line[kMoment * lines] += k * w;
+    line[kSquare * lines] += k * (k * w);
+    line[kAlternating * lines] += sign * w;
+    line[kAlternatingMoment * lines] += sign * (k * w);
+    const double first = line[kFirst * lines];
+    const double second = line[kSecond * lines];
+    const double final = line[kFinal * lines];
+    const double first_node = line[kFirstNode * lines];
+    const double last_node = line[kLastNode * lines];
+    const double before = line[kBeforeFinal * lines];
+    line[kFirstNode * lines] = first > 0 ? first_node : start + i;
+    line[kFirst * lines] = first > 0 ? first : w;
+    line[kSecond * lines] = second > 0 ? second : first > 0 ? w : 0;
+    line[kLastNode * lines] = w > 0 ? start + i : last_node;
+    line[kFinal * lines] = w > 0 ? w : final;
+    line[kBeforeFinal * lines] = w > 0 ? final : before;
   }
+}
+
+/// Makes a line of a run that starts at the index k.
+void add_along(std::span<const double> weights, int k, std::size_t node, double* line, std::size_t lines) {
+  std::array<double, kFirstNode> sums{};
+  for (double index = k; const double w : weights) {
+    sums = {sums[kMass] + w, sums[kMoment] + index * w, sums[kSquare] + index * (index * w),
+            w - sums[kAlternating], index * w - sums[kAlternatingMoment]};
+    ++index;
+  }
+  // Those two have the last node's sign.
+  const double sign = (k + std::ssize(weights)) % 2 == 0 ? -1 : 1;
+  for (std::size_t j = 0; j < sums.size(); ++j) line[j * lines] = (j < kAlternating ? 1 : sign) * sums[j];
+  const auto has_weight = [](double w) { return w > 0; };
+  const auto note_end = [&](auto from, auto to, int side) {
+    const auto end = std::find_if(from, to, has_weight);
+    if (end == to) return;
+    const auto next = std::find_if(end + 1, to, has_weight);
+    line[side * lines] = static_cast<double>(node + (&*end - weights.data()));
+    line[(side + 1) * lines] = *end;
+    line[(side + 2) * lines] = next == to ? 0 : *next;
+  };
+  note_end(weights.begin(), weights.end(), kFirstNode);
+  note_end(weights.rbegin(), weights.rend(), kLastNode);
+}
+
+BAYES_WIDE double relative_errors(const double* fields, std::span<double> errors) {
+  const std::size_t lines = errors.size();
+  double total = 0;
+#pragma omp simd reduction(+ : total)
+  for (std::size_t i = 0; i < lines; ++i) {
+    const double* const line = fields + i;
+    const double mass = line[kMass * lines];
+    const double unit = mass < kLeastMass ? 0 : 1 / mass;
+    const double middle = line[kMoment * lines] * unit;
+    const double variance = line[kSquare * lines] * unit - middle * middle;
+    const double in_phase = line[kAlternating * lines] * unit;
+    // The alternating sum vanishes by chance if the mass is centred between nodes. Its first moment then does
+    // not.
+    const double quadrature = (line[kAlternatingMoment * lines] * unit - middle * in_phase) /
+                              (3 * (variance < 0.1 ? 0.1 : variance));
+    const double error = in_phase * in_phase + quadrature * quadrature;
+    errors[i] = error < 1 ? error : 1;
+    total += mass * errors[i];
+  }
+  return total;
 }
 
 struct Box {
@@ -34,67 +121,57 @@ struct Box {
   }
 };
 
-/// The nodes that differ only along one axis.
-struct Line {
-  /// The sums of w, k w and k^2 w over the even indices k, then over the odd.
-  std::array<std::array<double, 3>, 2> sums = {};
-  /// The first two nodes and the last two.
-  std::array<int, 4> ends = {-1, -1, -1, -1};
-
-  void add(int node, int k, double weight) {
-    // A cliff where the formula breaks down counts as an end, so that what it hides is charged for.
-    if (weight == 0) return;
-    std::array<double, 3>& own = sums[k & 1];
-    own = {own[0] + weight, own[1] + k * weight, own[2] + k * (k * weight)};
-    if (ends[1] < 0) ends[ends[0] < 0 ? 0 : 1] = node;
-    ends[2] = std::exchange(ends[3], node);
-  }
-
-  [[nodiscard]] double mass() const { return sums[0][0] + sums[1][0]; }
-
-  [[nodiscard]] double relative_error() const {
-    const double middle = (sums[0][1] + sums[1][1]) / mass();
-    const double variance = std::max((sums[0][2] + sums[1][2]) / mass() - middle * middle, 0.1);
-    const double in_phase = (sums[0][0] - sums[1][0]) / mass();
-    // The alternating sum vanishes by chance if the mass is centred between nodes. Its first moment then does
-    // not.
-    const double quadrature = ((sums[0][1] - sums[1][1]) / mass() - middle * in_phase) / (3 * variance);
-    return std::min(in_phase * in_phase + quadrature * quadrature, 1.0);
-  }
-};
-
-/// Adds to each node's doubt the error of its line along one axis, and returns the part due to the step.
-template <std::size_t kAxis>
-double doubt_lines(std::span<const Run> runs, const Box& box, std::span<const double> weights,
-                   std::vector<double>& doubts) {
-  constexpr std::size_t kOuter = kAxis == 0 ? 1 : 0;
-  constexpr std::size_t kInner = kAxis == 2 ? 1 : 2;
-  const auto line_of = [&](const auto& k) {
-    return (k[kOuter] - box.least[kOuter]) * box.extent[kInner] + k[kInner] - box.least[kInner];
-  };
-  std::vector<Line> lines(static_cast<std::size_t>(box.extent[kOuter]) * box.extent[kInner]);
-  for_each_node(runs, [&](std::size_t i, const auto& k) {
-    lines[line_of(k)].add(static_cast<int>(i), k[kAxis], weights[i]);
-  });
-  std::vector<double> errors(lines.size());
-  double total = 0;
-  for (std::size_t l = 0; l < lines.size(); ++l) {
-    const Line& line = lines[l];
-    if (line.mass() < 1e-200) continue;
-    errors[l] = line.relative_error();
-    total += line.mass() * errors[l];
-    // What lies beyond an end is taken to fall half as fast as the weights do, since moments grow there.
-    for (const auto& [end, next] :
-         {std::pair{line.ends[0], line.ends[1]}, std::pair{line.ends[3], line.ends[2]}}) {
-      const double ratio = next < 0 || weights[next] <= weights[end]
-                               ? 0.5
-                               : std::min(std::sqrt(weights[end] / weights[next]), 0.99);
-      doubts[end] += weights[end] * ratio / (1 - ratio) * (ratio > 0.5 ? 2 : 1);
+/// The lines of nodes that differ only along one axis, field by field so that they are summed on vectors.
+class Lines {
+ public:
+  Lines(std::span<const Run> runs, const Box& box, std::size_t axis, std::span<const double> weights)
+      : box_(box),
+        axis_(axis),
+        count_(axis == kLast ? runs.size()
+                             : static_cast<std::size_t>(box.extent[1 - axis]) * box.extent[kLast]),
+        fields_(kFields * count_) {
+    for (std::size_t r = 0, node = 0; r < runs.size(); node += runs[r++].count) {
+      const Run& run = runs[r];
+      const auto own = weights.subspan(node, run.count);
+      if (axis == kLast)
+        add_along(own, run.index[kLast], node, &fields_[r], count_);
+      else
+        add_across(own, run.index[axis], node, &fields_[line_of(run)], count_);
     }
   }
-  for_each_node(runs, [&](std::size_t i, const auto& k) { doubts[i] += weights[i] * errors[line_of(k)]; });
-  return total;
-}
+
+  /// Of a run's first node, unless the lines are the runs themselves.
+  [[nodiscard]] std::size_t line_of(const Run& run) const {
+    return (run.index[1 - axis_] - box_.least[1 - axis_]) * box_.extent[kLast] + run.index[kLast] -
+           box_.least[kLast];
+  }
+
+  /// Each line's relative error due to the step. Returns their weighted total.
+  double find_errors(std::vector<double>& errors) const {
+    errors.resize(count_);
+    return relative_errors(fields_.data(), errors);
+  }
+
+  /// What lies beyond an end is taken to fall half as fast as the weights do, since moments grow there.
+  void doubt_ends(std::vector<double>& doubts) const {
+    for (std::size_t line = 0; line < count_; ++line) {
+      const auto field = [&](int which) { return fields_[which * count_ + line]; };
+      if (field(kMass) < kLeastMass) continue;
+      for (const int side : {kFirstNode, kLastNode}) {
+        const double end = field(side + 1);
+        const double next = field(side + 2);
+        const double ratio = next <= end ? 0.5 : std::min(std::sqrt(end / next), 0.99);
+        doubts[static_cast<std::size_t>(field(side))] += end * ratio / (1 - ratio) * (ratio > 0.5 ? 2 : 1);
+      }
+    }
+  }
+
+ private:
+  const Box& box_;
+  std::size_t axis_;
+  std::size_t count_;
+  std::vector<double> fields_;
+};
 
 /// Each axis's totals of a value over the nodes with the same index along it.
 std::array<std::vector<double>, kMostLatticeAxes> slice(std::span<const Run> runs, const Box& box,
@@ -114,8 +191,9 @@ std::array<std::vector<double>, kMostLatticeAxes> slice(std::span<const Run> run
 }
 
 /// A line's odd and even nodes understate the error of a sharp feature far out in a tail. The change since
-/// the coarser pass does not, and a share of it is laid on the nodes, mostly on the outer ones.
-void doubt_changes(const Pass& before, Lattice& lattice) {
+/// the coarser pass does not, and a share of it is laid on the nodes, mostly on the outer ones. Returns that
+/// relative doubt for each index of each axis.
+std::array<std::vector<double>, kMostLatticeAxes> doubt_changes(const Pass& before, Lattice& lattice) {
   Pass& pass = lattice.pass;
   const std::size_t n = lattice.slices.size();
   const auto total = [](const std::vector<double>& errors) {
@@ -128,7 +206,6 @@ void doubt_changes(const Pass& before, Lattice& lattice) {
   pass.number = before.errors.empty() ? 0 : before.number + 1;
   const double in_total = share * std::abs(pass.log_integral - before.log_integral) / static_cast<double>(n);
   std::array<std::vector<double>, kMostLatticeAxes> added = {{{0}, {0}, {0}}};
-  std::array<int, kMostLatticeAxes> first = {};
   for (std::size_t j = 0; j < n; ++j) {
     const Slices& slices = lattice.slices[j];
     const auto place = [&](std::size_t k) {
@@ -140,6 +217,7 @@ void doubt_changes(const Pass& before, Lattice& lattice) {
       square += slices.masses[k] * place(k) * place(k);
     }
     pass.errors.push_back(pass.line_errors[j]);
+    std::vector<double>& own = added[kMostLatticeAxes - n + j] = std::vector<double>(slices.masses.size());
     if (before.errors.empty()) continue;
     const double variance = square - mean * mean;
     const double mean_change = mean - before.moments[j][0];
@@ -152,19 +230,12 @@ void doubt_changes(const Pass& before, Lattice& lattice) {
     const double overall = std::max(in_total, earlier[0]);
     const double change = std::max(in_moments, earlier[1]);
     pass.errors[j] += overall + change;
-    first[kMostLatticeAxes - n + j] = slices.first;
-    std::vector<double>& own = added[kMostLatticeAxes - n + j] = {};
     for (std::size_t k = 0; k < slices.masses.size(); ++k) {
       const double outerness = std::min((place(k) - mean) * (place(k) - mean) / variance, 16.0);
-      own.push_back(overall + change * outerness * outerness / 3);
+      own[k] = overall + change * outerness * outerness / 3;
     }
   }
-  if (before.errors.empty()) return;
-  Nodes& nodes = lattice.nodes;
-  for_each_node(pass.runs, [&](std::size_t i, const auto& k) {
-    nodes.doubts[i] += nodes.weights[i] *
-                       (added[0][k[0] - first[0]] + added[1][k[1] - first[1]] + added[2][k[2] - first[2]]);
-  });
+  return added;
 }
 
 }  // namespace
@@ -188,15 +259,30 @@ bool assess(Lattice& lattice, const Pass& before, double rounding) {
                 box.extent[0] * box.extent[2]}) > 500'000)
     return false;
 
-  nodes.doubts = nodes.weights;
-  for (double& doubt : nodes.doubts) doubt *= rounding;
   lattice.slices = slices_of(pass.runs, n, nodes.weights);
-  for (std::size_t axis = kMostLatticeAxes - n; axis < kMostLatticeAxes; ++axis) {
-    const double error = std::array{doubt_lines<0>, doubt_lines<1>, doubt_lines<2>}[axis](
-        pass.runs, box, nodes.weights, nodes.doubts);
+  const std::size_t unused = kMostLatticeAxes - n;
+  std::vector<Lines> lines;
+  std::array<std::vector<double>, kMostLatticeAxes> errors;
+  for (std::size_t axis = unused; axis < kMostLatticeAxes; ++axis) {
+    const double error = lines.emplace_back(pass.runs, box, axis, nodes.weights).find_errors(errors[axis]);
     pass.line_errors.push_back(std::max(error - rounding, 0.0));
   }
-  doubt_changes(before, lattice);
+  const auto changes = doubt_changes(before, lattice);
+  nodes.doubts.resize(nodes.size());
+  const std::vector<double> none(box.extent[kLast]);
+  for (std::size_t r = 0, node = 0; r < pass.runs.size(); node += pass.runs[r++].count) {
+    const Run& run = pass.runs[r];
+    const auto change = [&](std::size_t axis) { return &changes[axis][run.index[axis] - box.least[axis]]; };
+    const auto across = [&](std::size_t axis) {
+      return axis < unused ? none.data() : &errors[axis][lines[axis - unused].line_of(run)];
+    };
+    const double shared = rounding + errors[kLast][r] + *change(0) + *change(1);
+    const std::array own = {across(0), across(1), change(kLast)};
+#pragma omp simd
+    for (int i = 0; i < run.count; ++i)
+      nodes.doubts[node + i] = nodes.weights[node + i] * (shared + own[0][i] + own[1][i] + own[2][i]);
+  }
+  for (const Lines& each : lines) each.doubt_ends(nodes.doubts);
   for (double& error : pass.errors) error = std::max(error - 4 * rounding, 0.0);
   auto doubts = slice(pass.runs, box, nodes.doubts.data());
   for (std::size_t j = 0; j < n; ++j) lattice.slices[j].doubts = std::move(doubts[kMostLatticeAxes - n + j]);

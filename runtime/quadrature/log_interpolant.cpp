@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/quadrature/flood.h"
+#include "runtime/quadrature/lattice_values.h"
 
 namespace bayes {
 namespace {

@@ -32,6 +32,8 @@ struct Nodes {
   Estimate log_integral;
   /// Weights close to the true ones, under which each axis has a known distribution. May be empty.
   std::vector<double> baseline = {};
+  /// For each of the first so many axes, far fewer nodes that serve as well for a formula in that axis alone.
+  std::vector<Nodes> margins = {};
 
   [[nodiscard]] std::size_t size() const { return weights.size(); }
   [[nodiscard]] std::span<const double> coordinate(std::size_t j) const {

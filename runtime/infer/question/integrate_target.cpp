@@ -215,22 +215,28 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
   constexpr int kMostRefinements = 2;
   const bool is_listed = space->rule() == Space::Rule::Sum;
   const bool has_kinks = !is_listed && !kinks_of(g).empty();
+  const Expr on_axes = space->chart().on_axes(g);
+  const bool has_one_axis = on_axes.node().lowest == on_axes.node().highest;
+  const std::size_t axis =
+      has_one_axis ? space->position_of(on_axes.node().lowest).value() : kMostLatticeAxes;
+  const auto fewest = [&](const Nodes& nodes) -> const Nodes& {
+    return axis < nodes.margins.size() ? nodes.margins[axis] : nodes;
+  };
   Estimate best{kNaN, kInf};
   for (int refinement = 0; refinement <= kMostRefinements; ++refinement) {
     if (has_kinks && space->lattice(refinement) == nullptr) break;
-    const Cloud cloud = cloud_of(space, refinement);
-    if (!cloud.nodes) break;
+    if (space->nodes(refinement) == nullptr) break;
+    const Cloud cloud = cloud_on(space, &fewest(*space->nodes(refinement)));
     const double negligible = 1e-4 * tolerance;
-    if (has_kinks &&
-        has_kink_among(space->chart().on_axes(g), space->integrand().ids(), *cloud.nodes, negligible))
-      break;
+    if (has_kinks && has_kink_among(on_axes, space->integrand().ids(), *cloud.nodes, negligible)) break;
     Nodes::Average average = average_on(cloud, g, demand);
     Estimate& mean = average.mean;
     if (is_listed && !std::isfinite(mean.value)) return mean;
     if (mean.error == kInf || (is_listed && cloud.nodes->total_doubt() > 1e-9)) break;
     if (!std::isfinite(mean.value) || (mean.value == 0 && average.spread == 0)) break;
     if (const Lattice* lattice = g.op() == Op::Variable ? nullptr : space->lattice(refinement)) {
-      const Nodes& coarser = refinement == 0 ? lattice->coarser : space->lattice(refinement - 1)->nodes;
+      const Nodes& coarser =
+          fewest(refinement == 0 ? lattice->coarser : space->lattice(refinement - 1)->nodes);
       mean.error = std::max(
           mean.error, lattice->unsettled *
                           std::abs(coarser.average(space->values({&g, 1}, coarser)).mean.value - mean.value));
