@@ -15,74 +15,6 @@ constexpr double kGaussianStep = 0.88;
 /// Each pass shrinks every step by at least this much, so that the two have unrelated errors.
 constexpr double kLeastShrink = 0.85;
 
-/// Fewer nodes are averaged over as quickly as their margins are made.
-constexpr std::size_t kLeastForMargins = 600;
-
-/// Merges the nodes of each class that have the same index along an axis. `halves` are their runs.
-Nodes margin_of(const Lattice& lattice, std::span<const Run> halves, std::size_t j, LatticeValues& values) {
-  const Nodes& nodes = lattice.nodes;
-  const std::size_t axis = kMostLatticeAxes - lattice.slices.size() + j;
-  const int first = lattice.slices[j].first;
-  Nodes margin{Nodes::Kind::Lattice, {}, {}, {}, {}, nodes.log_integral};
-  std::vector<Run> places;
-  auto run = halves.begin();
-  for (std::size_t i = 0; const std::size_t end : nodes.class_ends) {
-    std::vector<std::array<double, 2>> totals(lattice.slices[j].masses.size());
-    for (; i < end; i += run++->count) {
-      std::array<double, 2>* own = &totals[run->index[axis] - first];
-      const std::size_t step = axis + 1 == kMostLatticeAxes ? 2 : 0;
-      if (step == 0) {
-        *own = {(*own)[0] + std::reduce(&nodes.weights[i], &nodes.weights[i] + run->count),
-                (*own)[1] + std::reduce(&nodes.doubts[i], &nodes.doubts[i] + run->count)};
-      }
-      for (std::size_t k = 0; step > 0 && k < static_cast<std::size_t>(run->count); ++k)
-        own[step * k] = {own[step * k][0] + nodes.weights[i + k], own[step * k][1] + nodes.doubts[i + k]};
-    }
-    for (std::size_t k = 0; k < totals.size(); ++k) {
-      if (totals[k][0] == 0) continue;
-      places.push_back({{}, 1});
-      places.back().index[axis] = first + static_cast<int>(k);
-      margin.weights.push_back(totals[k][0]);
-      margin.doubts.push_back(totals[k][1]);
-    }
-    margin.class_ends.push_back(places.size());
-  }
-  margin.points = values.coordinates(places, 1);
-  return margin;
-}
-
-/// Puts the nodes into their parity classes, and gives them their coordinates and margins.
-void sort_by_parity(Lattice& lattice, LatticeValues& values) {
-  const std::size_t n = lattice.slices.size();
-  Nodes& nodes = lattice.nodes;
-  std::vector<Run> halves;
-  halves.reserve(2 * lattice.pass.runs.size());
-  std::vector<double> weights(nodes.size());
-  std::vector<double> doubts(nodes.size());
-  std::size_t filled = 0;
-  for (int parities = 0; parities < 1 << n; ++parities) {
-    std::size_t start = 0;
-    for (const Run& run : lattice.pass.runs) {
-      const std::size_t own = std::exchange(start, start + run.count);
-      const int skipped = (run.index[2] ^ parities) & 1;
-      if (((run.index[0] & 1) << 2 | (run.index[1] & 1) << 1) != (parities & 6) || skipped == run.count)
-        continue;
-      halves.push_back({{run.index[0], run.index[1], run.index[2] + skipped}, (run.count - skipped + 1) / 2});
-      for (std::size_t i = own + skipped; i < start; i += 2, ++filled) {
-        weights[filled] = nodes.weights[i];
-        doubts[filled] = nodes.doubts[i];
-      }
-    }
-    nodes.class_ends.push_back(filled);
-  }
-  nodes.weights = std::move(weights);
-  nodes.doubts = std::move(doubts);
-  nodes.points = values.coordinates(halves, 2);
-  if (n == 1 || nodes.size() < kLeastForMargins) return;
-  for (std::size_t j = 0; j < (lattice.frame.sheared ? 1 : n); ++j)
-    nodes.margins.push_back(margin_of(lattice, halves, j, values));
-}
-
 /// Nodes that matter for any peak of about the frame's size.
 std::vector<Run> central_runs(std::size_t dimension) {
   constexpr int kRadius = 5;
@@ -131,30 +63,31 @@ std::vector<Run> runs_above(const Footprint& footprint, double depth) {
 }
 
 /// One pass at fixed steps.
-std::optional<Lattice> fill(const Integrand& f, const LatticeFrame& frame, double tolerance,
-                            std::size_t most_nodes, const Pass& before) {
+std::unique_ptr<Lattice> fill(const Integrand& f, const LatticeFrame& frame, double tolerance,
+                              std::size_t most_nodes, const Pass& before) {
   const std::size_t n = f.dimension();
   // Nodes are cheap in few dimensions, and moments need the tails.
   const double depth = -std::log(tolerance) + std::array{12.0, 6.0, 3.0}[n - 1];
-  LatticeValues values(f, frame);
+  LatticeValues values(frame, &f);
   auto footprint = flood(values, n, starting_runs(frame, before), depth, most_nodes);
-  if (!footprint) return std::nullopt;
-  Lattice lattice{frame, {Nodes::Kind::Lattice, {}, {}, {}, {}, {}}, {}, {}};
-  Nodes& nodes = lattice.nodes;
-  Pass& pass = lattice.pass;
+  if (!footprint) return nullptr;
+  auto lattice = std::make_unique<Lattice>();
+  lattice->frame = frame;
+  Pass& pass = lattice->pass;
   pass.steps = frame.steps;
   pass.inner_runs = runs_above(*footprint, depth);
   pass.runs = std::move(footprint->runs);
-  pass.log_integral = nodes.normalise(std::move(footprint->log_values));
+  lattice->weights = std::move(footprint->log_values);
+  pass.log_integral = normalise_logs(lattice->weights);
   // A large constant shows that large terms cancel. Their rounding is random, and mostly averages out.
   double rounding = kEpsilon * (8 + 2 * std::abs(pass.log_integral) + f.largest_constant() / 8);
   for (std::size_t j = 0; j < n; ++j) {
     pass.log_integral += std::log(frame.steps[j] * frame.factor[j * n + j]);
     rounding += kEpsilon * std::abs(frame.centre[j]) / frame.factor[j * n + j];
   }
-  if (!assess(lattice, before, rounding)) return std::nullopt;
-  nodes.log_integral = {pass.log_integral, nodes.total_doubt(), static_cast<int>(n)};
-  sort_by_parity(lattice, values);
+  if (!assess(*lattice, before, rounding)) return nullptr;
+  lattice->log_integral = {pass.log_integral, std::reduce(lattice->doubts.begin(), lattice->doubts.end()),
+                           static_cast<int>(n)};
   return lattice;
 }
 
@@ -179,18 +112,21 @@ std::optional<LatticeFrame> frame_for(const Peak& peak, bool slice_all) {
   return LatticeFrame{peak.point, *factor, std::vector(n, kGaussianStep), true};
 }
 
-std::optional<Lattice> integrate_lattice(const Integrand& f, LatticeFrame frame, double tolerance,
-                                         std::size_t most_nodes) {
+std::unique_ptr<Lattice> integrate_lattice(const Integrand& f, LatticeFrame frame, double tolerance,
+                                           std::size_t most_nodes) {
   constexpr int kMostPasses = 9;
   const double axis_tolerance = tolerance / static_cast<double>(f.dimension());
-  Pass before;
-  Nodes coarser;
+  const Pass none;
+  std::unique_ptr<Lattice> coarser;
   for (int count = 0; count < kMostPasses; ++count) {
     checkpoint();
+    const Pass& before = coarser ? coarser->pass : none;
     auto lattice = fill(f, frame, tolerance, most_nodes, before);
     if (!lattice) break;
-    Pass& pass = lattice->pass;
-    if (count == 0 && has_kink_among(f.formula(), f.ids(), lattice->nodes, 1e-3 * tolerance)) break;
+    const Pass& pass = lattice->pass;
+    if (count == 0 && !kinks_of(f.formula()).empty() &&
+        has_kink_among(f.formula(), f.ids(), lattice->nodes(), 1e-3 * tolerance))
+      break;
     lattice->coarser = std::move(coarser);
     if (count > 0 && std::reduce(pass.errors.begin(), pass.errors.end()) <= tolerance) return lattice;
     // A jump or a corner that the formula did not reveal makes the error fall only as a power of the step.
@@ -198,7 +134,7 @@ std::optional<Lattice> integrate_lattice(const Integrand& f, LatticeFrame frame,
     if (count >= 3 && line_error > 100 * tolerance &&
         line_error > 0.2 * std::reduce(before.line_errors.begin(), before.line_errors.end()))
       break;
-    auto expected_nodes = static_cast<double>(lattice->nodes.size());
+    auto expected_nodes = static_cast<double>(lattice->weights.size());
     for (std::size_t j = 0; j < f.dimension(); ++j) {
       // The log of the error goes as a power of the step, between -1 near a pole and -2 for a Gaussian.
       const double progress =
@@ -208,15 +144,15 @@ std::optional<Lattice> integrate_lattice(const Integrand& f, LatticeFrame frame,
       expected_nodes /= shrink;
     }
     if (expected_nodes > static_cast<double>(most_nodes)) break;
-    before = std::move(pass);
-    coarser = std::move(lattice->nodes);
+    coarser = std::move(lattice);
+    coarser->coarser.reset();
   }
-  return std::nullopt;
+  return nullptr;
 }
 
-std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
-                                      std::span<const double> shrinks, double tolerance,
-                                      std::size_t most_nodes) {
+std::unique_ptr<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
+                                        std::span<const double> shrinks, double tolerance,
+                                        std::size_t most_nodes) {
   LatticeFrame frame = coarse.frame;
   for (std::size_t j = 0; j < frame.steps.size(); ++j) frame.steps[j] *= shrinks[j];
   Pass before = coarse.pass;
@@ -228,13 +164,12 @@ std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice) {
   LatticeFrame frame = lattice.frame;
   frame.shift = 0.5;
   const std::size_t n = f.dimension();
-  std::vector<double> log_values;
-  LatticeValues(f, frame).evaluate(lattice.pass.runs, log_values);
-  Nodes nodes;
-  double log_integral = nodes.normalise(std::move(log_values));
+  std::vector<double> weights;
+  LatticeValues(frame, &f).evaluate(lattice.pass.runs, weights);
+  double log_integral = normalise_logs(weights);
   for (std::size_t j = 0; j < n; ++j) log_integral += std::log(frame.steps[j] * frame.factor[j * n + j]);
   const double total = std::exp(log_integral - lattice.pass.log_integral);
-  std::vector<Slices> all = slices_of(lattice.pass.runs, n, nodes.weights);
+  std::vector<Slices> all = slices_of(lattice.pass.runs, n, weights);
   for (Slices& slices : all) {
     for (double& mass : slices.masses) mass *= total;
   }

@@ -7,6 +7,8 @@
 // and the even nodes of a line, squared, measures that line's error (Trefethen and Weideman 2014, SIAM Review
 // 56).
 
+#include <memory>
+#include <mutex>
 #include <optional>
 
 #include "runtime/quadrature/flood.h"
@@ -38,36 +40,46 @@ struct Pass {
   std::vector<Run> inner_runs;
 };
 
-struct Lattice {
+class Lattice {
+ public:
   LatticeFrame frame;
-  Nodes nodes;
+  /// As in Nodes, but in the order of the pass's runs.
+  std::vector<double> weights;
+  std::vector<double> doubts;
+  Estimate log_integral;
   std::vector<Slices> slices;
   Pass pass;
-  /// The nodes of the pass before, and the share of a change since then that may still be error.
-  Nodes coarser = {};
+  /// The pass before, and the share of a change since then that may still be error.
+  std::unique_ptr<Lattice> coarser;
   double unsettled = 1;
+
+  /// For a formula in one axis, those of a class in the same slice are merged where they can be. Thread-safe.
+  [[nodiscard]] const Nodes& nodes(std::optional<std::size_t> only_axis = {}) const;
+
+ private:
+  mutable std::array<std::once_flag, kMostLatticeAxes + 1> made_;
+  mutable std::array<Nodes, kMostLatticeAxes + 1> nodes_;
 };
 
 /// Their masses alone, from weights in the order of the runs.
 std::vector<Slices> slices_of(std::span<const Run> runs, std::size_t dimension,
                               std::span<const double> weights);
 
-/// Fills in the slices, the nodes' doubts and the pass's errors, while the nodes are still in the order of
-/// the runs. False if the lattice sprawls too far for that.
+/// Fills in the slices, the doubts and the pass's errors. False if the lattice sprawls too far for that.
 bool assess(Lattice& lattice, const Pass& before, double rounding);
 
 /// A frame that fits the peak. With `slice_all`, it is sheared only if that saves much.
 std::optional<LatticeFrame> frame_for(const Peak& peak, bool slice_all);
 
-/// Shrinks the frame's steps until the error meets the tolerance. Nothing if the function turns out not to be
+/// Shrinks the frame's steps until the error meets the tolerance. Null if the function turns out not to be
 /// smooth, or if that would take more than `most_nodes`.
-std::optional<Lattice> integrate_lattice(const Integrand& f, LatticeFrame frame, double tolerance,
-                                         std::size_t most_nodes);
+std::unique_ptr<Lattice> integrate_lattice(const Integrand& f, LatticeFrame frame, double tolerance,
+                                           std::size_t most_nodes);
 
 /// One more pass, with each step multiplied by its shrink, and tails followed down to the given tolerance.
-std::optional<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
-                                      std::span<const double> shrinks, double tolerance,
-                                      std::size_t most_nodes);
+std::unique_ptr<Lattice> refine_lattice(const Integrand& f, const Lattice& coarse,
+                                        std::span<const double> shrinks, double tolerance,
+                                        std::size_t most_nodes);
 
 /// The masses of the slices half a step beyond the lattice's own, along every axis, from one shifted copy of
 /// it.

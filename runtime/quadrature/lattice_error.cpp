@@ -252,23 +252,22 @@ std::vector<Slices> slices_of(std::span<const Run> runs, std::size_t dimension,
 
 bool assess(Lattice& lattice, const Pass& before, double rounding) {
   const std::size_t n = lattice.frame.steps.size();
-  Nodes& nodes = lattice.nodes;
   Pass& pass = lattice.pass;
   const Box box(pass.runs);
   if (std::max({box.extent[0] * box.extent[1], box.extent[1] * box.extent[2],
                 box.extent[0] * box.extent[2]}) > 500'000)
     return false;
 
-  lattice.slices = slices_of(pass.runs, n, nodes.weights);
+  lattice.slices = slices_of(pass.runs, n, lattice.weights);
   const std::size_t unused = kMostLatticeAxes - n;
   std::vector<Lines> lines;
   std::array<std::vector<double>, kMostLatticeAxes> errors;
   for (std::size_t axis = unused; axis < kMostLatticeAxes; ++axis) {
-    const double error = lines.emplace_back(pass.runs, box, axis, nodes.weights).find_errors(errors[axis]);
+    const double error = lines.emplace_back(pass.runs, box, axis, lattice.weights).find_errors(errors[axis]);
     pass.line_errors.push_back(std::max(error - rounding, 0.0));
   }
   const auto changes = doubt_changes(before, lattice);
-  nodes.doubts.resize(nodes.size());
+  lattice.doubts.resize(lattice.weights.size());
   const std::vector<double> none(box.extent[kLast]);
   for (std::size_t r = 0, node = 0; r < pass.runs.size(); node += pass.runs[r++].count) {
     const Run& run = pass.runs[r];
@@ -280,11 +279,11 @@ bool assess(Lattice& lattice, const Pass& before, double rounding) {
     const std::array own = {across(0), across(1), change(kLast)};
 #pragma omp simd
     for (int i = 0; i < run.count; ++i)
-      nodes.doubts[node + i] = nodes.weights[node + i] * (shared + own[0][i] + own[1][i] + own[2][i]);
+      lattice.doubts[node + i] = lattice.weights[node + i] * (shared + own[0][i] + own[1][i] + own[2][i]);
   }
-  for (const Lines& each : lines) each.doubt_ends(nodes.doubts);
+  for (const Lines& each : lines) each.doubt_ends(lattice.doubts);
   for (double& error : pass.errors) error = std::max(error - 4 * rounding, 0.0);
-  auto doubts = slice(pass.runs, box, nodes.doubts.data());
+  auto doubts = slice(pass.runs, box, lattice.doubts.data());
   for (std::size_t j = 0; j < n; ++j) lattice.slices[j].doubts = std::move(doubts[kMostLatticeAxes - n + j]);
   return true;
 }

@@ -62,11 +62,11 @@ double LatticeFrame::log_slope(double t) {
   return std::log((grown + 1 / grown) / 2);
 }
 
-LatticeValues::LatticeValues(const Integrand& f, const LatticeFrame& frame)
+LatticeValues::LatticeValues(const LatticeFrame& frame, const Integrand* f)
     : f_(f),
       frame_(frame),
-      unused_(kMostLatticeAxes - f.dimension()),
-      separated_(unused_ == 0 && !frame.sheared ? f.separated() : nullptr) {
+      unused_(kMostLatticeAxes - frame.steps.size()),
+      separated_(f != nullptr && unused_ == 0 && !frame.sheared ? f->separated() : nullptr) {
   for (std::size_t axis = 0; axis < unused_; ++axis) tables_[axis] = {0, 1, {0}, {0}};
 }
 
@@ -82,7 +82,7 @@ LatticeValues::Table LatticeValues::table_for(std::size_t axis, int first, int l
   }
   if (separated_ == nullptr) return table;
   std::vector<double> places = table.stretched;
-  for (double& x : places) x = frame_.centre[j] + frame_.factor[j * (f_.dimension() + 1)] * x;
+  for (double& x : places) x = frame_.centre[j] + frame_.factor[j * (frame_.steps.size() + 1)] * x;
   table.parts = separated_->parts[j].run(places, table.count);
   for (std::size_t k = 0; k < table.count; ++k) table.terms[k] += table.parts[k];
   table.parts.erase(table.parts.begin(), table.parts.begin() + static_cast<std::ptrdiff_t>(table.count));
@@ -110,7 +110,7 @@ std::vector<double> LatticeValues::coordinates(std::span<const Run> runs, int st
 }
 
 std::vector<double> LatticeValues::covered_coordinates(std::span<const Run> runs, int stride) const {
-  const std::size_t n = f_.dimension();
+  const std::size_t n = frame_.steps.size();
   const auto stretched = [&](const Run& run, std::size_t axis) {
     return &tables_[axis].stretched[run.index[axis] - tables_[axis].first];
   };
@@ -153,7 +153,7 @@ void LatticeValues::evaluate_covered(std::span<const Run> runs, std::span<double
   if (separated_ != nullptr)
     separated_->rest.run(covered_parts(runs).data(), count, count, log_values.data());
   else
-    f_(covered_coordinates(runs, 1).data(), count, log_values.data());
+    (*f_)(covered_coordinates(runs, 1).data(), count, log_values.data());
   add_terms(runs, {tables_[0].terms.data(), tables_[1].terms.data(), tables_[2].terms.data()},
             {tables_[0].first, tables_[1].first, tables_[2].first}, log_values.data());
 }
@@ -174,7 +174,7 @@ void LatticeValues::evaluate(std::span<const Run> runs, std::vector<double>& log
                      std::span(log_values).subspan(value, next_value - value));
   };
   parallel_for(starts.size() - 1, batch,
-               kBatchNodes * (separated_ != nullptr ? separated_->rest.cost() + 2 : f_.cost()));
+               kBatchNodes * (separated_ != nullptr ? separated_->rest.cost() + 2 : f_->cost()));
 }
 
 }  // namespace bayes

@@ -36,7 +36,8 @@ struct Run {
 
 class LatticeValues {
  public:
-  LatticeValues(const Integrand& f, const LatticeFrame& frame);
+  /// Coordinates need no function.
+  explicit LatticeValues(const LatticeFrame& frame, const Integrand* f = nullptr);
 
   /// Appends the function's logarithm at each node, with the stretch's Jacobian.
   void evaluate(std::span<const Run> runs, std::vector<double>& log_values);
@@ -60,7 +61,7 @@ class LatticeValues {
   [[nodiscard]] std::vector<double> covered_parts(std::span<const Run> runs) const;
   void evaluate_covered(std::span<const Run> runs, std::span<double> log_values) const;
 
-  const Integrand& f_;
+  const Integrand* f_;
   const LatticeFrame& frame_;
   std::size_t unused_;
   /// Null unless the function is evaluated from its parts.

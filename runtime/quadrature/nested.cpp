@@ -248,7 +248,7 @@ Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double toler
   const std::size_t count = all.size() / width;
   nodes.points.resize(count * width);
   for (std::size_t k = 0; k < all.size(); ++k) nodes.points[k % width * count + k / width] = all[k];
-  nodes.normalise({nodes.points.end() - static_cast<std::ptrdiff_t>(count), nodes.points.end()});
+  nodes.weights = weights_from({nodes.points.end() - static_cast<std::ptrdiff_t>(count), nodes.points.end()});
   nodes.points.resize(count * f.dimension());
   for (const double weight : nodes.weights)
     nodes.doubts.push_back(weight * (nodes.log_integral.error + 2 * unlisted));

@@ -85,8 +85,7 @@ Nodes::Average Nodes::average(std::span<const double> values) const {
       spread};
 }
 
-double Nodes::normalise(std::vector<double> log_weights) {
-  weights = std::move(log_weights);
+double normalise_logs(std::span<double> weights) {
   const double top = largest(weights);
   if (top == -kInf) {
     std::fill(weights.begin(), weights.end(), 0.0);
@@ -96,12 +95,17 @@ double Nodes::normalise(std::vector<double> log_weights) {
   apply_in_place(Op::Exp, weights);
   constexpr std::size_t kBlock = 64;
   long double sum = 0;
-  for (std::size_t start = 0; start < size(); start += kBlock)
-    sum += std::reduce(&weights[start], &weights[start] + std::min(kBlock, size() - start));
+  for (std::size_t start = 0; start < weights.size(); start += kBlock)
+    sum += std::reduce(&weights[start], &weights[start] + std::min(kBlock, weights.size() - start));
   const auto total = static_cast<double>(sum);
 #pragma omp simd
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] *= 1 / total;
   return top + std::log(total);
+}
+
+std::vector<double> weights_from(std::vector<double> log_weights) {
+  normalise_logs(log_weights);
+  return log_weights;
 }
 
 BAYES_WIDE double largest(std::span<const double> values) {

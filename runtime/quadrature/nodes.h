@@ -32,8 +32,6 @@ struct Nodes {
   Estimate log_integral;
   /// Weights close to the true ones, under which each axis has a known distribution. May be empty.
   std::vector<double> baseline = {};
-  /// For each of the first so many axes, far fewer nodes that serve as well for a formula in that axis alone.
-  std::vector<Nodes> margins = {};
 
   [[nodiscard]] std::size_t size() const { return weights.size(); }
   [[nodiscard]] std::span<const double> coordinate(std::size_t j) const {
@@ -51,10 +49,11 @@ struct Nodes {
     double spread = 0;
   };
   [[nodiscard]] Average average(std::span<const double> values) const;
-
-  /// Sets the weights from their logarithms, and returns the log of their total.
-  double normalise(std::vector<double> log_weights);
 };
+
+/// Turns logarithms into weights that sum to 1, and returns the log of their total from before.
+double normalise_logs(std::span<double> weights);
+std::vector<double> weights_from(std::vector<double> log_weights);
 
 /// -inf if there are none.
 double largest(std::span<const double> values);

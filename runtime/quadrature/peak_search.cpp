@@ -16,6 +16,9 @@ namespace {
 /// A peak with less than exp(-this) of the largest one's mass is dropped.
 constexpr double kIrrelevant = 30;
 constexpr std::size_t kMostPeaks = 64;
+/// Where only a conflict with the prior hints at a second peak, the mirrors are likelier starts than
+/// scattered points.
+constexpr std::size_t kClimbsForConflict = 6;
 /// Inner integrals are dearest far from the mass. So a density that takes this many nanoseconds, and shows no
 /// sign of a second peak, is searched only to this many standard deviations.
 constexpr double kCostly = 500;
@@ -23,11 +26,16 @@ constexpr double kNearReach = 25;
 
 using Point = std::vector<double>;
 
+/// Whether a change of sign could leave a product as it was. A shape less 1 changes sign, but not
+/// symmetrically.
+bool is_signed(const Expr& x) {
+  if (x.op() == Op::Mul && x.arg(0).is_constant()) return is_signed(x.arg(1));
+  const bool is_shifted_shape = x.op() == Op::Sub && x.arg(0).op() == Op::Exp && x.arg(1).is(1);
+  return !x.is_constant() && x.bounds().lower < 0 && x.bounds().upper > 0 && !is_shifted_shape;
+}
+
 /// Mixtures, periodic terms, heavy tails and products of unknowns are what make several peaks likely.
 bool invites_many_peaks(const Integrand& f) {
-  const auto is_signed = [](const Expr& x) {
-    return !x.is_constant() && x.bounds().lower < 0 && x.bounds().upper > 0;
-  };
   return any_node(f.formula(), [&](const Expr& node) {
     const Op op = node.op();
     const bool is_location = op == Op::Square && node.arg(0).op() == Op::Sub &&
@@ -64,10 +72,14 @@ class PeakSearch {
     bool conflicts = false;
     for (std::size_t j = 0; j < n_ && !peaks_.empty(); ++j)
       conflicts = conflicts || std::abs(peaks_[0].point[j] - centre[j]) > 3 * spread[j];
-    const bool suspicious = conflicts || invites_many_peaks(f_);
+    const bool invites = invites_many_peaks(f_);
+    const bool suspicious = conflicts || invites;
     const auto climbs = static_cast<std::size_t>(suspicious ? std::clamp(4e6 / climb_cost(), 3.0, 24.0) : 1);
     const bool doubtful = peaks_.empty() || !peaks_[0].converged;
-    scatter(centre, spread, doubtful ? climbs + 4 : climbs,
+    scatter(centre, spread,
+            doubtful  ? climbs + 4
+            : invites ? climbs
+                      : std::min(climbs, kClimbsForConflict),
             suspicious || doubtful || f_.cost() < kCostly ? kInf : kNearReach);
     for (double widen = 10; peaks_.empty() && widen < 1e9; widen *= 30) {
       for (double& each : spread) each *= 30;

@@ -3,6 +3,7 @@
 
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/row_keys.h"
 
 namespace bayes {
 namespace {
@@ -16,6 +17,24 @@ struct Term {
 
 /// Beyond this, a formula that reuses its parts would be expanded at exponential cost.
 constexpr int kMostExpansions = 2000;
+
+constexpr std::size_t kMostLocations = 6;
+
+/// The rows of a formula, in sets that are alike. Empty if there are more than so many.
+std::vector<std::vector<int>> few_kinds_of_row(const Expr& x, std::size_t most) {
+  const auto keys = RowKeys::of({&x, 1});
+  std::vector<std::uint64_t> seen;
+  std::vector<std::vector<int>> kinds;
+  for (std::size_t row = 0; keys && row < x.size(); ++row) {
+    const std::uint64_t key = keys->at(row);
+    const std::size_t kind = std::ranges::find(seen, key) - seen.begin();
+    if (kind == most) return {};
+    if (kind == seen.size()) seen.push_back(key);
+    kinds.resize(seen.size());
+    kinds[kind].push_back(static_cast<int>(row));
+  }
+  return kinds;
+}
 
 class RowSum {
  public:
@@ -113,7 +132,7 @@ class RowSum {
         if (factor.size() != 1) expand(scale, weight.is(1) ? factor : weight * factor, other);
         return true;
       }
-      if (factor.size() != 1 || x.op() == Op::Weigh) return false;
+      if (factor.size() != 1 || (x.op() == Op::Weigh && !other.bounds().finite())) return false;
       expand(scale * factor, weight, other);
       return true;
     };
@@ -145,7 +164,7 @@ class RowSum {
           totals_.push_back(scale * (sum(weigh(weight, exp(x.arg(0).arg(1 - j))), groups_) * exp(*own)));
           return true;
         }
-        return false;
+        return by_few_locations(scale, weight, x.arg(0));
       case Op::Select:
         if (!x.arg(0).is_constant()) return false;
         expand(scale, select(x.arg(0), weight, 0.0), x.arg(1));
@@ -153,6 +172,28 @@ class RowSum {
         return true;
       default: return false;
     }
+  }
+
+  /// Sums exp(shape * (data - location)) where the location takes few forms, as for Weibull lifetimes in a
+  /// few groups. What is left to do for each row then depends on the shape alone.
+  bool by_few_locations(const Expr& scale, const Expr& weight, const Expr& power) {
+    if (groups_ || power.op() != Op::Mul) return false;
+    const Expr& shape = power.arg(0);
+    const Expr& gap = power.arg(1);
+    if (shape.size() != 1 || shape.is_constant() || !shape.bounds().positive() || gap.op() != Op::Sub ||
+        gap.arg(0).op() != Op::Column || !gap.arg(0).bounds().finite() || gap.arg(1).size() == 1 ||
+        !weight.bounds().positive())
+      return false;
+    const auto kinds = few_kinds_of_row(gap.arg(1), std::min(kMostLocations, rows_ / 4));
+    for (const std::vector<int>& kind : kinds) {
+      const Indices rows(kind);
+      const Expr data = gap.arg(0).rows(rows);
+      // Measured from the largest, no term overflows.
+      const double top = data.bounds().upper;
+      totals_.push_back(scale * (exp(shape * (top - gap.arg(1).row(kind[0]))) *
+                                 sum(weight.rows(rows) * exp(shape * (data - top)), kind.size())));
+    }
+    return !kinds.empty();
   }
 
   /// Sums `data - location`, or its square, about the data's mean, so that a large offset cancels first.

@@ -85,14 +85,17 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
     if (outermost) current_scope->budget.progress(static_cast<double>(i + 1) / static_cast<double>(count));
   };
   const FlagScope nested(inside_loop);
-  Clock::time_point start;
+  Clock::time_point start = threads != 1 ? Clock::now() : Clock::time_point();
   for (std::size_t i = 0; i < count; ++i) {
     if (threads != 1 && count - i > 1) {
-      // The first body often fills a cache for the others, so it does not count as typical.
-      if (i == 1) start = Clock::now();
-      if (i >= 2)
-        nanoseconds_each = std::chrono::duration<double, std::nano>(Clock::now() - start).count() /
-                           static_cast<double>(i - 1);
+      if (i > 0) {
+        const Clock::time_point now = Clock::now();
+        const double elapsed = std::chrono::duration<double, std::nano>(now - start).count();
+        // The first body often fills a cache for the others, so it counts for less.
+        nanoseconds_each =
+            i == 1 ? std::max(nanoseconds_each, elapsed / 4) : elapsed / static_cast<double>(i - 1);
+        if (i == 1) start = now;
+      }
       if (current_scope->crew.can_share(threads, nanoseconds_each * static_cast<double>(count - i),
                                         nanoseconds_each))
         return share(i, count, body, report);

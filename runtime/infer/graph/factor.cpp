@@ -5,6 +5,7 @@
 
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/row_keys.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
 
@@ -122,24 +123,15 @@ std::size_t merge_equal_rows(Factor::Source& source, std::size_t rows) {
   constexpr std::size_t kFewestRows = 8;
   constexpr std::size_t kTrialRows = 4096;
   if (rows < kFewestRows || source.weight.size() != 1) return rows;
-  std::vector<Expr> leaves;
-  bool has_grouped_sum = false;
-  for_each_formula(source, [&](const Expr& formula) {
-    visit(formula, [&](const Expr& node) {
-      has_grouped_sum = has_grouped_sum || (node.op() == Op::Sum && node.size() > 1);
-      if (node.size() > 1 && node.args().empty()) leaves.push_back(node);
-      return node.size() > 1;
-    });
-  });
-  if (has_grouped_sum) return rows;
+  std::vector<Expr> formulas;
+  for_each_formula(source, [&](const Expr& formula) { formulas.push_back(formula); });
+  const auto keys = RowKeys::of(formulas);
+  if (!keys) return rows;
   std::unordered_map<std::uint64_t, std::size_t> seen;
   std::vector<int> firsts;
   std::vector<double> counts;
   for (std::size_t row = 0; row < rows; ++row) {
-    std::uint64_t key = 0;
-    for (const Expr& leaf : leaves)
-      key = mix(key, leaf.is_constant() ? bits(leaf.value(row)) : leaf.ids()[row]);
-    const auto [entry, fresh] = seen.try_emplace(key, firsts.size());
+    const auto [entry, fresh] = seen.try_emplace(keys->at(row), firsts.size());
     if (fresh) {
       firsts.push_back(static_cast<int>(row));
       counts.push_back(0);

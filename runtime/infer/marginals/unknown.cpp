@@ -43,7 +43,7 @@ MarginalPtr from_slices(const Space& space, const Lattice& lattice, std::size_t 
   const Slices& own = lattice.slices[axis];
   return profile_marginal(std::move(profile), space.chart().scales[axis].value(),
                           std::max({own.doubts.front(), own.doubts.back(), lost}),
-                          lattice.nodes.log_integral.dimension);
+                          lattice.log_integral.dimension);
 }
 
 struct Attempt {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/work/arena.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -305,7 +306,8 @@ struct GaussianSystem::Assembly {
 
   /// a' Q^-1 b from the factor.
   [[nodiscard]] double solve(const Solution& solution, const Form& a, const Form& b) const {
-    std::vector<std::array<double, 2>> y(n + 1);
+    Arena arena;
+    std::pmr::vector<std::array<double, 2>> y(n + 1, &arena);
     for (std::size_t k = 0; k < a.unknowns.size(); ++k) y[place_of[a.unknowns[k]]][0] += a.coefficients[k];
     for (std::size_t k = 0; k < b.unknowns.size(); ++k) y[place_of[b.unknowns[k]]][1] += b.coefficients[k];
     double total = 0;
@@ -375,7 +377,9 @@ std::shared_ptr<const GaussianSystem::Solution> GaussianSystem::solution(
   for (const double x : point) key = mix(key, bits(x));
   {
     const std::lock_guard lock(lock_);
-    if (const auto found = solutions_.find(key); found != solutions_.end()) return found->second;
+    // None is ever dropped, so threads need not contend for its count of owners.
+    if (const auto found = solutions_.find(key); found != solutions_.end())
+      return {std::shared_ptr<const Solution>(), found->second.get()};
   }
   auto solved = std::make_shared<Solution>(assembly_->factorise(point));
   if (!assembly_->keeps_factor()) {

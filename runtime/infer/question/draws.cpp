@@ -106,7 +106,7 @@ class Drawer {
   Cloud finish(int dimension) {
     auto nodes = std::make_shared<Nodes>();
     nodes->kind = Nodes::Kind::Scrambled;
-    nodes->normalise(std::move(log_weights_));
+    nodes->weights = weights_from(std::move(log_weights_));
     nodes->log_integral.dimension = dimension;
     for (std::size_t scramble = 1; scramble <= kScrambles; ++scramble)
       nodes->class_ends.push_back(scramble * columns_.size / kScrambles);

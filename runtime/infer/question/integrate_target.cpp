@@ -217,16 +217,14 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
   const bool has_kinks = !is_listed && !kinks_of(g).empty();
   const Expr on_axes = space->chart().on_axes(g);
   const bool has_one_axis = on_axes.node().lowest == on_axes.node().highest;
-  const std::size_t axis =
-      has_one_axis ? space->position_of(on_axes.node().lowest).value() : kMostLatticeAxes;
-  const auto fewest = [&](const Nodes& nodes) -> const Nodes& {
-    return axis < nodes.margins.size() ? nodes.margins[axis] : nodes;
-  };
+  const auto axis = has_one_axis ? space->position_of(on_axes.node().lowest) : std::nullopt;
   Estimate best{kNaN, kInf};
   for (int refinement = 0; refinement <= kMostRefinements; ++refinement) {
-    if (has_kinks && space->lattice(refinement) == nullptr) break;
-    if (space->nodes(refinement) == nullptr) break;
-    const Cloud cloud = cloud_on(space, &fewest(*space->nodes(refinement)));
+    const Lattice* lattice = space->lattice(refinement);
+    if (has_kinks && lattice == nullptr) break;
+    const Cloud cloud =
+        lattice != nullptr ? cloud_on(space, &lattice->nodes(axis)) : cloud_of(space, refinement);
+    if (!cloud.nodes) break;
     const double negligible = 1e-4 * tolerance;
     if (has_kinks && has_kink_among(on_axes, space->integrand().ids(), *cloud.nodes, negligible)) break;
     Nodes::Average average = average_on(cloud, g, demand);
@@ -234,9 +232,9 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     if (is_listed && !std::isfinite(mean.value)) return mean;
     if (mean.error == kInf || (is_listed && cloud.nodes->total_doubt() > 1e-9)) break;
     if (!std::isfinite(mean.value) || (mean.value == 0 && average.spread == 0)) break;
-    if (const Lattice* lattice = g.op() == Op::Variable ? nullptr : space->lattice(refinement)) {
+    if (lattice != nullptr && g.op() != Op::Variable) {
       const Nodes& coarser =
-          fewest(refinement == 0 ? lattice->coarser : space->lattice(refinement - 1)->nodes);
+          (refinement == 0 ? lattice->coarser.get() : space->lattice(refinement - 1))->nodes(axis);
       mean.error = std::max(
           mean.error, lattice->unsettled *
                           std::abs(coarser.average(space->values({&g, 1}, coarser)).mean.value - mean.value));

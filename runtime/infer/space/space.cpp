@@ -110,9 +110,9 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
     if (peaks_[0].converged) static_cast<void>(tune(tuners));
     noise_ = noise_of(chart_.log_density);
     if (peaks_[0].converged && try_lattice(peaks_[0]) &&
-        agrees(lattices_[0]->nodes.log_integral, *problem_.known)) {
+        agrees(lattices_[0]->log_integral, *problem_.known)) {
       rule_ = Rule::Lattice;
-      log_integral_ = lattices_[0]->nodes.log_integral;
+      log_integral_ = lattices_[0]->log_integral;
       return true;
     }
     lattices_.clear();
@@ -148,7 +148,7 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
         peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
   } else if (dimension_ > 1 && !peaks_.empty() && peaks_[0].converged && try_lattice(peaks_[0])) {
     rule_ = Rule::Lattice;
-    log_integral_ = lattices_[0]->nodes.log_integral;
+    log_integral_ = lattices_[0]->log_integral;
   } else {
     integrate_adaptively();
   }
@@ -170,17 +170,17 @@ bool Space::try_lattice(const Peak& peak) const {
   };
   if (std::any_of(peaks_.begin(), peaks_.end(), is_remote)) return false;
   const auto frame = frame_for(peak, !problem_.known);
-  auto found =
-      frame ? integrate_lattice(*integrand_, *frame, lattice_tolerance(), most_nodes()) : std::nullopt;
+  auto found = frame ? integrate_lattice(*integrand_, *frame, lattice_tolerance(), most_nodes()) : nullptr;
   const auto is_missed = [&](const Peak& other) {
     return !covers(*found, other) &&
-           laplace_log_mass(other) > found->nodes.log_integral.value + std::log(1e-4 * lattice_tolerance());
+           laplace_log_mass(other) > found->log_integral.value + std::log(1e-4 * lattice_tolerance());
   };
   // A cliff that cuts off much is left to the adaptive rule, which can tell a divergence.
-  if (found && found->nodes.log_integral.error > 1e-3) found.reset();
+  if (found && found->log_integral.error > 1e-3) found.reset();
   if (found && std::any_of(peaks_.begin(), peaks_.end(), is_missed)) found.reset();
-  if (found) lattices_.push_back(std::make_unique<Lattice>(std::move(*found)));
-  return found.has_value();
+  if (!found) return false;
+  lattices_.push_back(std::move(found));
+  return true;
 }
 
 void Space::integrate_adaptively() {
@@ -297,7 +297,7 @@ const Lattice* Space::lattice(int refinement) const {
   const std::lock_guard lock(lock_);
   if (rule_ == Rule::Line && lattices_.empty() && !lattices_exhausted_) {
     const bool fits =
-        !peaks_.empty() && try_lattice(peaks_[0]) && agrees(lattices_[0]->nodes.log_integral, log_integral_);
+        !peaks_.empty() && try_lattice(peaks_[0]) && agrees(lattices_[0]->log_integral, log_integral_);
     if (!fits) lattices_.clear();
     lattices_exhausted_ = !fits;
   }
@@ -306,8 +306,8 @@ const Lattice* Space::lattice(int refinement) const {
     auto finer = refine_lattice(*integrand_, *lattices_.back(),
                                 std::vector(dimension_, std::array{0.4, 0.7, 0.8}[dimension_ - 1]), sharper,
                                 most_nodes());
-    if (finer) lattices_.push_back(std::make_unique<Lattice>(std::move(*finer)));
-    lattices_exhausted_ = !finer || lattices_.size() > kMostLatticeRefinements;
+    lattices_exhausted_ = !finer || lattices_.size() >= kMostLatticeRefinements;
+    if (finer) lattices_.push_back(std::move(finer));
   }
   return refinement < static_cast<int>(lattices_.size()) ? lattices_[refinement].get() : nullptr;
 }
@@ -321,8 +321,8 @@ const Nodes* Space::nodes_along(const Shrinkings& shrinkings) const {
     shrunk_lattices_[shrinkings] =
         refine_lattice(*integrand_, *lattices_[0], shrinks, 0.1 * lattice_tolerance(), most_nodes());
   }
-  const std::optional<Lattice>& found = shrunk_lattices_[shrinkings];
-  return found ? &found->nodes : nullptr;
+  const std::unique_ptr<Lattice>& found = shrunk_lattices_[shrinkings];
+  return found ? &found->nodes() : nullptr;
 }
 
 const std::vector<Slices>& Space::midway_slices(int refinement) const {
@@ -340,7 +340,7 @@ const Nodes* Space::nodes(int refinement) const {
                : nullptr;
   }
   const std::lock_guard lock(lock_);
-  if (lattice(0) != nullptr) return lattice(refinement) != nullptr ? &lattice(refinement)->nodes : nullptr;
+  if (lattice(0) != nullptr) return lattice(refinement) != nullptr ? &lattice(refinement)->nodes() : nullptr;
   if (refinement > 0) return nullptr;
   if (!adaptive_nodes_) adaptive_nodes_ = nested_nodes(*integrand_, peaks_, nested_tolerance());
   if (adaptive_nodes_->size() == 0) throw lost_mass();

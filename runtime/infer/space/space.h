@@ -108,7 +108,7 @@ class Space {
   mutable std::recursive_mutex lock_;
   mutable std::vector<std::unique_ptr<Lattice>> lattices_;
   mutable bool lattices_exhausted_ = false;
-  mutable std::map<Shrinkings, std::optional<Lattice>> shrunk_lattices_;
+  mutable std::map<Shrinkings, std::unique_ptr<Lattice>> shrunk_lattices_;
   mutable std::map<int, std::vector<Slices>> midway_slices_;
   mutable std::optional<Nodes> adaptive_nodes_;
   mutable std::unique_ptr<Cubature> cubature_;

@@ -33,12 +33,6 @@ ProposalMixture mixture_around(std::span<const Peak> peaks, std::size_t dimensio
   return std::move(*mixture);
 }
 
-std::vector<double> weights_from(const std::vector<double>& log_weights) {
-  Nodes nodes;
-  nodes.normalise(log_weights);
-  return std::move(nodes.weights);
-}
-
 double efficiency_of(std::span<const double> weights) {
   return effective_size(weights) / static_cast<double>(weights.size());
 }
@@ -239,12 +233,11 @@ const Nodes& Cubature::nodes(int level) const {
     total = std::reduce(nodes.baseline.begin(), nodes.baseline.end());
     for (double& weight : nodes.baseline) weight /= total;
   }
-  std::vector<double> log_weights;
-  log_weights.reserve(size_at(level));
-  append(log_weights, [](const Batch& batch) { return batch.log_weights.data(); });
+  nodes.weights.reserve(size_at(level));
+  append(nodes.weights, [](const Batch& batch) { return batch.log_weights.data(); });
   for (std::size_t scramble = 1; scramble <= kScrambles; ++scramble)
     nodes.class_ends.push_back(scramble * size_at(level) / kScrambles);
-  const double log_total = nodes.normalise(std::move(log_weights));
+  const double log_total = normalise_logs(nodes.weights);
   nodes.log_integral = {log_total - std::log(total), scramble_error(nodes),
                         std::max(static_cast<int>(f_.dimension()), 4)};
   return levels_.emplace(level, std::move(nodes)).first->second;

@@ -26,13 +26,13 @@ std::vector<double> log_totals(const std::vector<std::vector<double>>& log_parts
 
 /// Flattens weights that are too uneven to fit to, by the largest power that leaves enough effective points.
 std::vector<double> tempered(std::vector<double> log_weights, double wanted) {
-  Nodes scratch;
+  std::vector<double> weights;
   for (int attempt = 0; attempt < 30; ++attempt) {
-    scratch.normalise(log_weights);
-    if (effective_size(scratch.weights) >= wanted) break;
+    weights = weights_from(log_weights);
+    if (effective_size(weights) >= wanted) break;
     for (double& log_weight : log_weights) log_weight *= 0.75;
   }
-  return scratch.weights;
+  return weights;
 }
 
 }  // namespace

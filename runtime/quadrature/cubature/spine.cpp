@@ -36,9 +36,7 @@ std::vector<double> quantiles_of(std::span<const CrossSection> sections, std::sp
       log_masses.push_back(std::min(height, ceiling) + std::log(width));
     }
   }
-  Nodes grid;
-  grid.normalise(std::move(log_masses));
-  const std::vector<double> scores = normal_scores(grid.weights);
+  const std::vector<double> scores = normal_scores(weights_from(std::move(log_masses)));
   std::vector<double> quantiles;
   for (std::size_t edge = 0; edge <= kCells; ++edge) {
     const double score = score_of_edge(edge);

@@ -72,7 +72,7 @@ TEST_CASE("a lattice integrates skewed peaks in one to three dimensions") {
         f, frame_for(find_peaks(f, std::vector<double>(f.dimension())).at(0), false).value(), 1e-7,
         2'000'000);
     REQUIRE(lattice);
-    known.check(lattice->nodes, 1e-6);
+    known.check(lattice->nodes(), 1e-6);
   }
 }
 
@@ -80,8 +80,7 @@ TEST_CASE("a lattice gives up at a corner, or owns to its error") {
   const Integrand f(-abs(real(0) - 0.3) - square(real(0) - 0.3), real_axes(1));
   const auto lattice = integrate_lattice(f, frame_for({{0.2}, 0, {0.3}, true}, false).value(), 1e-7, 20'000);
   const double truth = 0.25 + std::log(std::sqrt(pi) * std::erfc(0.5));
-  CHECK(
-      (!lattice || std::abs(lattice->nodes.log_integral.value - truth) <= lattice->nodes.log_integral.error));
+  CHECK((!lattice || std::abs(lattice->log_integral.value - truth) <= lattice->log_integral.error));
 }
 
 TEST_CASE("nested lines integrate skewed peaks") {
