@@ -85,12 +85,11 @@ std::optional<LogInterpolant> LogInterpolant::of_density(const LineFunction& f, 
 }
 
 std::vector<double> LogInterpolant::wanted_knots(double tolerance) const {
-  std::vector<double> middles;
   std::vector<double> errors;
   for (std::size_t k = 0; k < forms_.size(); ++k) {
     const Knot& left = knots_[k];
     const Knot& right = knots_[k + 1];
-    const auto [log_value, error] = forms_[k].at(middles.emplace_back((left.x + right.x) / 2));
+    const auto [log_value, error] = forms_[k].at((left.x + right.x) / 2);
     const double mass =
         spread_ * (right.x - left.x) * std::exp(std::max({left.log_value, log_value, right.log_value}));
     const double doubt = std::min(left.doubt, right.doubt);
@@ -102,7 +101,10 @@ std::vector<double> LogInterpolant::wanted_knots(double tolerance) const {
   if (std::reduce(errors.begin(), errors.end()) <= tolerance) return {};
   std::vector<double> wanted;
   for (std::size_t k = 0; k < errors.size(); ++k) {
-    if (!(errors[k] < tolerance / static_cast<double>(2 * errors.size()))) wanted.push_back(middles[k]);
+    const double excess = errors[k] / tolerance * static_cast<double>(2 * errors.size());
+    const int parts = excess < 1 ? 1 : excess < 1000 ? 2 : 3;
+    for (int part = 1; part < parts; ++part)
+      wanted.push_back(std::lerp(knots_[k].x, knots_[k + 1].x, static_cast<double>(part) / parts));
   }
   return wanted;
 }

@@ -30,7 +30,9 @@ using Point = std::vector<double>;
 /// symmetrically.
 bool is_signed(const Expr& x) {
   if (x.op() == Op::Mul && x.arg(0).is_constant()) return is_signed(x.arg(1));
-  const bool is_shifted_shape = x.op() == Op::Sub && x.arg(0).op() == Op::Exp && x.arg(1).is(1);
+  if (x.op() == Op::Mul && x.arg(1).is_constant()) return is_signed(x.arg(0));
+  const bool is_shifted_shape = x.op() == Op::Sub && ((x.arg(0).op() == Op::Exp && x.arg(1).is(1)) ||
+                                                      (x.arg(0).is(1) && x.arg(1).op() == Op::Exp));
   return !x.is_constant() && x.bounds().lower < 0 && x.bounds().upper > 0 && !is_shifted_shape;
 }
 

@@ -26,13 +26,20 @@ class LogIntegral : public Function {
   explicit LogIntegral(SystemPtr system) : system_(std::move(system)) {}
   [[nodiscard]] double cost() const override { return system_->cost(); }
   [[nodiscard]] Estimate at(std::span<const double> args) const override {
-    const auto integral = system_->integral(args);
+    return log_of(system_->integral(args));
+  }
+  void evaluate(std::span<const double* const> args, std::span<double> out) const override {
+    std::ranges::transform(system_->integrals(args, out.size()), out.begin(),
+                           [](const GaussianSystem::Integral& integral) { return log_of(integral).value; });
+  }
+
+ private:
+  static Estimate log_of(const GaussianSystem::Integral& integral) {
     const Estimate result = Estimate{-0.5} * (integral.misfit + integral.log_determinant);
     // Far out, rounding could fake a peak.
     return result.error < 0.01 * (1 + std::abs(result.value)) ? result : Estimate{kNaN};
   }
 
- private:
   SystemPtr system_;
 };
 

@@ -216,33 +216,53 @@ struct GaussianSystem::Assembly {
   /// A matrix and a factorisation that has analysed its pattern.
   template <class Real>
   struct Workspace {
-    explicit Workspace(const Sparse& pattern) : matrix(pattern.cast<Real>()) {
+    explicit Workspace(const Sparse& pattern) : matrix(pattern.cast<Real>()), means(pattern.rows(), 1) {
       factorisation.analyzePattern(matrix);
     }
     Eigen::SparseMatrix<Real> matrix;
     Factorisation<Real> factorisation;
+    std::vector<Real> means;
   };
 
-  [[nodiscard]] Solution factorise(std::span<const double> point) const {
+  /// One point's share of what the tape wrote for several.
+  struct Outputs {
+    const double* first;
+    std::size_t stride;
+    double operator[](std::size_t row) const { return first[row * stride]; }
+  };
+
+  /// Solves at each point in turn, and shows each solution to `take`.
+  template <class Take>
+  void factorise_each(std::span<const double> points, std::size_t count, const Take& take) const {
+    const std::vector<double> outputs = tape.value().run(points, count);
     std::unique_lock lock(spare_lock);
     if (spare.empty()) spare.push_back(std::make_unique<Workspace<double>>(pattern));
     std::unique_ptr<Workspace<double>> workspace = std::move(spare.back());
     spare.pop_back();
     lock.unlock();
-    Solution solution = factorise(point, *workspace);
+    Solution solution;
+    for (std::size_t i = 0; i < count; ++i) {
+      factorise({outputs.data() + i, count}, *workspace, solution);
+      // Groups that differ by far more than their own errors leave a small difference of large numbers.
+      const Estimate& misfit = solution.integral.misfit;
+      if (misfit.error > 1e-9 + 1e-13 * std::abs(misfit.value)) {
+        Workspace<long double> wide(pattern);
+        factorise({outputs.data() + i, count}, wide, solution);
+      }
+      take(solution);
+    }
     lock.lock();
     spare.push_back(std::move(workspace));
-    lock.unlock();
-    // Groups that differ by far more than their own errors leave a small difference of large numbers.
-    const Estimate& misfit = solution.integral.misfit;
-    if (!(misfit.error > 1e-9 + 1e-13 * std::abs(misfit.value))) return solution;
-    Workspace<long double> wide(pattern);
-    return factorise(point, wide);
+  }
+
+  [[nodiscard]] Solution factorise(std::span<const double> point) const {
+    Solution found;
+    factorise_each(point, 1, [&](Solution& solution) { found = std::move(solution); });
+    return found;
   }
 
   template <class Real>
-  void fill(std::span<const double> point, Eigen::SparseMatrix<Real>& result) const {
-    const std::vector<double> outputs = tape.value().run(point, 1);
+  void fill(Outputs outputs, Eigen::SparseMatrix<Real>& result) const {
     result.coeffs().setZero();
     Real* sums = result.valuePtr();
     for (const Product& product : products) {
@@ -260,10 +280,10 @@ struct GaussianSystem::Assembly {
 
   /// With `below` holding the factor's entries.
   template <class Real>
-  [[nodiscard]] Solution factorise(std::span<const double> point, Workspace<Real>& workspace) const {
+  void factorise(Outputs outputs, Workspace<Real>& workspace, Solution& solution) const {
     constexpr auto kRounding = static_cast<double>(std::numeric_limits<Real>::epsilon());
     Eigen::SparseMatrix<Real>& bordered = workspace.matrix;
-    fill(point, bordered);
+    fill(outputs, bordered);
     const auto diagonal = [&](int j) -> Real& {
       return bordered.valuePtr()[bordered.outerIndexPtr()[j + 1] - 1];
     };
@@ -272,15 +292,18 @@ struct GaussianSystem::Assembly {
     const double lift = at_zero > 0 ? at_zero : 1;
     diagonal(n) += lift;
     workspace.factorisation.factorize(bordered);
-    Solution solution{
-        {{kNaN}, {kNaN}, at_zero},           0, 0, std::vector(n + 1, kNaN), std::vector(n + 1, kNaN),
-        std::vector(shape.nonZeros(), kNaN), {}};
-    if (workspace.factorisation.info() != Eigen::Success) return solution;
+    if (workspace.factorisation.info() != Eigen::Success) {
+      const std::vector undefined(n + 1, kNaN);
+      solution = {{{kNaN}, {kNaN}, at_zero},           0, 0, undefined, undefined,
+                  std::vector(shape.nonZeros(), kNaN), {}};
+      return;
+    }
     const Eigen::SparseMatrix<Real>& lower = workspace.factorisation.matrixL().nestedExpression();
     const Eigen::VectorX<Real> pivots = workspace.factorisation.vectorD();
     solution.pivots.assign(pivots.begin(), pivots.end());
     solution.below.assign(lower.valuePtr(), lower.valuePtr() + lower.nonZeros());
-    std::vector<Real> means(n + 1, 1);
+    std::vector<Real>& means = workspace.means;
+    solution.rounding = 0;
     double log_determinant = 0;
     double growth = 0;
     double magnitude = at_zero;
@@ -301,7 +324,6 @@ struct GaussianSystem::Assembly {
     solution.integral = {{misfit, 4 * std::max(kRounding * magnitude, kEpsilon * misfit)},
                          {log_determinant, 4 * (kRounding * growth + kEpsilon * std::abs(log_determinant))},
                          at_zero};
-    return solution;
   }
 
   /// a' Q^-1 b from the factor.
@@ -369,6 +391,21 @@ double GaussianSystem::cost() const { return assembly_->cost; }
 
 GaussianSystem::Integral GaussianSystem::integral(std::span<const double> point) const {
   return assembly_->factorise(point).integral;
+}
+
+std::vector<GaussianSystem::Integral> GaussianSystem::integrals(std::span<const double* const> inputs,
+                                                                std::size_t count) const {
+  constexpr std::size_t kMostOutputs = 1 << 16;
+  const std::size_t batch = kMostOutputs / (assembly_->tape.value().output_rows() + 1) + 1;
+  std::vector<Integral> found;
+  for (std::size_t first = 0; first < count; first += batch) {
+    const std::size_t size = std::min(batch, count - first);
+    std::vector<double> points;
+    for (const double* values : inputs) points.insert(points.end(), values + first, values + first + size);
+    assembly_->factorise_each(points, size,
+                              [&](const Solution& solution) { found.push_back(solution.integral); });
+  }
+  return found;
 }
 
 std::shared_ptr<const GaussianSystem::Solution> GaussianSystem::solution(

@@ -41,6 +41,9 @@ class GaussianSystem {
     double misfit_at_zero = 0;
   };
   [[nodiscard]] Integral integral(std::span<const double> point) const;
+  /// At so many points, given each input's values.
+  [[nodiscard]] std::vector<Integral> integrals(std::span<const double* const> inputs,
+                                                std::size_t count) const;
 
   /// The sum of coefficients times unknowns.
   struct Form {

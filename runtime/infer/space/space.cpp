@@ -83,7 +83,10 @@ double Space::lattice_tolerance() const {
 }
 
 double Space::nested_tolerance() const {
-  const double share = dimension_ <= 1 ? 1e-5 : dimension_ == 2 ? 5e-3 : 2e-2;
+  constexpr double kCostly = 400;
+  const double share = dimension_ <= 1   ? (dimension_ == 1 && integrand_->cost() > kCostly ? 1e-3 : 1e-5)
+                       : dimension_ == 2 ? 5e-3
+                                         : 2e-2;
   return std::clamp(share * accuracy_.tolerance(std::min(dimension_, kMostLatticeAxes)), 1e-14, 1e-5);
 }
 

@@ -15,7 +15,9 @@ namespace {
 constexpr std::size_t kBlock = Tilt::kBlock;
 using Term = std::array<std::size_t, 3>;
 // Left to itself, the compiler runs these loops across the terms, which takes gathers.
-constexpr std::size_t kLanes = 8;
+constexpr std::size_t kLanes = 4;
+/// So many totals stay in registers.
+constexpr std::size_t kHeld = 8;
 constexpr std::size_t kVectors = kBlock / kLanes;
 using Lanes = double __attribute__((vector_size(kLanes * sizeof(double))));
 
@@ -65,14 +67,20 @@ BAYES_WIDE void fill_rows(const double* normals, std::size_t stride, std::vector
 
 BAYES_WIDE Row combination(const std::vector<Row>& rows, std::span<const Term> terms,
                            const double* coefficients) {
-  Row total{};
-  for (const auto& [a, b, c] : terms) {
-    const double coefficient = *coefficients++;
+  Row row;
+  for (std::size_t first = 0; first < kVectors; first += kHeld) {
+    Lanes totals[kHeld] = {};
+    for (const double* coefficient = coefficients; const auto& [a, b, c] : terms) {
+      const double factor = *coefficient++;
 #pragma GCC unroll 8
-    for (std::size_t v = 0; v < kVectors; ++v)
-      total.lanes[v] += coefficient * rows[a].lanes[v] * (rows[b].lanes[v] * rows[c].lanes[v]);
+      for (std::size_t v = 0; v < kHeld; ++v)
+        totals[v] +=
+            factor * rows[a].lanes[first + v] * (rows[b].lanes[first + v] * rows[c].lanes[first + v]);
+    }
+#pragma GCC unroll 8
+    for (std::size_t v = 0; v < kHeld; ++v) row.lanes[first + v] = totals[v];
   }
-  return total;
+  return row;
 }
 
 BAYES_WIDE void add_projections(const std::vector<Row>& rows, std::span<const Term> terms, const Row& values,
@@ -80,7 +88,7 @@ BAYES_WIDE void add_projections(const std::vector<Row>& rows, std::span<const Te
   for (std::size_t t = 0; t < terms.size(); ++t) {
     const auto [a, b, c] = terms[t];
     Lanes total{};
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (std::size_t v = 0; v < kVectors; ++v)
       total += values.lanes[v] * rows[a].lanes[v] * (rows[b].lanes[v] * rows[c].lanes[v]);
     totals[t / kVectors].lanes[t % kVectors] += total;
