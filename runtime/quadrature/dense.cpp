@@ -23,10 +23,14 @@ Matrix stored(const Eigen::MatrixXd& matrix) {
 }  // namespace
 
 std::optional<Matrix> cholesky(const Matrix& symmetric, std::size_t n) {
-  const Eigen::LLT<Eigen::MatrixXd> factor(transposed(symmetric, n));
-  const Eigen::MatrixXd lower = factor.matrixL();
-  if (factor.info() != Eigen::Success || !lower.allFinite()) return std::nullopt;
-  return stored(lower);
+  const auto size = static_cast<Eigen::Index>(n);
+  Matrix lower = symmetric;
+  // In place, by columns, where the upper triangle is the lower one by rows.
+  Eigen::Map<Eigen::MatrixXd> storage(lower.data(), size, size);
+  const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>, Eigen::Upper> factor(storage);
+  storage.triangularView<Eigen::StrictlyLower>().setZero();
+  if (factor.info() != Eigen::Success || !storage.allFinite()) return std::nullopt;
+  return lower;
 }
 
 Eigensystem eigensystem(const Matrix& symmetric, std::size_t n) {

@@ -101,10 +101,8 @@ std::vector<double> LogInterpolant::wanted_knots(double tolerance) const {
   if (std::reduce(errors.begin(), errors.end()) <= tolerance) return {};
   std::vector<double> wanted;
   for (std::size_t k = 0; k < errors.size(); ++k) {
-    const double excess = errors[k] / tolerance * static_cast<double>(2 * errors.size());
-    const int parts = excess < 1 ? 1 : excess < 1000 ? 2 : 3;
-    for (int part = 1; part < parts; ++part)
-      wanted.push_back(std::lerp(knots_[k].x, knots_[k + 1].x, static_cast<double>(part) / parts));
+    if (!(errors[k] < tolerance / static_cast<double>(2 * errors.size())))
+      wanted.push_back((knots_[k].x + knots_[k + 1].x) / 2);
   }
   return wanted;
 }

@@ -46,7 +46,7 @@ class LogInterpolant {
   /// The logarithm and the relative error.
   [[nodiscard]] std::pair<double, double> at(double x) const;
   [[nodiscard]] Form form_after(std::size_t knot) const;
-  /// Places inside the gaps that keep the error above the tolerance.
+  /// The middles of the gaps that keep the error above the tolerance.
   [[nodiscard]] std::vector<double> wanted_knots(double tolerance) const;
 
   std::vector<Knot> knots_;

@@ -131,6 +131,8 @@ class Nest {
     };
     for (const Peak& peak : peaks_.first(std::min(peaks_.size(), kMostHints))) {
       const double sd = std::sqrt(peak.covariance[level * f_.dimension() + level]);
+      // A climb that ran down a funnel's neck marks no mass.
+      if (!peak.converged && peaks_[0].converged && sd < 4 * kEpsilon * axis.spread) continue;
       if (hints_[level].empty() || peaks_.size() > 1) add_around(peak.point[level], sd, sd);
     }
     for (const Summit& hint : hints_[level]) add_around(hint.x, hint.left_width, hint.right_width);

@@ -10,19 +10,19 @@
 namespace bayes {
 namespace {
 
-/// Bending the axes around a bound costs accuracy, so it is done only for a bound that the mass may reach. It
-/// must be nearer still if the bend would put a corner in the middle of the mass.
-bool is_within_reach(const Expr& condition, const Window& bent, std::span<const Unknown> unknowns) {
+/// Bending the axes around a bound costs accuracy, so it is done only for a bound that the mass may reach.
+bool is_within_reach(const Expr& condition, std::span<const Unknown> unknowns) {
+  const std::vector<double> holds = values_around(condition, unknowns, 10);
+  return std::any_of(holds.begin(), holds.end(), [](double truth) { return truth != 1; });
+}
+
+bool has_central_corner(const Window& window, std::span<const Unknown> unknowns) {
   const auto is_central = [&](const Expr& kink) {
     const auto [least, most] = std::ranges::minmax(values_around(kink, unknowns, 4));
     return least < 0 && most > 0;
   };
-  const auto may_fail = [&](double reach) {
-    return std::ranges::any_of(values_around(condition, unknowns, reach),
-                               [](double truth) { return truth != 1; });
-  };
-  return may_fail(10) && (may_fail(4) || (std::ranges::none_of(kinks_of(bent.lower), is_central) &&
-                                          std::ranges::none_of(kinks_of(bent.upper), is_central)));
+  return std::ranges::any_of(kinks_of(window.lower), is_central) ||
+         std::ranges::any_of(kinks_of(window.upper), is_central);
 }
 
 bool is_usable(const Expr& bound) { return bound.is_constant() || bound.bounds().finite(); }
@@ -35,7 +35,8 @@ bool uses_only(std::span<const Expr> formulas, std::span<const Axis> axes) {
 }
 
 /// Each unknown's bounds, from the innermost outwards. The conditions that become none stay in the list.
-std::vector<Window> absorb(std::span<const Unknown> unknowns, std::vector<Expr>& conditions) {
+std::vector<Window> absorb(std::span<const Unknown> unknowns, std::vector<Expr>& conditions,
+                           const std::function<bool(const Window&)>& may_bend) {
   std::vector<Window> windows(unknowns.size());
   std::vector<Expr> kept;
   for (std::size_t j = unknowns.size(); j-- > 0;) {
@@ -52,7 +53,7 @@ std::vector<Window> absorb(std::span<const Unknown> unknowns, std::vector<Expr>&
       if (solved) narrowed.intersect(*solved);
       const bool fixed = solved && solved->lower.is_constant() && solved->upper.is_constant();
       if (fixed || (solved && !unknown.discrete() && is_usable(narrowed.lower) && is_usable(narrowed.upper) &&
-                    is_within_reach(condition, narrowed, unknowns))) {
+                    is_within_reach(condition, unknowns) && may_bend(narrowed))) {
         window = narrowed;
       } else {
         kept.push_back(condition);
@@ -94,11 +95,15 @@ std::uint64_t Problem::hash() const {
   return key;
 }
 
-Chart::Chart(const Problem& problem, const std::vector<bool>& unmapped) {
+Chart::Chart(const Problem& problem, Corners corners, const std::vector<bool>& unmapped) {
   std::vector<Expr> conditions;
   for (const Expr& condition : problem.conditions)
     std::ranges::copy(conjuncts(condition), std::back_inserter(conditions));
-  std::vector<Window> windows = absorb(problem.unknowns, conditions);
+  std::vector<Window> windows = absorb(problem.unknowns, conditions, [&](const Window& bent) {
+    const bool is_avoided = corners == Corners::Avoid && has_central_corner(bent, problem.unknowns);
+    has_avoided_corner = has_avoided_corner || is_avoided;
+    return !is_avoided;
+  });
   std::vector<Expr> terms;
   for (std::size_t j = 0; j < windows.size(); ++j) {
     const Unknown& unknown = problem.unknowns[j];

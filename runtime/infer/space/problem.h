@@ -39,8 +39,13 @@ struct Problem {
 /// The same integral over unbounded axes, each with the id of its unknown. Conditions that can be solved for
 /// an unknown become the bounds of its map, so that they leave no jump.
 struct Chart {
+  /// Where two bounds cross, the map has a corner. That rules out a lattice, though a bound that is left as a
+  /// jump may not.
+  enum class Corners { Allow, Avoid };
+
   /// The unknowns that are flagged keep their own units, and their bounds become conditions.
-  explicit Chart(const Problem& problem, const std::vector<bool>& unmapped = {});
+  explicit Chart(const Problem& problem, Corners corners = Corners::Allow,
+                 const std::vector<bool>& unmapped = {});
 
   /// A formula in the unknowns as one in the axes.
   [[nodiscard]] Expr on_axes(const Expr& formula) const;
@@ -51,6 +56,7 @@ struct Chart {
   /// Set for the continuous unknowns that depend on their own axis alone.
   std::vector<std::optional<Scale>> scales;
   Expr log_density;
+  bool has_avoided_corner = false;
 };
 
 /// The formula's value with each unknown at the middle of its guess; then with each in turn `reach` spreads

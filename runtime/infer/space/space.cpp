@@ -20,6 +20,12 @@ constexpr std::size_t kMostRememberedNodes = 20'000;
 constexpr std::size_t kMostRecalled = 8;
 constexpr VarId kRecalledIds = kPlaceholderIds + kIdBand / 4;
 
+/// Only a known total can vouch for a lattice that has a jump in it.
+bool may_suit_lattice(const Problem& problem) {
+  return problem.known && problem.unknowns.size() == problem.continuous_dimension() &&
+         problem.unknowns.size() <= kMostLatticeAxes;
+}
+
 }  // namespace
 
 Refusal lost_mass() {
@@ -35,7 +41,7 @@ Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners, 
     : problem_(std::move(problem)),
       accuracy_(accuracy),
       dimension_(problem_.continuous_dimension()),
-      chart_(problem_),
+      chart_(problem_, may_suit_lattice(problem_) ? Chart::Corners::Avoid : Chart::Corners::Allow),
       integrand_(std::make_unique<Integrand>(chart_.log_density, chart_.axes)) {
   if (chart_.log_density.is(-kInf)) {
     log_integral_ = {-kInf};
@@ -107,6 +113,7 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   }
   std::vector<double> centre;
   for (const Axis& axis : chart_.axes) centre.push_back(axis.centre);
+  std::optional<Peak> unfit_for_lattice;
   // A known total shows whether the first peak found holds all the mass, which spares the search.
   if (problem_.known && dimension_ <= kMostLatticeAxes) {
     peaks_ = {climb(integrand_->function(), centre)};
@@ -118,8 +125,13 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
       log_integral_ = lattices_[0]->log_integral;
       return true;
     }
+    if (peaks_[0].converged && lattices_.empty()) unfit_for_lattice = peaks_[0];
     lattices_.clear();
     peaks_.clear();
+  }
+  if (chart_.has_avoided_corner) {
+    redraw(Chart(problem_));
+    return integrate(tuners, taker);
   }
   // A rough inner rule is uneven enough to pass for many peaks, so it is tuned at the first one.
   std::optional<Peak> tuned_at;
@@ -149,7 +161,10 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
     if (!peaks_.empty()) unbend();
     log_integral_ =
         peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
-  } else if (dimension_ > 1 && !peaks_.empty() && peaks_[0].converged && try_lattice(peaks_[0])) {
+  } else if (dimension_ > 1 && !peaks_.empty() && peaks_[0].converged &&
+             !(unfit_for_lattice && surrogate_error_ == 0 &&
+               distance_from(*unfit_for_lattice, peaks_[0].point) < 0.1) &&
+             try_lattice(peaks_[0])) {
     rule_ = Rule::Lattice;
     log_integral_ = lattices_[0]->log_integral;
   } else {
@@ -162,7 +177,11 @@ void Space::unbend() {
   const std::vector<bool> bends = bending_axes(chart_, *integrand_, peaks_[0]);
   if (std::ranges::count(bends, true) == 0) return;
   for (Peak& peak : peaks_) peak = unbent(chart_, bends, peak);
-  chart_ = Chart(problem_, bends);
+  redraw(Chart(problem_, Chart::Corners::Allow, bends));
+}
+
+void Space::redraw(Chart chart) {
+  chart_ = std::move(chart);
   integrand_ = std::make_unique<Integrand>(chart_.log_density, chart_.axes);
 }
 

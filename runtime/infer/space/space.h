@@ -85,6 +85,7 @@ class Space {
   bool try_lattice(const Peak& peak) const;
   void integrate_adaptively();
   void unbend();
+  void redraw(Chart chart);
 
   void measure_noise();
   void record_guesses();
