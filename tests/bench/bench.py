@@ -1,34 +1,25 @@
 """Time whole runs of the program, and the embedding APIs, against their targets: ./dev bench [NAME...]"""
 
 import json
-import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
 from pathlib import Path
 
 from jobs import JOBS, Job
+from sweep import sweep
+from timing import median_seconds, run_once
 
 HERE = Path(__file__).resolve().parent
 
 
-def run_once(command):
-    """Seconds and exit status."""
-    start = time.perf_counter()
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    _, status = os.waitpid(os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0)
-    return time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-
-
 def peak_megabytes(command):
-    """By GNU time, since a child of this process would be charged with Python's own memory."""
+    """With the exit status. By GNU time, since a child of this process would be charged with Python's own memory."""
     run = subprocess.run(
         ["/usr/bin/time", "-f", "%M", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
-    return int(run.stderr.split()[-1]) / 1024
+    return int(run.stderr.split()[-1]) / 1024, run.returncode
 
 
 def measure(name, job, program, folder):
@@ -41,11 +32,8 @@ def measure(name, job, program, folder):
     if job.table:
         job.table().to_csv(folder / "job.csv", index=False, float_format="%.6g")
         command += ["--data", f"d={folder / 'job.csv'}"]
-    megabytes = peak_megabytes(command)
-    runs = []
-    while len(runs) < 3 or sum(seconds for seconds, _ in runs) < 1:
-        runs.append(run_once(command))
-    seconds, status = statistics.median(seconds for seconds, _ in runs), runs[-1][1]
+    megabytes, status = peak_megabytes(command)
+    seconds = median_seconds(lambda: run_once(command)[0], 1)
     met = status == 0 and seconds <= job.seconds and megabytes <= job.megabytes
     target = f"{job.seconds * 1000:g} ms, {job.megabytes} MB"
     show(
@@ -98,6 +86,8 @@ def main(build, *names):
             for name, job in jobs.items()
             if wanted(name)
         ]
+        if wanted("sweep"):
+            met.append(sweep(Path(build), Path(folder)))
     if wanted("embed"):
         met.append(measure_embedding(Path(build)))
     return 0 if all(met) else 1

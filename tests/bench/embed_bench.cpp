@@ -1,8 +1,10 @@
 // Runs the compiled coin script again and again, and prints its speed and memory as JSON.
+// Given a script's path, it prints the median seconds to load and run that instead.
 
 #include <bayes/bayes.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -24,6 +26,20 @@ double seconds_for(const bayes::Script& script, int threads, int runs_each) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+double median_seconds(const char* path) {
+  bayes::Options options;
+  options.threads = 0;
+  options.read_files = options.write_files = true;
+  std::vector<double> runs;
+  for (double total = 0; runs.size() < 3 || total < 0.05; total += runs.back()) {
+    const auto start = std::chrono::steady_clock::now();
+    if (!bayes::Script::load(path).run({}, options).ok()) std::abort();
+    runs.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  std::ranges::sort(runs);
+  return runs[runs.size() / 2];
+}
+
 long peak_kilobytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -32,7 +48,11 @@ long peak_kilobytes() {
 
 }  // namespace
 
-int main() {
+int main(int count, char** words) {
+  if (count > 1) {
+    std::printf("%g\n", median_seconds(words[1]));
+    return 0;
+  }
   const bayes::Script script(
       "input heads; theta ~ Beta(2, 2); x ~ Bin(10, theta); observe x = heads; report credible 0.95");
   constexpr int kRuns = 50'000;

@@ -311,7 +311,9 @@ class Averager {
     const bool is_one_line = scene.continuous_dimension() <= 1 && !scene.targets[0].bounds().boolean();
     if ((scene.links.empty() && scene.cores.size() < 2) || is_one_line || scene.continuous_dimension() == 0)
       return std::nullopt;
-    const std::vector<Expr> pieces = Product(scene.targets[0]).pieces();
+    const Product whole(scene.targets[0]);
+    // Under conditions, each term of a sum involves fewer variables than the whole.
+    const std::vector<Expr> pieces = whole.pieces(!whole.conditions.empty());
     if (pieces.empty() || pieces.size() > pieces_left_) return std::nullopt;
     pieces_left_ -= pieces.size();
     return total_of(scene, pieces);

@@ -52,6 +52,24 @@ Estimate integrate_afresh(const Problem& base, Estimate log_total, const Expr& g
   return total;
 }
 
+/// The formula as a sum of pieces without corners, whose conditions can become the bounds of a lattice. It
+/// stays whole if that would take many.
+std::vector<Expr> smooth_pieces(const Expr& g) {
+  constexpr int kMostSplits = 12;
+  std::vector<Expr> smooth;
+  std::vector<Expr> waiting = {g};
+  for (int splits = 0; !waiting.empty();) {
+    const Expr piece = waiting.back();
+    waiting.pop_back();
+    std::vector<Expr> parts = sides_of_corner(piece);
+    if (parts.empty()) parts = Product(piece).pieces(false);
+    if (parts.empty() && !piece.is(0)) smooth.push_back(piece);
+    if (!parts.empty() && ++splits > kMostSplits) return {g};
+    waiting.insert(waiting.end(), parts.begin(), parts.end());
+  }
+  return smooth;
+}
+
 /// The error that an average may have.
 double allowance(const Expr& g, const Nodes::Average& average, Demand demand, double tolerance) {
   const double size = std::abs(average.mean.value);
@@ -210,6 +228,33 @@ Problem straightened(const Space& space, const Expr& g) {
   return problem;
 }
 
+/// Whether the nodes give the expectation roughly, which shows that it is not lost in a tail.
+bool is_held_by_lattice(const SpacePtr& space, const Expr& g) {
+  if (space->lattice(0) == nullptr) return false;
+  const Nodes::Average rough = average_on(cloud_of(space, 0), g, {});
+  return rough.mean.error < 0.05 * rough.spread;
+}
+
+Estimate integrate_by_pieces(const Space& space, const Expr& g) {
+  const Estimate log_total = space.problem().known.value_or(space.log_integral());
+  const auto afresh = [&](const Expr& x) {
+    return integrate_afresh(straightened(space, x), log_total, x, space.accuracy());
+  };
+  const std::vector<Expr> pieces = space.rule() == Space::Rule::Lattice && space.chart().axes.size() > 1
+                                       ? smooth_pieces(g)
+                                       : std::vector{g};
+  if (pieces.size() == 1) return afresh(pieces[0]);
+  try {
+    Estimate total{0, 0, log_total.dimension};
+    for (const Expr& piece : pieces) total = total + afresh(piece);
+    // Pieces that cancel lose digits that the whole may keep.
+    if (total.error <= 0.5 * space.tolerance() * std::abs(total.value)) return total;
+  } catch (const Refusal&) {
+    // A piece may be a sliver that rounding made.
+  }
+  return afresh(g);
+}
+
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
@@ -263,14 +308,13 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
   const Problem& base = space->problem();
   const std::size_t axes = base.unknowns.size();
   if (demand.kind != Demand::Kind::Probability && axes > 1 && axes == base.continuous_dimension() &&
-      !space->peaks().empty()) {
+      !space->peaks().empty() && !(has_kinks && is_held_by_lattice(space, g))) {
     if (const auto verdict = divergence_of_marginals(base, space->chart(), space->peaks()[0], g))
       return {*verdict, 0, static_cast<int>(axes)};
   }
   Estimate fresh;
   try {
-    fresh = integrate_afresh(straightened(*space, g), base.known.value_or(space->log_integral()), g,
-                             space->accuracy());
+    fresh = integrate_by_pieces(*space, g);
   } catch (const Refusal&) {
     // The chance of a window as narrow as rounding is noise, of which only the size is known.
     const Nodes::Average rough = average_on(cloud_of(space, 0), g, demand);

@@ -1,6 +1,7 @@
 // Each observation's predictive accuracy. Leaving one out reweights the nodes of the full posterior, and the
 // model is refitted only for the rows where that fails its error check.
 
+#include "runtime/infer/formula_family.h"
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/collapse.h"
 #include "runtime/infer/question/draws.h"
@@ -15,6 +16,7 @@ namespace {
 
 /// A closed-form model is refitted for every distinct row, which is exact, unless there are more than this.
 constexpr std::size_t kMostExactRefits = 1000;
+constexpr std::size_t kLeastRowsForLattice = 30;
 constexpr std::size_t kValuesPerChunk = 1 << 16;
 
 class PointwiseAccuracy {
@@ -34,9 +36,8 @@ class PointwiseAccuracy {
       rows_[row].count =
           factor_.source ? factor_.source->weight.value(factor_.source->weight.size() > 1 ? row : 0) : 1;
     const bool is_exact = log_mass_.dimension == 0 && rows_.size() <= kMostExactRefits;
-    const SpacePtr core = is_exact ? nullptr : shared_core();
-    if (core) {
-      on_core(core);
+    if (const auto shared = is_exact ? std::nullopt : shared_space()) {
+      on_core(shared->space, shared->log_likelihood);
     } else {
       parallel_for(rows_.size(), [&](std::size_t row) { on_its_own(row, is_exact); });
     }
@@ -44,13 +45,33 @@ class PointwiseAccuracy {
   }
 
  private:
-  /// The core that holds every unknown of the likelihood, if one does.
-  [[nodiscard]] SpacePtr shared_core() const {
+  /// A space that holds every unknown of the likelihood, with the likelihood in its terms.
+  struct Shared {
+    SpacePtr space;
+    Expr log_likelihood;
+  };
+
+  /// The core that holds them all, or else a lattice over the few that there are.
+  [[nodiscard]] std::optional<Shared> shared_space() const {
     const std::vector<Expr> leaves = leaves_of({&log_likelihood_, 1});
-    if (leaves.empty() || leaves.size() > 100) return nullptr;
+    if (leaves.empty() || leaves.size() > 100) return std::nullopt;
     const std::vector<Scene> scenes = engine_.scenes(leaves);
-    const bool is_untouched = std::equal(leaves.begin(), leaves.end(), scenes[0].targets.begin(), same);
-    return scenes.size() == 1 && scenes[0].is_one_core() && is_untouched ? scenes[0].cores[0] : nullptr;
+    const Scene& scene = scenes[0];
+    if (scenes.size() > 1) return std::nullopt;
+    if (scene.is_one_core() && std::ranges::equal(leaves, scene.targets, same))
+      return Shared{scene.cores[0], log_likelihood_};
+    const auto is_awkward = [](const Link& link) {
+      return link.law.discrete() || has_alternatives(link) || has_costly_tails(link.law);
+    };
+    if (rows_.size() < kLeastRowsForLattice || needs_draws(scene) || scene.continuous_dimension() == 0 ||
+        std::ranges::any_of(scene.links, is_awkward))
+      return std::nullopt;
+    const SpacePtr space = engine_.space_of(scene);
+    if (space->rule() != Space::Rule::Lattice) return std::nullopt;
+    return Shared{space, substitute(log_likelihood_, [&](VarId id) {
+                    const auto leaf = std::ranges::find(leaves, id, [](const Expr& x) { return x.ids()[0]; });
+                    return scene.targets[leaf - leaves.begin()];
+                  })};
   }
 
   /// Errors add over the rows, so each gets a share of the tolerance, though no less than rounding allows.
@@ -116,7 +137,7 @@ class PointwiseAccuracy {
                                });
   }
 
-  void on_core(const SpacePtr& core) {
+  void on_core(const SpacePtr& core, const Expr& log_likelihood) {
     Cloud cloud;
     const bool is_cubature = core->rule() == Space::Rule::Cubature;
     bool is_settled = false;
@@ -130,7 +151,7 @@ class PointwiseAccuracy {
       parallel_for((rows_.size() + per_chunk - 1) / per_chunk, [&](std::size_t chunk) {
         const Indices picked = Indices::range(static_cast<int>(chunk * per_chunk),
                                               std::min(per_chunk, rows_.size() - chunk * per_chunk));
-        const Expr formula = log_likelihood_.rows(picked);
+        const Expr formula = log_likelihood.rows(picked);
         const std::vector<double> logs = cloud.values({&formula, 1});
         std::vector<double> own(size);
         for (std::size_t i = 0; i < picked.size(); ++i) {

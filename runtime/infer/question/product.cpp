@@ -31,6 +31,10 @@ void add_factors(const Expr& x, Product& product) {
   }
 }
 
+Expr replaced(const Expr& formula, const Expr& part, const Expr& other) {
+  return rewrite(formula, [&](const Expr& x) { return same(x, part) ? std::optional(other) : std::nullopt; });
+}
+
 /// A formula with each operand of a max or a min in its place, where that is the first to attain it.
 std::vector<Expr> extreme_pieces(const Expr& formula, const Expr& extreme) {
   std::vector<Expr> operands;
@@ -46,9 +50,7 @@ std::vector<Expr> extreme_pieces(const Expr& formula, const Expr& extreme) {
           extreme.op() == Op::Max ? std::pair(operands[j], operands[i]) : std::pair(operands[i], operands[j]);
       if (j != i) wins = both(wins, j < i ? less(low, high) : less_equal(low, high));
     }
-    pieces.push_back(weigh(wins, rewrite(formula, [&](const Expr& x) {
-                             return same(x, extreme) ? std::optional(operands[i]) : std::nullopt;
-                           })));
+    pieces.push_back(weigh(wins, replaced(formula, extreme, operands[i])));
   }
   return pieces;
 }
@@ -60,8 +62,7 @@ bool is_piecewise(const Expr& x) {
   return is_linear && x.depth() < 40 && std::any_of(x.args().begin(), x.args().end(), is_piecewise);
 }
 
-/// Under conditions a sum is taken apart too, since each of its terms involves fewer variables.
-std::vector<Expr> pieces_of(const Expr& x, bool is_conditional) {
+std::vector<Expr> pieces_of(const Expr& x, bool splits_sums) {
   const auto one_or_other = [](const Expr& a, const Expr& b) {
     return std::vector{both(a, a), both(negation(a), b)};
   };
@@ -77,7 +78,7 @@ std::vector<Expr> pieces_of(const Expr& x, bool is_conditional) {
   if (op == Op::Or) return one_or_other(x.arg(0), x.arg(1));
   if (op == Op::Not && x.arg(0).op() == Op::And)
     return one_or_other(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1)));
-  if ((op == Op::Add || op == Op::Sub) && (is_conditional || is_piecewise(x)))
+  if ((op == Op::Add || op == Op::Sub) && (splits_sums || is_piecewise(x)))
     return {x.arg(0), op == Op::Add ? x.arg(1) : -x.arg(1)};
   if (op != Op::Less && op != Op::LessEqual) return {};
   const Expr& low = x.arg(0);
@@ -101,10 +102,10 @@ Expr Product::formula() const {
   return value.is(1) ? holds : weigh(holds, value);
 }
 
-std::vector<Expr> Product::pieces() const {
+std::vector<Expr> Product::pieces(bool splits_sums) const {
   for (const auto list : {&Product::factors, &Product::conditions}) {
     for (std::size_t i = 0; i < (this->*list).size(); ++i) {
-      std::vector<Expr> found = pieces_of((this->*list)[i], !conditions.empty());
+      std::vector<Expr> found = pieces_of((this->*list)[i], splits_sums);
       Product rest = *this;
       (rest.*list)[i] = 1.0;
       for (Expr& piece : found) piece = weigh(rest.formula(), piece);
@@ -112,6 +113,20 @@ std::vector<Expr> Product::pieces() const {
     }
   }
   return {};
+}
+
+std::vector<Expr> sides_of_corner(const Expr& formula) {
+  std::optional<Expr> innermost;
+  visit(formula, [&](const Expr& x) {
+    const bool has_corner = x.op() == Op::Max || x.op() == Op::Min || x.op() == Op::Abs;
+    if (has_corner && !(innermost && innermost->depth() <= x.depth())) innermost = x;
+    return x.op() != Op::Sum && x.op() != Op::Call;
+  });
+  if (!innermost) return {};
+  if (innermost->op() != Op::Abs) return extreme_pieces(formula, *innermost);
+  const Expr& x = innermost->arg(0);
+  return {weigh(less(0.0, x), replaced(formula, *innermost, x)),
+          weigh(less_equal(x, 0.0), replaced(formula, *innermost, -x))};
 }
 
 int degree_in(const Expr& formula, VarId id) {

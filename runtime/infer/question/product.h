@@ -15,11 +15,15 @@ struct Product {
 
   /// Formulas that add up to this one and have one max, abs, `if` or `or` fewer, so that more of their
   /// conditions are plain comparisons. Empty if there is none to remove.
-  [[nodiscard]] std::vector<Expr> pieces() const;
+  [[nodiscard]] std::vector<Expr> pieces(bool splits_sums) const;
 
   std::vector<Expr> conditions;
   std::vector<Expr> factors;
 };
+
+/// Formulas that add up to one of size 1, each for a side of its innermost max, min or abs. Empty if it has
+/// none.
+std::vector<Expr> sides_of_corner(const Expr& formula);
 
 /// The degree of a polynomial in one variable, or 5 for anything higher or not a polynomial.
 int degree_in(const Expr& formula, VarId id);
