@@ -64,6 +64,12 @@ std::vector<Engine::Part*> Engine::parts() {
 
 Guess Engine::prior_guess(VarId id, std::unordered_map<VarId, Guess>& known) const {
   if (const auto found = known.find(id); found != known.end()) return found->second;
+  if (id / kIdBand == kDerivedIds / kIdBand &&
+      graph_.model().owner(id - kDerivedIds).distribution.is("LogNormal")) {
+    const Guess plain = prior_guess(id - kDerivedIds, known);
+    const auto [centre, spread] = on_axis(plain, {0, kInf});
+    return {centre - spread, centre, centre + spread};
+  }
   if (id >= kIdBand || graph_.model().owner(id).distribution.joint_size() > 0) return {};
   const Distribution typical = graph_.law_of(id).map([&](const Expr& arg) {
     return substitute(arg, [&](VarId parent) {

@@ -11,7 +11,7 @@ namespace bayes {
 /// A model's ids lie below this. Variables that inference derives from them take the same id in a higher
 /// band.
 inline constexpr VarId kIdBand = 1 << 28;
-inline constexpr VarId kStickIds = kIdBand;
+inline constexpr VarId kDerivedIds = kIdBand;
 inline constexpr VarId kDeviationIds = 2 * kIdBand;
 inline constexpr VarId kPlaceholderIds = 3 * kIdBand;
 inline constexpr VarId kQuestionIds = 4 * kIdBand;

@@ -3,6 +3,7 @@
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/question/average.h"
+#include "runtime/infer/question/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
@@ -23,6 +24,7 @@ class Routes {
     if (auto marginal = by_values()) return marginal;
     const std::size_t dimension = scene_.continuous_dimension();
     if (!needs_draws(scene_)) {
+      if (dimension == kMostLatticeAxes && scene_.is_one_core() && has_pole_near_mass()) return by_cdf();
       MarginalPtr marginal;
       try {
         marginal = by_change_of_variable();
@@ -54,6 +56,13 @@ class Routes {
   }
 
   MarginalPtr by_cdf() { return cdf_marginal(engine_.twin(), scene_, guess_of(q_, joint_), {}, true); }
+
+  /// Then its density has a long, thin neck, but its probabilities are smooth on each side of the pole.
+  [[nodiscard]] bool has_pole_near_mass() const {
+    if (!has_pole(q_) || scene_.cores[0]->rule() != Space::Rule::Lattice) return false;
+    const auto [least, most] = std::ranges::minmax(values_around(q_.arg(1), joint_.unknowns, 6.5));
+    return least < 0 && most > 0;
+  }
 
   /// Then its cdf is a product of their tails, given a core that is small or absent.
   [[nodiscard]] bool is_extreme_of_links() const {

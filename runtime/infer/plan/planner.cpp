@@ -101,6 +101,7 @@ class Planner {
       if (accept(eliminate_discrete(factors_, prior))) return true;
       if (split_into_parts()) return false;
       const bool is_crowded = source_of(prior).law.discrete() || continuous_count() > kMostLatticeAxes;
+      if (is_crowded && accept(take_logarithms(factors_, prior))) return true;
       if (is_crowded && accept(eliminate_effects(factors_, prior, context_))) return true;
     }
     if (block.empty() || awaits_cases) return false;

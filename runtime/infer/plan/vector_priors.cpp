@@ -70,7 +70,7 @@ Elimination unfold_vector(const Factors& factors, std::size_t prior) {
   const std::vector<Expr> elements = leaves_of({&source.value, 1});
   const VarId first = source.value.ids().min();
   Scene chain{elements};
-  chain.next_id = kStickIds + first;
+  chain.next_id = kDerivedIds + first;
   add_vector_links(chain, source.law, first, elements);
   const auto unfolded = [first, formulas = chain.targets](const Expr& x) {
     return substitute(x, [&](VarId id) {

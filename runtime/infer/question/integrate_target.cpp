@@ -63,6 +63,7 @@ std::vector<Expr> smooth_pieces(const Expr& g) {
     waiting.pop_back();
     std::vector<Expr> parts = sides_of_corner(piece);
     if (parts.empty()) parts = Product(piece).pieces(false);
+    if (parts.empty()) parts = sides_of_pole(piece);
     if (parts.empty() && !piece.is(0)) smooth.push_back(piece);
     if (!parts.empty() && ++splits > kMostSplits) return {g};
     waiting.insert(waiting.end(), parts.begin(), parts.end());
@@ -196,7 +197,7 @@ std::optional<Estimate> by_marginal(Engine& engine, const SpacePtr& space, const
 Problem straightened(const Space& space, const Expr& g) {
   Problem problem = space.problem();
   const std::size_t n = problem.unknowns.size();
-  if (space.rule() != Space::Rule::Lattice || !space.lattice(0)->frame.sheared) return problem;
+  if (space.rule() != Space::Rule::Lattice) return problem;
   const Peak& peak = space.peaks()[0];
   const auto is_own_axis = [&](std::size_t j) { return space.chart().unknowns[j].op() == Op::Variable; };
   const std::vector<Expr> conditions = Product(g).conditions;
@@ -207,6 +208,13 @@ Problem straightened(const Space& space, const Expr& g) {
       return depends_on(x, problem.unknowns[j].id());
     });
   });
+  // A fixed bound goes outside, or else it would meet another in a corner.
+  const auto others = std::ranges::stable_partition(order.begin(), free.begin(), [&](std::size_t j) {
+    return std::ranges::any_of(
+        conditions, [&](const Expr& x) { return variables_of(x) == std::vector{problem.unknowns[j].id()}; });
+  });
+  const bool has_both = others.begin() != order.begin() && conditions.size() > 1;
+  if (!has_both && !space.lattice(0)->frame.sheared) return problem;
   Matrix covariance;
   for (const std::size_t j : order) {
     for (const std::size_t k : order) covariance.push_back(peak.covariance[j * n + k]);
@@ -235,24 +243,64 @@ bool is_held_by_lattice(const SpacePtr& space, const Expr& g) {
   return rough.mean.error < 0.05 * rough.spread;
 }
 
-Estimate integrate_by_pieces(const Space& space, const Expr& g) {
-  const Estimate log_total = space.problem().known.value_or(space.log_integral());
-  const auto afresh = [&](const Expr& x) {
-    return integrate_afresh(straightened(space, x), log_total, x, space.accuracy());
-  };
-  const std::vector<Expr> pieces = space.rule() == Space::Rule::Lattice && space.chart().axes.size() > 1
-                                       ? smooth_pieces(g)
-                                       : std::vector{g};
-  if (pieces.size() == 1) return afresh(pieces[0]);
+/// A condition as a bound that a chart can take, if it solves to one that is infinite only beyond the
+/// lattice.
+std::optional<Expr> as_finite_bound(const Space& space, const Expr& condition) {
+  const std::vector<Unknown>& unknowns = space.problem().unknowns;
+  const auto last = std::find_if(unknowns.rbegin(), unknowns.rend(),
+                                 [&](const Unknown& x) { return depends_on(condition, x.id()); });
+  const auto window = last == unknowns.rend() ? std::nullopt : solve_comparison(condition, last->leaf);
+  if (!window || window->lower.is(-kInf) == window->upper.is(kInf)) return std::nullopt;
+  const Expr& bound = window->upper.is(kInf) ? window->lower : window->upper;
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  if (bound.is_constant() || bound.bounds().finite() ||
+      !std::ranges::all_of(space.values({&bound, 1}, *space.nodes(0)), is_finite))
+    return std::nullopt;
+  const Expr held = min(max(bound, -1e300), 1e300);
+  return window->upper.is(kInf) ? less(held, last->leaf) : less(last->leaf, held);
+}
+
+Estimate integrate_afresh(const Space& space, const Expr& g) {
+  return integrate_afresh(straightened(space, g), space.problem().known.value_or(space.log_integral()), g,
+                          space.accuracy());
+}
+
+/// On a lattice for each piece. Nothing if that misses the tolerance.
+std::optional<Estimate> by_smooth_pieces(const Space& space, const Expr& g, Demand demand) {
+  if (space.rule() != Space::Rule::Lattice || space.chart().axes.size() == 1) return std::nullopt;
+  std::vector<Expr> pieces = smooth_pieces(g);
+  bool trusts_lattice = false;
+  for (Expr& piece : pieces) {
+    Product product(piece);
+    for (Expr& condition : product.conditions) {
+      const auto bound = as_finite_bound(space, condition);
+      trusts_lattice = trusts_lattice || bound;
+      condition = bound.value_or(condition);
+    }
+    piece = trusts_lattice ? product.formula() : piece;
+  }
+  if (pieces.size() == 1 && !trusts_lattice && same(pieces[0], g)) return std::nullopt;
+  Estimate total{0, 0, space.log_integral().dimension};
   try {
-    Estimate total{0, 0, log_total.dimension};
-    for (const Expr& piece : pieces) total = total + afresh(piece);
-    // Pieces that cancel lose digits that the whole may keep.
-    if (total.error <= 0.5 * space.tolerance() * std::abs(total.value)) return total;
+    for (const Expr& piece : pieces) total = total + integrate_afresh(space, piece);
   } catch (const Refusal&) {
     // A piece may be a sliver that rounding made.
+    return std::nullopt;
   }
-  return afresh(g);
+  const Nodes& nodes = *space.nodes(0);
+  const std::vector<double> values = space.values({&g, 1}, nodes);
+  // What lies beyond the lattice may have been lost.
+  if (trusts_lattice) {
+    const auto [least, most] = std::ranges::minmax(values);
+    total.error += nodes.total_doubt() * (g.bounds().boolean() ? 1 : std::max(-least, most));
+  }
+  const double size = std::abs(total.value);
+  const double scale = demand.kind == Demand::Kind::Probability ? std::min(0.5, 10 * size)
+                       : demand.kind == Demand::Kind::Location  ? std::max(size, nodes.average(values).spread)
+                                                                : size;
+  return total.error <= space.tolerance() * scale && std::isfinite(size) && (size > 0 || !trusts_lattice)
+             ? std::optional(total)
+             : std::nullopt;
 }
 
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
@@ -312,9 +360,10 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     if (const auto verdict = divergence_of_marginals(base, space->chart(), space->peaks()[0], g))
       return {*verdict, 0, static_cast<int>(axes)};
   }
+  if (const auto total = by_smooth_pieces(*space, g, demand)) return *total;
   Estimate fresh;
   try {
-    fresh = integrate_by_pieces(*space, g);
+    fresh = integrate_afresh(*space, g);
   } catch (const Refusal&) {
     // The chance of a window as narrow as rounding is noise, of which only the size is known.
     const Nodes::Average rough = average_on(cloud_of(space, 0), g, demand);

@@ -1,6 +1,7 @@
 #include "runtime/infer/question/product.h"
 
 #include <unordered_map>
+#include <utility>
 
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
@@ -127,6 +128,27 @@ std::vector<Expr> sides_of_corner(const Expr& formula) {
   const Expr& x = innermost->arg(0);
   return {weigh(less(0.0, x), replaced(formula, *innermost, x)),
           weigh(less_equal(x, 0.0), replaced(formula, *innermost, -x))};
+}
+
+bool has_pole(const Expr& x) {
+  return x.op() == Op::Div && x.arg(1).bounds().lower < 0 && x.arg(1).bounds().upper > 0;
+}
+
+std::vector<Expr> sides_of_pole(const Expr& formula) {
+  Product rest(formula);
+  for (Expr& condition : rest.conditions) {
+    for (std::size_t j = 0; j < 2 && (condition.op() == Op::Less || condition.op() == Op::LessEqual); ++j) {
+      if (!has_pole(condition.arg(j))) continue;
+      const Expr whole = std::exchange(condition, 1.0);
+      const Expr& divisor = whole.arg(j).arg(1);
+      std::array sides = {whole.arg(j).arg(0), whole.arg(1 - j) * divisor};
+      const Expr if_positive = with_args(whole, {sides[j], sides[1 - j]});
+      const Expr if_negative = with_args(whole, {sides[1 - j], sides[j]});
+      return {weigh(both(less(0.0, divisor), if_positive), rest.formula()),
+              weigh(both(less(divisor, 0.0), if_negative), rest.formula())};
+    }
+  }
+  return {};
 }
 
 int degree_in(const Expr& formula, VarId id) {

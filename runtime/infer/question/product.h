@@ -25,6 +25,12 @@ struct Product {
 /// none.
 std::vector<Expr> sides_of_corner(const Expr& formula);
 
+/// Whether a formula is a quotient whose divisor may have either sign.
+bool has_pole(const Expr& x);
+/// Formulas that add up to one that compares such a quotient, for each sign of a divisor that is almost never
+/// 0. Empty if it has none.
+std::vector<Expr> sides_of_pole(const Expr& formula);
+
 /// The degree of a polynomial in one variable, or 5 for anything higher or not a polynomial.
 int degree_in(const Expr& formula, VarId id);
 
