@@ -36,4 +36,11 @@ set(CPACK_PACKAGE_DESCRIPTION "An interpreter, with its C++ library, that answer
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION math)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# A static program loads glibc's character sets at run time, and they must be of the release that it was linked with.
+get_target_property(is_static bayes_cli HAS_OWN_FMT)
+if(is_static)
+  execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE glibc)
+  string(REGEX MATCH "[0-9]+\\.[0-9]+" glibc "${glibc}")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${glibc}), libc6 (<< ${glibc}.1)")
+endif()
 include(CPack)

@@ -19,8 +19,6 @@ using Place = Program::Place;
 using Instruction = Program::Instruction;
 using Kind = Instruction::Kind;
 
-constexpr std::size_t kLongLoop = 256;
-
 template <int kValue>
 constexpr auto kFilled = [] {
   std::array<double, kMostLanes> lanes{};
@@ -29,64 +27,6 @@ constexpr auto kFilled = [] {
 }();
 constexpr Place kZero{Place::Kind::Constant, 0, kFilled<0>.data()};
 constexpr Place kOne{Place::Kind::Constant, 0, kFilled<1>.data()};
-
-double nanoseconds(const Instruction& instruction) {
-  if (instruction.kind == Kind::Call) return instruction.node->function->cost();
-  if (instruction.kind == Kind::Combine) return 0.02 * static_cast<double>(instruction.operands.size());
-  if (instruction.kind == Kind::Decay) return 0.5;
-  if (instruction.kind == Kind::AccumulateSoftplus || instruction.kind == Kind::AccumulateLogAddExp)
-    return 0.7;
-  if (instruction.kind != Kind::Apply) return 0.1;
-  switch (instruction.node->op) {
-    case Op::Exp:
-    case Op::Log:
-    case Op::Log1p:
-    case Op::Sqrt:
-    case Op::Logistic: return 0.5;
-    case Op::Expm1:
-    case Op::Softplus:
-    case Op::LogAddExp: return 1;
-    case Op::Sin:
-    case Op::Cos:
-    case Op::Log1mexp:
-    case Op::Deviance:
-    case Op::Lgamma: return 1.5;
-    case Op::LogRising: return 3;
-    case Op::Pow:
-    case Op::Floor:
-    case Op::Round: return 4;
-    default: return 0.1;
-  }
-}
-
-/// Renumbers a loop's block slots so that a slot is reused once its value is dead, to stay in cache.
-std::size_t reuse_slots(Program::Loop& loop, std::size_t slots) {
-  const auto in_block = [](const Place& place) { return place.kind == Place::Kind::Block; };
-  std::vector<std::size_t> last_use(slots);
-  for (std::size_t i = 0; i < loop.instructions.size(); ++i) {
-    for (const Place& operand : loop.instructions[i].operands) {
-      if (in_block(operand)) last_use[operand.slot] = i;
-    }
-  }
-  std::vector<int> renamed(slots);
-  std::vector<int> free;
-  int used = 0;
-  for (std::size_t i = 0; i < loop.instructions.size(); ++i) {
-    Instruction& instruction = loop.instructions[i];
-    if (in_block(instruction.result)) {
-      if (free.empty()) free.push_back(used++);
-      instruction.result.slot = renamed[instruction.result.slot] = free.back();
-      free.pop_back();
-    }
-    for (Place& operand : instruction.operands) {
-      if (!in_block(operand)) continue;
-      if (last_use[operand.slot] == i) free.push_back(renamed[operand.slot]);
-      if (last_use[operand.slot] == i) last_use[operand.slot] = loop.instructions.size();
-      operand.slot = renamed[operand.slot];
-    }
-  }
-  return used;
-}
 
 bool is_of_logit(const Expr& x) { return x.op() == Op::Softplus || x.op() == Op::Logistic; }
 
@@ -128,19 +68,7 @@ class Compiler {
           {Kind::Output, nullptr, {value}, {}, Indices::range(static_cast<int>(program_.output_rows), 1)});
       program_.output_rows += output.size();
     }
-    for (auto& [order, pass] : passes_) {
-      const std::size_t used = reuse_slots(pass.loop, pass.slots);
-      for (const Instruction& instruction : pass.loop.instructions) {
-        program_.cost += nanoseconds(instruction) * static_cast<double>(pass.loop.rows);
-      }
-      // One block more is scratch space.
-      if (used > 0 || pass.loop.rows > 1) program_.block_slots = std::max(program_.block_slots, used + 1);
-      const std::size_t rows = pass.loop.rows;
-      program_.block_rows = std::max<std::size_t>(program_.block_rows, rows >= kLongLoop ? 64
-                                                                       : rows <= 24      ? rows
-                                                                                         : 16);
-      program_.loops.push_back(std::move(pass.loop));
-    }
+    for (auto& [order, pass] : passes_) program_.add_loop(std::move(pass.loop), pass.slots);
   }
 
  private:

@@ -65,6 +65,9 @@ struct Tape::Program {
     std::vector<Instruction> instructions = {};
   };
 
+  /// Takes a loop in which each of so many block values has a slot of its own, and lets them share.
+  void add_loop(Loop loop, std::size_t slots);
+
   /// These keep the nodes alive.
   std::vector<Expr> outputs;
   std::vector<Expr> parts;

@@ -22,6 +22,15 @@ def scratch(tmp_path, monkeypatch):
         csv.writer(file).writerows([["site", "n", "k"], *([label, 8, k] for k, label in enumerate(LABELS))])
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_the_program_finds_the_character_sets_that_it_loads_at_run_time(encoding):
+    with open("towns.csv", "w", encoding=encoding) as file:
+        file.write("site,n,k\nOrléans près de la Loire,8,3\nBesançon en Franche-Comté,8,5\n")
+    run = bayes("-e", RATES, "--data", "d=towns.csv", "--by", "site")
+    assert run.returncode == 0
+    assert "Besançon en Franche-Comté" in run.stdout
+
+
 def test_the_one_liner():
     run = bayes("-e", COIN)
     assert (run.returncode, run.stderr) == (0, "")

@@ -31,10 +31,6 @@ Estimate covariance_in(Engine& engine, const Scene& scene, const std::array<Esti
 /// The expectation of the scene's one target, by numerical integration over all of the scene.
 Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand);
 
-/// The probability of an event from points of its own, to a relative tolerance, given the log of the
-/// problem's whole integral.
-Estimate rare_probability(const Problem& problem, Estimate log_total, const Expr& event, double tolerance);
-
 /// inf, -inf or NaN if the expectation of the scene's one target does not exist.
 std::optional<double> divergence_of_target(const Scene& scene);
 

@@ -76,16 +76,55 @@ TEST_CASE("data are shared by lanes, and a scalar by rows") {
 TEST_CASE("a linear predictor matches its terms added one by one") {
   std::mt19937 random(4);
   const std::array x = {numbers(random), numbers(random), numbers(random), numbers(random), numbers(random)};
-  const std::array operands = {whole(x[0]), Operand{x[1].data(), 1, false}, Operand{x[2].data(), 0, true},
+  const std::array operands = {Operand{x[1].data(), 0, false}, whole(x[0]),
+                               Operand{x[1].data(), 1, false}, Operand{x[2].data(), 0, true},
                                Operand{x[3].data(), 1, false}, Operand{x[4].data(), 0, true}};
   for (const Kernels& width : usable_kernels()) {
     std::vector<double> got(kCells);
-    width.combine(operands.data(), 2, kBlock, got.data());
+    width.combine(operands.data(), 3, kBlock, got.data());
     for (std::size_t i = 0; i < kCells; ++i) {
       const std::size_t row = i / kBlock.lanes;
       const std::size_t lane = i % kBlock.lanes;
-      CHECK(got[i] ==
-            doctest::Approx(x[0][i] + x[1][row] * x[2][lane] + x[3][row] * x[4][lane]).epsilon(1e-12));
+      CHECK(got[i] == doctest::Approx(x[1][0] * x[0][i] + x[1][row] * x[2][lane] + x[3][row] * x[4][lane])
+                          .epsilon(1e-12));
+    }
+  }
+}
+
+TEST_CASE("exp and log keep their limits at every width") {
+  const std::array powers = {-kInf, -1e9, -746.5, -740.0, -708.5, 709.7, 710.0, kInf};
+  const std::array sizes = {0.0, 5e-324, 1e-310, 1.0, 1e308, kInf, -1.0, kNaN};
+  for (const Kernels& width : usable_kernels()) {
+    for (const auto& [op, x] : {std::pair(Op::Exp, powers), std::pair(Op::Log, sizes)}) {
+      std::array<double, kLaneMultiple> got{};
+      const Operand operand{x.data(), 0, true};
+      width.apply(op, &operand, {1, kLaneMultiple}, got.data());
+      for (std::size_t i = 0; i < got.size(); ++i) {
+        const double expected = op == Op::Exp ? std::exp(x[i]) : std::log(x[i]);
+        CHECK(std::isnan(got[i]) == std::isnan(expected));
+        CHECK((std::isnan(expected) || got[i] == expected || std::abs(got[i] / expected - 1) < 1e-15));
+      }
+    }
+  }
+}
+
+TEST_CASE("a total of softplus terms is right whether or not their product overflows") {
+  std::mt19937 random(6);
+  for (const double size : {1e-3, 1.0, 1e3}) {
+    const std::vector<double> x = numbers(random);
+    for (const Kernels& width : usable_kernels()) {
+      std::vector<double> scratch(kCells);
+      std::vector<double> totals(2 * kBlock.lanes);
+      width.accumulate_softplus(std::array{whole(x), Operand{&size, 0, false}}.data(), kBlock, scratch.data(),
+                                totals.data(), &totals[kBlock.lanes]);
+      for (std::size_t lane = 0; lane < kBlock.lanes; ++lane) {
+        long double expected = 0;
+        for (std::size_t i = lane; i < kCells; i += kBlock.lanes) {
+          const long double logit = size * x[i];
+          expected += std::max(logit, 0.0L) + std::log1p(std::exp(-std::abs(logit)));
+        }
+        CHECK(totals[lane] == doctest::Approx(static_cast<double>(expected)).scale(1e-300).epsilon(1e-13));
+      }
     }
   }
 }
