@@ -21,4 +21,7 @@ if(BAYES_STATIC AND NOT BAYES_SANITIZE AND C_ARCHIVE AND NOT shared_only AND fmt
   target_sources(bayes_cli PRIVATE static_fmt.cpp)
   target_include_directories(bayes_cli PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_options(bayes_cli PRIVATE -static LINKER:--gc-sections)
+  # The linker's small writes leave the file cached in small pieces, which are slower to map than an installed copy's.
+  add_custom_command(TARGET bayes_cli POST_BUILD VERBATIM
+    COMMAND cp $<TARGET_FILE:bayes_cli> bayes.copy COMMAND mv bayes.copy $<TARGET_FILE:bayes_cli>)
 endif()

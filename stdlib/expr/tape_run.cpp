@@ -1,7 +1,8 @@
-#include <memory>
+#include <bit>
 
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/tape_program.h"
+#include "stdlib/work/arena.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -12,6 +13,7 @@ using Place = Program::Place;
 using Instruction = Program::Instruction;
 
 constexpr std::size_t kCacheLine = 64;
+constexpr std::size_t kUsualOperands = 12;
 
 std::size_t round_up(std::size_t n, std::size_t multiple) { return (n + multiple - 1) / multiple * multiple; }
 
@@ -31,10 +33,7 @@ class Runner {
     const std::size_t bytes =
         (program.stored_slots + program.block_slots * program.block_rows) * lanes * sizeof(double);
     require_memory(bytes);
-    std::size_t space = bytes + kCacheLine;
-    memory_ = std::make_unique_for_overwrite<double[]>(space / sizeof(double));
-    void* start = memory_.get();
-    stored_ = static_cast<double*>(std::align(kCacheLine, bytes, start, space));
+    stored_ = static_cast<double*>(arena_.allocate(bytes + 1, kCacheLine));
     blocks_ = stored_ + program.stored_slots * lanes;
   }
 
@@ -100,7 +99,7 @@ class Runner {
     using Kind = Instruction::Kind;
     double* result = address(instruction.result);
     const auto& places = instruction.operands;
-    if (operands_.size() < places.size()) operands_.resize(std::max<std::size_t>(places.size(), 3));
+    if (operands_.size() < places.size()) operands_.resize(places.size());
     for (std::size_t j = 0; j < places.size(); ++j) operands_[j] = operand(places[j]);
     const Operand* operands = operands_.data();
     const bool is_sum = instruction.kind >= Kind::Accumulate && instruction.kind < Kind::Output;
@@ -158,7 +157,7 @@ class Runner {
   const Program& program_;
   const Kernels& kernels_ = kernels();
   std::size_t lanes_;
-  std::unique_ptr<double[]> memory_;
+  Arena arena_;
   double* stored_ = nullptr;
   double* blocks_ = nullptr;
   std::size_t live_ = 0;
@@ -166,11 +165,11 @@ class Runner {
   std::size_t blocks_run_ = 0;
   const double* inputs_ = nullptr;
   std::size_t input_stride_ = 0;
-  std::vector<Operand> operands_;
+  std::pmr::vector<Operand> operands_{kUsualOperands, &arena_};
   double* outputs_ = nullptr;
   std::size_t output_stride_ = 0;
   std::vector<double> packed_;
-  std::vector<const double*> arguments_;
+  std::pmr::vector<const double*> arguments_{&arena_};
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "stdlib/math/estimate.h"
+#include "stdlib/work/budget.h"
 
 namespace bayes {
 namespace {
@@ -121,12 +122,15 @@ class Tracer {
     const auto guess = section_of(peaks_[0], driver_, 0);
     const auto start = guess ? settled(*guess) : std::nullopt;
     if (!start) return {};
-    heaviest_ = start->log_mass;
-    std::vector<CrossSection> all = follow(*start, -1);
-    std::ranges::reverse(all);
-    const std::vector<CrossSection> upper = follow(*start, 1);
+    constexpr double kLeastNanoseconds = 5e4;
+    std::array<std::vector<CrossSection>, 2> sides;
+    parallel_for(
+        2, [&](std::size_t side) { sides[side] = follow(*start, side == 0 ? -1 : 1); }, kLeastNanoseconds);
+    std::vector<CrossSection> all(sides[0].rbegin(), sides[0].rend());
+    const std::vector<CrossSection>& upper = sides[1];
     all.insert(all.end(), upper.begin() + 1, upper.end());
-    const bool has_tails = std::max(all.front().log_mass, all.back().log_mass) < heaviest_ - kDepth / 3;
+    const double heaviest = std::ranges::max_element(all, {}, &CrossSection::log_mass)->log_mass;
+    const bool has_tails = std::max(all.front().log_mass, all.back().log_mass) < heaviest - kDepth / 3;
     const auto is_passed = [&](const Peak& peak) {
       const CrossSection& nearest = *std::ranges::min_element(
           all, {}, [&](const CrossSection& s) { return std::abs(s.place - peak.point[driver_]); });
@@ -152,7 +156,8 @@ class Tracer {
   }
 
   /// Outwards from the start, in steps that grow while the sections change as the last ones foretell.
-  std::vector<CrossSection> follow(const CrossSection& start, double direction) {
+  std::vector<CrossSection> follow(const CrossSection& start, double direction) const {
+    double heaviest = start.log_mass;
     const std::size_t n = peaks_[0].point.size();
     double step = 0.7 * direction * std::sqrt(peaks_[0].covariance[driver_ * (n + 1)]);
     std::vector<CrossSection> found = {start};
@@ -164,7 +169,7 @@ class Tracer {
       guess.place += step;
       for (std::size_t j = 0; j + 1 < n; ++j) guess.centre[j] += ratio * (last.centre[j] - behind.centre[j]);
       std::optional<CrossSection> next = settled(guess);
-      const double depth = heaviest_ - last.log_mass;
+      const double depth = heaviest - last.log_mass;
       if (!next || last.log_mass - next->log_mass > 5 + depth) {
         step /= 2.5;
         ++failures;
@@ -175,11 +180,11 @@ class Tracer {
       const double surprise =
           (std::abs(next->log_mass - foretold) + 1.5 * next->change_to(guess)) / (1 + depth / 2);
       step *= std::clamp(std::sqrt(0.6 / surprise), 0.6, 1.6);
-      heaviest_ = std::max(heaviest_, next->log_mass);
+      heaviest = std::max(heaviest, next->log_mass);
       const auto is_ahead = [&](const Peak& peak) {
         return peak.converged && (peak.point[driver_] - next->place) * direction > 0;
       };
-      const bool is_done = next->log_mass < heaviest_ - kDepth && std::ranges::none_of(peaks_, is_ahead);
+      const bool is_done = next->log_mass < heaviest - kDepth && std::ranges::none_of(peaks_, is_ahead);
       behind = last;
       found.push_back(std::move(*next));
       if (is_done) break;
@@ -191,7 +196,6 @@ class Tracer {
   std::span<const Peak> peaks_;
   std::size_t driver_;
   Offsets offsets_;
-  double heaviest_ = -kInf;
 };
 
 }  // namespace
