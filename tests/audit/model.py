@@ -29,7 +29,7 @@ class Model:
     columns: Mapping[str, np.ndarray]
     # Each is summarised.
     targets: Sequence[str]
-    # Each is a probability.
+    # Each is a probability, or an expected loss of about that size.
     questions: Sequence[str] = ()
     # What the language promises for a core of this size.
     tolerance: float = 1e-6

@@ -148,7 +148,7 @@ def two_arms(dice: Dice) -> Case:
         [f"observe ya = {y[0]}", f"observe yb = {y[1]}"],
         {},
         [dice.pick(["b - a", "b / a - 1", "log(b / a)", "a * b", "a / (a + b)", "max(a, b)", "abs(a - b)"])],
-        ["P(b > a)", f"P(b > {dice.between(1, 2)} * a)"],
+        ["P(b > a)", f"P(b > {dice.between(1, 2)} * a)", "E(max(a - b, 0))"],
     )
     hidden = [f"{name} ~ Truncated({prior.text}, {far})" for name in "ab"]
     raw = [prior.reparameterise(name) for name in "ab"]

@@ -12,6 +12,11 @@ from model import Answers, Case, Model, in_two_batches, tighter
 NAMES = ["a", "b"]
 
 
+def expected_loss(name: str, cut: float) -> str:
+    """It rises from the cut, and stops at 1 so that it has a mean and no unit."""
+    return f"E(min(max(({name} - {cut}) / {abs(cut) or 1}, 0), 1))"
+
+
 def sample_case(dice: Dice, likelihood: Likelihood, unknowns: dict[int, Unknown], y: np.ndarray) -> Case:
     """`unknowns` is by the position of the parameter. The others are known."""
     arguments = [
@@ -19,13 +24,14 @@ def sample_case(dice: Dice, likelihood: Likelihood, unknowns: dict[int, Unknown]
         for i, parameter in enumerate(likelihood.parameters)
     ]
     names = [NAMES[i] for i in unknowns]
+    cuts = {NAMES[i]: cut_for(unknown) for i, unknown in unknowns.items()}
     model = Model(
         [unknown.prior.declare(NAMES[i]) for i, unknown in unknowns.items()],
         [f"y ~ {likelihood.text.format(*arguments)}"],
         ["observe y = Y"],
         {"Y": y},
         names,
-        [f"P({NAMES[i]} < {cut_for(unknown)})" for i, unknown in unknowns.items()],
+        [f"P({name} < {cut})" for name, cut in cuts.items()] + [expected_loss(names[0], cuts[names[0]])],
     )
     if len(names) == 2 and dice.chance(0.3):
         model = model.but(targets=[*names, dice.pick(["a * b", "a + b", "a - 2 * b"])])
