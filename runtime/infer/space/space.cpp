@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "runtime/infer/graph/factor.h"
 #include "runtime/infer/posterior.h"
 #include "runtime/infer/space/unbend.h"
 #include "runtime/quadrature/nested.h"
 #include "runtime/quadrature/peak_search.h"
-#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
 
@@ -16,9 +14,6 @@ namespace {
 
 constexpr double kMostStates = 3e7;
 constexpr int kMostLatticeRefinements = 3;
-constexpr std::size_t kMostRememberedNodes = 20'000;
-constexpr std::size_t kMostRecalled = 8;
-constexpr VarId kRecalledIds = kPlaceholderIds + kIdBand / 4;
 
 /// Only a known total can vouch for a lattice that has a jump in it.
 bool may_suit_lattice(const Problem& problem) {
@@ -156,14 +151,16 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   if (dimension_ > 1 && dimension_ <= kMostLatticeAxes && peaks_.size() == 1 && peaks_[0].converged) {
     surrogate_error_ = integrand_->approximate_near(peaks_[0], 0.02 * tolerance());
   }
+  // A surrogate allows more nodes than the first attempt had.
+  const auto has_failed = [&](const Peak& peak) {
+    return unfit_for_lattice && surrogate_error_ == 0 && distance_from(*unfit_for_lattice, peak.point) < 0.1;
+  };
   if (dimension_ > kMostLatticeAxes) {
     rule_ = Rule::Cubature;
     if (!peaks_.empty()) unbend();
     log_integral_ =
         peaks_.empty() ? Estimate{-kInf} : cubature().nodes(cubature().first_level()).log_integral;
-  } else if (dimension_ > 1 && !peaks_.empty() && peaks_[0].converged &&
-             !(unfit_for_lattice && surrogate_error_ == 0 &&
-               distance_from(*unfit_for_lattice, peaks_[0].point) < 0.1) &&
+  } else if (dimension_ > 1 && !peaks_.empty() && peaks_[0].converged && !has_failed(peaks_[0]) &&
              try_lattice(peaks_[0])) {
     rule_ = Rule::Lattice;
     log_integral_ = lattices_[0]->log_integral;
@@ -373,29 +370,6 @@ const Cubature& Space::cubature() const {
   const std::lock_guard lock(lock_);
   if (!cubature_) cubature_ = std::make_unique<Cubature>(*integrand_, peaks_);
   return *cubature_;
-}
-
-std::vector<double> Space::values(std::span<const Expr> formulas, const Nodes& nodes) const {
-  std::vector<VarId> ids = integrand_->ids();
-  std::vector<double> inputs;
-  // A quantity's mean, variance and density share their sums and calls.
-  const auto recall = [&](const Expr& x) -> std::optional<Expr> {
-    if (x.size() > 1 || x.is_constant() || ids.size() > chart_.axes.size() + kMostRecalled) return x;
-    if (x.op() != Op::Sum && x.op() != Op::Call) return std::nullopt;
-    const auto known = costly_values_.get(mix(x.hash(), reinterpret_cast<std::uintptr_t>(&nodes)), [&] {
-      return std::make_shared<const KnownValues>(
-          x, Tape({&x, 1}, integrand_->ids()).run(nodes.points, nodes.size()));
-    });
-    if (inputs.empty()) inputs = nodes.points;
-    inputs.insert(inputs.end(), known->second.begin(), known->second.end());
-    return Expr::variable(ids.emplace_back(kRecalledIds + static_cast<VarId>(ids.size())), x.bounds());
-  };
-  std::vector<Expr> on_axes;
-  for (const Expr& formula : formulas) on_axes.push_back(chart_.on_axes(formula));
-  if (nodes.size() <= kMostRememberedNodes) {
-    for (Expr& formula : on_axes) formula = rewrite(formula, recall);
-  }
-  return Tape(on_axes, ids).run(inputs.empty() ? nodes.points : inputs, nodes.size());
 }
 
 }  // namespace bayes
