@@ -63,7 +63,9 @@ KINDS = {
 def write_kinds(folder, rows):
     random = np.random.default_rng(1)
     folder.mkdir(parents=True)
-    DataFrame({"y": 1 + random.standard_t(4, rows), "k": random.poisson(3, rows)}).to_csv(folder / "rows.csv", index=False)
+    DataFrame({"y": 1 + random.standard_t(4, rows), "k": random.poisson(3, rows)}).to_csv(
+        folder / "rows.csv", index=False
+    )
     for kind, source in KINDS.items():
         (folder / f"{kind}.bayes").write_text(source + "\n")
 
@@ -143,4 +145,8 @@ def sweep(build, folder):
 
 
 def show_row(name, cells, *faults):
-    print(f"{name:52}" + "".join(" " * 9 if s is None else f"{1000 * s:9.2f}" for s in cells), *faults, flush=True)
+    print(
+        f"{name:52}" + "".join(" " * 9 if s is None else f"{1000 * s:9.2f}" for s in cells),
+        *faults,
+        flush=True,
+    )
