@@ -9,7 +9,8 @@ bayes_layer(bayes_marginal FOLDERS marginal USES bayes_stdlib)
 bayes_layer(bayes_quadrature FOLDERS quadrature USES bayes_stdlib Eigen3::Eigen)
 target_compile_options(bayes_quadrature PRIVATE $<$<CONFIG:Release>:-O3>)
 # Asking a virtual processor for its cache sizes takes longer than a small model does.
-set_source_files_properties(quadrature/dense.cpp infer/plan/gaussian_system.cpp PROPERTIES COMPILE_DEFINITIONS EIGEN_NO_CPUID)
+set_source_files_properties(quadrature/dense.cpp infer/plan/gaussian_system.cpp infer/plan/gaussian_matrix.cpp
+  PROPERTIES COMPILE_DEFINITIONS EIGEN_NO_CPUID)
 set_source_files_properties(infer/space/groups/hermite_frames.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 bayes_layer(bayes_infer FOLDERS infer USES bayes_model bayes_marginal bayes_quadrature Eigen3::Eigen)
 bayes_layer(bayes_report FOLDERS report USES bayes_infer Eigen3::Eigen)

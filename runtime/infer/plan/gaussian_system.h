@@ -24,8 +24,7 @@ struct GaussianRows {
 };
 
 /// A Gaussian integral whose coefficients depend on other variables, solved by sparse Cholesky factorisation.
-/// Products of constant columns are summed once. Solutions are remembered, since questions revisit the same
-/// points.
+/// Solutions are remembered, since questions revisit the same points.
 class GaussianSystem {
  public:
   GaussianSystem(std::size_t unknowns, std::span<const GaussianRows> blocks, std::span<const VarId> inputs);
@@ -57,11 +56,11 @@ class GaussianSystem {
   [[nodiscard]] double cost() const;
 
  private:
-  struct Assembly;
+  struct Solver;
   struct Solution;
   [[nodiscard]] std::shared_ptr<const Solution> solution(std::span<const double> point) const;
 
-  std::unique_ptr<const Assembly> assembly_;
+  std::unique_ptr<const Solver> solver_;
   mutable std::mutex lock_;
   mutable std::unordered_map<std::uint64_t, std::shared_ptr<const Solution>> solutions_;
 };
