@@ -14,6 +14,7 @@ class Engine;
 class FitCache {
  public:
   struct Entry {
+    /// What the key was made from.
     Factors factors;
     FitPtr fit;
   };

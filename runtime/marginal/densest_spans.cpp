@@ -37,11 +37,7 @@ class SpanFinder {
 
  private:
   [[nodiscard]] Estimate mass(const Span& span) const {
-    Estimate total = mass_between(marginal_.tails(span.lower), marginal_.tails(span.upper));
-    for (const Atom& atom : atoms_) {
-      if (atom.value > span.lower && atom.value <= span.upper) total = total - atom.probability;
-    }
-    return total;
+    return diffuse_mass(marginal_, atoms_, span.lower, span.upper);
   }
 
   [[nodiscard]] Estimate mass(const std::vector<Span>& spans) const {

@@ -4,7 +4,7 @@
 
 namespace bayes {
 
-Estimate density_at_end(const std::function<Estimate(double tail)>& density) {
+Estimate density_at_end(const std::function<Estimate(double gap)>& density) {
   Estimate nearest = density(1e-9);
   Estimate nearer = density(1e-7);
   const double near = density(1e-5).value;

@@ -6,8 +6,8 @@
 
 namespace bayes {
 
-/// The limit of a density at a finite end of its support, which may be 0 or infinite, given its value where
-/// a small probability is left.
-Estimate density_at_end(const std::function<Estimate(double tail)>& density);
+/// The limit of a density at a point, which may be 0 or infinite, given its value a small gap away. The gap
+/// is a probability, or a share of the distribution's spread.
+Estimate density_at_end(const std::function<Estimate(double gap)>& density);
 
 }  // namespace bayes

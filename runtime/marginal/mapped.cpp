@@ -1,6 +1,7 @@
 // The Marginal of a strictly monotone function of another quantity.
 
 #include <mutex>
+
 #include "runtime/marginal/end_density.h"
 #include "runtime/marginal/marginal.h"
 #include "stdlib/expr/rewrite.h"

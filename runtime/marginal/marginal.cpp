@@ -40,6 +40,14 @@ Estimate mass_between(const Tails& lower, const Tails& upper) {
   return lower.lower.value < upper.upper.value ? upper.lower - lower.lower : lower.upper - upper.upper;
 }
 
+Estimate diffuse_mass(const Marginal& marginal, const std::vector<Atom>& atoms, double lower, double upper) {
+  Estimate total = mass_between(marginal.tails(lower), marginal.tails(upper));
+  for (const Atom& atom : atoms) {
+    if (atom.value > lower && atom.value <= upper) total = total - atom.probability;
+  }
+  return total;
+}
+
 Estimate Marginal::probability(double x) const {
   if (support().integer) return x == std::floor(x) ? mass_between(tails(x - 1), tails(x)) : Estimate{};
   const std::vector<Atom> all = atoms();

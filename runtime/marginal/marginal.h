@@ -59,6 +59,9 @@ std::vector<Atom> list_atoms(const Marginal& marginal);
 /// P(lower < X <= upper), from whichever tails keep more digits.
 Estimate mass_between(const Tails& lower, const Tails& upper);
 
+/// P(lower < X <= upper), less the atoms there.
+Estimate diffuse_mass(const Marginal& marginal, const std::vector<Atom>& atoms, double lower, double upper);
+
 /// The distribution has constant arguments of size 1, whose errors the answers carry.
 MarginalPtr closed_marginal(const Distribution& distribution);
 

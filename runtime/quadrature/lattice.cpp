@@ -111,8 +111,6 @@ std::unique_ptr<Lattice> fill(const Integrand& f, const LatticeFrame& frame, dou
   return lattice;
 }
 
-double total(const std::vector<double>& errors) { return std::reduce(errors.begin(), errors.end()); }
-
 /// The stretch that suits the slices along an axis.
 Stretch stretch_for(const Lattice& lattice, std::size_t j) {
   const Slices& slices = lattice.slices[j];
@@ -157,11 +155,11 @@ std::unique_ptr<Lattice> converge(const Integrand& f, std::shared_ptr<const Latt
     if (!lattice) break;
     Assessment assessment(*lattice, rounding_of(f, *lattice));
     assessment.compare_with(*coarser, number >= 4);
-    const double line_error = total(lattice->pass.line_errors);
+    const double line_error = lattice->pass.line_error();
     // A jump or a corner that the formula did not reveal makes the error fall only as a power of the step.
     const bool has_stalled = (number >= 3 || is_refitted) && line_error > 100 * tolerance &&
-                             line_error > 0.2 * total(coarser->pass.line_errors);
-    if (total(lattice->pass.errors) <= tolerance) {
+                             line_error > 0.2 * coarser->pass.line_error();
+    if (lattice->pass.error() <= tolerance) {
       assessment.assign_doubts();
       lattice->coarser = std::move(coarser);
       return lattice;

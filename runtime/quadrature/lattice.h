@@ -9,6 +9,7 @@
 
 #include <memory>
 #include <mutex>
+#include <numeric>
 #include <optional>
 
 #include "runtime/quadrature/flood.h"
@@ -34,6 +35,9 @@ struct Pass {
   /// All the nodes, and those inside the rim.
   std::vector<Run> runs;
   std::vector<Run> inner_runs;
+
+  [[nodiscard]] double line_error() const { return std::reduce(line_errors.begin(), line_errors.end()); }
+  [[nodiscard]] double error() const { return std::reduce(errors.begin(), errors.end()); }
 };
 
 class Lattice {

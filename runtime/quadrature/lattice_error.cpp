@@ -206,11 +206,8 @@ Assessment::~Assessment() = default;
 void Assessment::compare_with(const Lattice& other, bool is_slow) {
   Pass& pass = lattice_.pass;
   const std::size_t n = lattice_.slices.size();
-  const auto total = [](const std::vector<double>& errors) {
-    return std::reduce(errors.begin(), errors.end()) + 1e-300;
-  };
   const double share = lattice_.unsettled =
-      std::clamp(2 * std::sqrt(total(pass.line_errors) / total(other.pass.line_errors)), 0.2, 1.0);
+      std::clamp(2 * std::sqrt((pass.line_error() + 1e-300) / (other.pass.line_error() + 1e-300)), 0.2, 1.0);
   const double in_total =
       share * std::abs(lattice_.log_integral.value - other.log_integral.value) / static_cast<double>(n);
   pass.errors.resize(n);

@@ -1,8 +1,8 @@
 #include "runtime/quadrature/lattice_values.h"
 
 #include <algorithm>
-
 #include <cstring>
+
 #include "stdlib/expr/kernels/wide.h"
 #include "stdlib/work/budget.h"
 

@@ -1,6 +1,7 @@
 #include "runtime/quadrature/nested.h"
 
 #include <map>
+#include <numeric>
 
 #include "stdlib/work/refusal.h"
 
@@ -13,9 +14,22 @@ constexpr double kLineOverhead = 3000;
 /// What a first scan for peaks may cost.
 constexpr double kScanWork = 2e4;
 constexpr std::size_t kMostHints = 16;
+/// How far the seeds of a line are spread, in the spreads of its axis.
+constexpr double kFanReach = 12;
 
 /// The nodes below one point of an outer axis: the inner coordinates of each, then its log weight.
 using Rows = std::vector<double>;
+
+/// Under heavy tails, the peak at a far landmark may be lower than the seed before it. Then it shows only if
+/// the valley between them is sampled.
+void add_valleys(std::vector<double>& landmarks, const Axis& axis) {
+  std::vector<double> places = landmarks;
+  places.insert(std::ranges::upper_bound(places, axis.centre), axis.centre);
+  for (std::size_t i = 1; i < places.size(); ++i) {
+    if (places[i] - places[i - 1] > kFanReach * axis.spread)
+      landmarks.push_back(std::midpoint(places[i - 1], places[i]));
+  }
+}
 
 class Nest {
  public:
@@ -118,6 +132,7 @@ class Nest {
     if (first_ > 0) job.most_terms = 50'000;
     job.most_splits = inner_levels > 0 ? 150 : level > 0 ? 300 : 5000;
     if (axis.discrete && axis.upper - axis.lower < 100) return job;
+    if (!axis.discrete && !job.seeds.empty()) add_valleys(job.seeds, axis);
     if (axis.discrete && f_.is_irregular()) {
       const double reach =
           std::min(f_.dimension() == 1 ? 1e6 : 14 * axis.spread + 30, 30 * axis.spread + 1e3);
@@ -140,9 +155,9 @@ class Nest {
                               : level == 0        ? 24
                               : inner_levels == 0 ? 16
                                                   : 8;
-    add_fan(job.seeds, axis.centre, axis.spread, 12,
+    add_fan(job.seeds, axis.centre, axis.spread, kFanReach,
             static_cast<std::size_t>(std::clamp(affordable, 8.0, 128.0)));
-    if (f_.dimension() == 1) add_fan(job.seeds, axis.centre, 12 * axis.spread, 1e6, 24);
+    if (f_.dimension() == 1) add_fan(job.seeds, axis.centre, kFanReach * axis.spread, 1e6, 24);
     std::vector<double> grid = job.seeds;
     if (f_.kinks(level).needs_grid()) {
       add_fan(grid, axis.centre, axis.spread, 1e4, level == 0 ? 256 : 32);
@@ -161,7 +176,7 @@ class Nest {
     const std::size_t finest = f_.dimension() == 1 ? 200'000 : 400;
     for (std::size_t count = f_.dimension() == 1 ? 500 : 100; profile.summits.size() > 2 && count <= finest;
          count *= 4) {
-      add_fan(job.seeds, axis.centre, axis.spread, 12, count);
+      add_fan(job.seeds, axis.centre, axis.spread, kFanReach, count);
       Profile finer = integrate_line(line, job);
       const double change = std::abs(finer.log_integral.value - profile.log_integral.value);
       const bool agrees = change <= finer.log_integral.error + profile.log_integral.error;

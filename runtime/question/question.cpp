@@ -1,5 +1,7 @@
 #include "runtime/question/question.h"
 
+#include "runtime/marginal/end_density.h"
+#include "runtime/marginal/intervals.h"
 #include "runtime/report/sharpen.h"
 #include "stdlib/work/refusal.h"
 
@@ -36,6 +38,22 @@ void add_condition(Model& model, const Expr& condition) {
   model.events.push_back(condition);
 }
 
+/// The panels that close in on a pole stop short of it, and the last one's error does not show that.
+bool is_beside_pole(const Marginal& marginal, double x) {
+  const double reach = 100 * quartile_spread(marginal);
+  return std::ranges::all_of(std::array{-reach, reach}, [&](double side) {
+    return density_at_end([&](double gap) { return marginal.density(x + side * gap); }).value == kInf;
+  });
+}
+
+/// A marginal's error is absolute, so far out in a tail the event has an integral of its own.
+Estimate cdf_at(const Posterior& posterior, const Expr& q, double point) {
+  const Estimate first = posterior.marginal(q)->tails(point).lower;
+  const double tolerance = posterior.tolerance().value_or(default_tolerance(first.dimension));
+  if (first.dimension == 0 || first.error <= 10 * tolerance * first.value) return first;
+  return better_of(first, [&] { return posterior.probability(less_equal(q, point)); });
+}
+
 Estimate ask(const Posterior& posterior, const Question& question, double point) {
   const Expr& q = question.subject;
   const auto quantile_at = [&](double p) {
@@ -57,7 +75,7 @@ Estimate ask(const Posterior& posterior, const Question& question, double point)
       return posterior.covariance(q, question.other) / scale;
     }
     case Kind::Pdf: return density_or_mass(*posterior.marginal(q), point);
-    case Kind::Cdf: return posterior.marginal(q)->tails(point).lower;
+    case Kind::Cdf: return cdf_at(posterior, q, point);
     case Kind::Quantile: return point >= 0 && point <= 1 ? quantile_at(point) : Estimate{kNaN};
   }
   return {kNaN};
@@ -101,7 +119,13 @@ std::optional<Expr> answer(const Distribution& distribution, Kind kind, const Ex
 
 Estimate density_or_mass(const Marginal& marginal, double x) {
   const Estimate mass = marginal.probability(x);
-  return mass.value > 0 || !marginal.has_density() ? mass : marginal.density(x);
+  if (mass.value > 0 || !marginal.has_density()) return mass;
+  const Estimate density = marginal.density(x);
+  if (density.error > 1e-5 * density.value && is_beside_pole(marginal, x)) {
+    throw Refusal("the density is infinite at this point, or too near it to tell",
+                  "ask for the probability of a range");
+  }
+  return density;
 }
 
 Model with_values(Model model, const Indices& ids, std::span<const double> values) {

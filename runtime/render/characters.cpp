@@ -70,8 +70,7 @@ void for_each_character(std::string_view text, const std::function<void(std::str
 }
 
 int width_of(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; }))
-    return static_cast<int>(text.size());
+  if (is_ascii(text)) return static_cast<int>(text.size());
   int width = 0;
   for_each_character(text, [&](std::string_view /*bytes*/, int columns) { width += columns; });
   return width;

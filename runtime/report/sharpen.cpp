@@ -12,17 +12,20 @@ double tolerance_of(const Posterior& posterior, int dimension) {
 
 using Ask = std::function<Estimate(const Posterior&)>;
 
-/// The better of a first answer and a sharper posterior's.
 Estimate ask_again(const Posterior& posterior, Estimate first, const Ask& ask) {
+  return better_of(first, [&] { return ask(sharper(posterior, first.dimension)); });
+}
+
+}  // namespace
+
+Estimate better_of(Estimate first, const std::function<Estimate()>& second) {
   try {
-    const Estimate second = ask(sharper(posterior, first.dimension));
-    return second.error < first.error ? second : first;
+    const Estimate other = second();
+    return other.error < first.error ? other : first;
   } catch (const Refusal&) {
     return first;
   }
 }
-
-}  // namespace
 
 Posterior sharper(const Posterior& posterior, int dimension) {
   return Posterior(posterior.model(), tolerance_of(posterior, dimension) / (dimension <= 3 ? 200 : 4));

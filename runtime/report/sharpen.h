@@ -8,6 +8,9 @@
 
 namespace bayes {
 
+/// Whichever has the smaller error, or the first if the second is refused.
+Estimate better_of(Estimate first, const std::function<Estimate()>& second);
+
 /// The same posterior at a tighter tolerance, as tight as is cheap for answers of that many dimensions.
 Posterior sharper(const Posterior& posterior, int dimension);
 

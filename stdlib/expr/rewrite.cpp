@@ -255,6 +255,12 @@ Expr substitute(const Expr& x, const Lookup& lookup) {
   });
 }
 
+std::vector<Expr> summands_of(const Expr& total) {
+  std::vector<Expr> rows;
+  for (std::size_t row = 0; row < total.arg(0).size(); ++row) rows.push_back(total.arg(0).row(row));
+  return rows;
+}
+
 Expr stack(std::span<const Expr> rows) {
   if (rows.size() <= 1) return rows.empty() ? Expr::column(std::vector<double>{}) : rows[0];
   std::unordered_map<std::uint64_t, std::uint64_t> shapes;

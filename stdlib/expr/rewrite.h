@@ -30,6 +30,8 @@ Expr substitute(const Expr& x, VarId id, const Expr& replacement);
 /// Replaces each variable for which `lookup` returns an expression of size 1.
 Expr substitute(const Expr& x, const std::function<std::optional<Expr>(VarId)>& lookup);
 
+/// The terms of a plain total, one for each row.
+std::vector<Expr> summands_of(const Expr& total);
 /// One expression with a row for each of the given expressions of size 1.
 Expr stack(std::span<const Expr> rows);
 

@@ -213,6 +213,11 @@ std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y) {
   return Inverse{inner->x, agrees(outer->increasing, inner->increasing), outer->monotone && inner->monotone};
 }
 
+std::optional<Inverse> monotone_inverse(const Expr& f, VarId id, const Expr& y) {
+  auto inverse = invert(f, id, y);
+  return inverse && inverse->monotone && inverse->increasing.is_constant() ? inverse : std::nullopt;
+}
+
 void Window::intersect(const Window& other) {
   lower = max(lower, other.lower);
   upper = min(upper, other.upper);

@@ -28,6 +28,9 @@ struct Inverse {
 /// Solves f = y for a variable that appears in leaves of size 1.
 std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y);
 
+/// The same, if f is known to rise throughout or to fall throughout.
+std::optional<Inverse> monotone_inverse(const Expr& f, VarId id, const Expr& y);
+
 /// lower < x <= upper
 struct Window {
   Expr lower = -kInf;

@@ -34,7 +34,8 @@ Estimate balance_point(const Objective& f, double x, double h) {
   const Estimate right = f(x + h);
   const double slope = 2 * (left.value + right.value - 2 * f(x).value) / h;
   const double noise = left.error + right.error + kEpsilon * (std::abs(left.value) + std::abs(right.value));
-  if (!(slope > 0 && std::isfinite(slope))) return {x, kInf};
+  // A bend that the noise could have made marks nothing.
+  if (!(slope * h > 8 * noise && std::isfinite(slope))) return {x, kInf};
   const double stride = 1.1 * std::abs(right.value - left.value) / slope;
   const Bracket found = find_root(tilt, bracket_root(tilt, x, stride, x - h, x + h), 0,
                                   std::min(0.1 * noise, 1e-9 * slope * h));

@@ -15,10 +15,6 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-}
-
 /// Text that is not UTF-8 comes back unchanged.
 std::string mapped(std::string_view text, unsigned options) {
   utf8proc_uint8_t* result = nullptr;
@@ -54,6 +50,10 @@ std::size_t utf8_prefix(std::string_view bytes) {
     }
   }
   return bytes.size();
+}
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
 }
 
 std::string composed(std::string_view text) { return is_ascii(text) ? std::string(text) : mapped(text, 0); }

@@ -16,6 +16,8 @@ struct Character {
 /// Removes the first character of a text that is not empty.
 Character take_character(std::string_view& text);
 
+bool is_ascii(std::string_view text);
+
 /// The length of the longest start of the bytes that is UTF-8.
 std::size_t utf8_prefix(std::string_view bytes);
 

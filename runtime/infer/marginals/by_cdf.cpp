@@ -1,5 +1,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/question/average.h"
+#include "runtime/marginal/cdf_slope.h"
+#include "runtime/marginal/end_density.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/gaussian.h"
@@ -55,36 +57,17 @@ class CdfMarginal : public Marginal {
     if (!has_density_ || x < support_.lower || x > support_.upper) return {};
     const double spread = guess_.high - guess_.low > 0 ? guess_.high - guess_.low : 1 + std::abs(x);
     if (x == support_.lower || x == support_.upper) {
-      const double inwards = (x == support_.lower ? 1e-7 : -1e-7) * spread;
-      if (x + inwards == x) return {0, kInf};
-      const Estimate near = density(x + inwards);
-      return near + Estimate{0, 2 * std::abs(near.value - density(x + 2 * inwards).value)};
+      const double inwards = x == support_.lower ? spread : -spread;
+      return density_at_end([&](double gap) {
+        return x + gap * inwards == x ? Estimate{0, kInf} : density(x + gap * inwards);
+      });
     }
     const double step = std::min({0.005 * spread, (x - support_.lower) / 100, (support_.upper - x) / 100});
-    // Slopes that keep rising, however short the step, show a pole.
-    for (const double shrink : {1.0, 1e-2, 1e-4}) {
-      const std::array slopes = {slope(x, 2 * shrink * step), slope(x, shrink * step),
-                                 slope(x, shrink * step / 2)};
-      const double rise = slopes[2].value - slopes[1].value;
-      if (rise > 1e-3 * slopes[2].value + 10 * slopes[2].error &&
-          rise > 0.8 * (slopes[1].value - slopes[0].value))
-        continue;
-      const double coarse = (4 * slopes[1].value - slopes[0].value) / 3;
-      const double fine = (4 * slopes[2].value - slopes[1].value) / 3;
-      return {std::max(fine, 0.0), 2 * std::abs(fine - coarse) + 2 * slopes[2].error, slopes[2].dimension};
-    }
-    return {kInf};
+    return slope_of_cdf([&](double from, double to) { return diffuse_mass(*this, atoms_, from, to); }, x,
+                        step);
   }
 
  private:
-  /// A central difference, clear of any atom.
-  [[nodiscard]] Estimate slope(double x, double h) const {
-    Estimate mass = mass_between(tails(x - h), tails(x + h));
-    for (const Atom& atom : atoms_)
-      mass = atom.value > x - h && atom.value <= x + h ? mass - atom.probability : mass;
-    return mass / Estimate{2 * h};
-  }
-
   [[nodiscard]] Estimate chance(const Expr& event) const {
     Estimate result = mean_in(*engine_, scene_, event);
     result.value = std::clamp(result.value, 0.0, 1.0);

@@ -6,6 +6,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
 #include "runtime/infer/question/average.h"
+#include "runtime/infer/question/coincidences.h"
 #include "runtime/infer/question/collapse.h"
 #include "stdlib/distributions/family.h"
 #include "stdlib/expr/node.h"
@@ -17,29 +18,6 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kMostAtomPlaces = 2000;
-
-/// The constants at which a piecewise formula may rest.
-void add_plateaus(const Expr& x, std::vector<double>& places) {
-  std::vector<Expr> sides;
-  const Expr* piecewise = nullptr;
-  visit(x, [&](const Expr& node) {
-    const Op op = node.op();
-    if (piecewise == nullptr && node.size() == 1 &&
-        (op == Op::Max || op == Op::Min || op == Op::Select ||
-         (node.bounds().boolean() && op != Op::Constant)))
-      piecewise = &node;
-    return piecewise == nullptr && op != Op::Call;
-  });
-  if (x.is_constant()) places.push_back(x.value());
-  if (piecewise == nullptr || places.size() > kMostAtomPlaces || x.depth() > 30) return;
-  sides = piecewise->bounds().boolean()
-              ? std::vector<Expr>{0.0, 1.0}
-              : std::vector{piecewise->args().rbegin()[1], piecewise->args().back()};
-  for (const Expr& side : sides) {
-    places.push_back(kNaN);
-    add_plateaus(replaced(x, *piecewise, side), places);
-  }
-}
 
 class Chooser {
  public:
@@ -63,9 +41,7 @@ class Chooser {
         q_.bounds().integer ||
         std::all_of(leaves_.begin(), leaves_.end(), [](const Expr& leaf) { return leaf.bounds().integer; });
     if (is_discrete) return by_cdf(q_.bounds().integer ? std::vector<double>{} : discrete_values(), false);
-    std::vector<double> plateaus;
-    add_plateaus(q_, plateaus);
-    std::erase_if(plateaus, [](double x) { return !std::isfinite(x); });
+    std::vector<double> plateaus = plateaus_of(q_);
     if (!plateaus.empty() || std::any_of(scene_.links.begin(), scene_.links.end(), [](const Link& link) {
           return has_alternatives(link) && link.law.has_atoms();
         })) {
@@ -93,8 +69,8 @@ class Chooser {
     if (leaves_.size() != 1 || q_.op() == Op::Variable) return nullptr;
     const VarId id = leaves_[0].ids()[0];
     if (leaves_[0].bounds().integer && (!scene_.cores.empty() || scene_.links.size() > 1)) return nullptr;
-    const auto inverse = invert(q_, id, Expr::variable(id, Bounds::open(-kInf, kInf)));
-    if (!inverse || !inverse->monotone || !inverse->increasing.is_constant()) return nullptr;
+    const auto inverse = monotone_inverse(q_, id, Expr::variable(id, Bounds::open(-kInf, kInf)));
+    if (!inverse) return nullptr;
     // A sample is better made of the quantity itself, whose own spread sets the tolerance.
     if (needs_draws(scene_)) return nullptr;
     return mapped_marginal(marginal_in(engine_, scene_.about({leaves_[0]})), id, q_, inverse->x,

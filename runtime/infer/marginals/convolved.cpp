@@ -30,9 +30,7 @@ Expr unrolled(const Expr& formula, std::size_t most_rows) {
   return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
     if (x.op() != Op::Sum) return std::nullopt;
     if (x.size() > 1 || x.node().grouping || x.arg(0).size() > most_rows) return x;
-    std::vector<Expr> rows;
-    for (std::size_t row = 0; row < x.arg(0).size(); ++row) rows.push_back(x.arg(0).row(row));
-    return add_all(rows);
+    return add_all(summands_of(x));
   });
 }
 
@@ -57,11 +55,6 @@ std::optional<std::map<VarId, Expr>> terms_by_variable(const Expr& sum) {
     own = own + (term.op() == Op::Neg ? -term.arg(0) : term);
   }
   return terms;
-}
-
-std::optional<Inverse> monotone_inverse(const Expr& f, VarId id, const Expr& y) {
-  auto inverse = invert(f, id, y);
-  return inverse && inverse->monotone && inverse->increasing.is_constant() ? inverse : std::nullopt;
 }
 
 /// The distribution of a function of one link, on the given axis.

@@ -51,7 +51,7 @@ struct Parts {
         sort(x.arg(0), negated);
         sort(x.arg(1), negated != (x.op() == Op::Sub));
       } else if (x.op() == Op::Sum && x.arg(0).size() <= kMostUnrolledRows) {
-        for (std::size_t row = 0; row < x.arg(0).size(); ++row) sort(x.arg(0).row(row), negated);
+        for (const Expr& row : summands_of(x)) sort(row, negated);
       } else if (const auto factors = as_product(term, id)) {
         const auto known = std::find_if(products.begin(), products.end(),
                                         [&](const auto& other) { return same(other[1], (*factors)[1]); });

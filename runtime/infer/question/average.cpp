@@ -9,6 +9,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
 #include "runtime/infer/question/beta_comparison.h"
+#include "runtime/infer/question/coincidences.h"
 #include "runtime/infer/question/collapse.h"
 #include "runtime/infer/question/inner_rule.h"
 #include "runtime/infer/question/product.h"
@@ -28,24 +29,6 @@ std::uint64_t hash_of(const Scene& scene) {
   for (const Link& link : scene.links) key = mix(mix(key, link.leaf.hash()), link.law.hash());
   for (const SpacePtr& core : scene.cores) key = mix(key, reinterpret_cast<std::uintptr_t>(core.get()));
   return key;
-}
-
-/// Continuous quantities are equal with probability 0, which a grid that happens to hit the point cannot
-/// know.
-Expr without_coincidences(const Expr& formula, const Scene& scene) {
-  const auto is_diffuse = [&](const Expr& leaf) {
-    const auto link = std::find_if(scene.links.begin(), scene.links.end(),
-                                   [&](const Link& each) { return same(each.leaf, leaf); });
-    return link == scene.links.end() ? !leaf.bounds().integer : !link->law.has_atoms();
-  };
-  return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
-    if (x.op() != Op::Equal || x.size() > 1) return std::nullopt;
-    const Expr gap = x.arg(0) - x.arg(1);
-    for (const Expr& leaf : leaves_of({&gap, 1})) {
-      if (is_diffuse(leaf) && invert(gap, leaf.ids()[0], 0.0)) return 0.0;
-    }
-    return std::nullopt;
-  });
 }
 
 /// Half the typical standard deviation of a target that is a link under a core. Its mean may hardly depend
@@ -139,9 +122,7 @@ class Averager {
     if (op != Op::Sum || scene.continuous_dimension() <= kMostLatticeAxes ||
         g.arg(0).size() > 8 * scene.links.size())
       return std::nullopt;
-    std::vector<Expr> rows;
-    for (std::size_t row = 0; row < g.arg(0).size(); ++row) rows.push_back(g.arg(0).row(row));
-    return total_of(scene, rows);
+    return total_of(scene, summands_of(g));
   }
 
   bool by_moments(Scene& scene) {
