@@ -2,26 +2,28 @@
 
 #include <fmt/core.h>
 
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes::eval {
 namespace {
 
 /// A constant that is NaN in the rows that use a missing value.
-Expr missing_rows(const Expr& x, std::unordered_map<std::uint64_t, Expr>& known) {
+Expr missing_rows(const Expr& x, NodeMemo<Expr>& known) {
   if (x.is_constant()) return has_missing(x) ? equal(x, x) : Expr(0.0);
-  if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
-  Expr rows = 0.0;
-  if (x.op() == Op::Select && x.arg(0).is_constant()) {
-    rows = select(x.arg(0), missing_rows(x.arg(1), known), missing_rows(x.arg(2), known));
-  } else {
-    for (const Expr& arg : x.args()) {
-      // A bare NaN under a random condition marks a branch that is never taken.
-      if (x.op() != Op::Select || arg.op() != Op::Constant) rows = rows + missing_rows(arg, known);
+  return known.get(x, [&] {
+    Expr rows = 0.0;
+    if (x.op() == Op::Select && x.arg(0).is_constant()) {
+      rows = select(x.arg(0), missing_rows(x.arg(1), known), missing_rows(x.arg(2), known));
+    } else {
+      for (const Expr& arg : x.args()) {
+        // A bare NaN under a random condition marks a branch that is never taken.
+        if (x.op() != Op::Select || arg.op() != Op::Constant) rows = rows + missing_rows(arg, known);
+      }
     }
-  }
-  if (x.op() == Op::Sum) rows = has_missing(rows) ? kNaN : 0.0;
-  return known.emplace(x.hash(), rows).first->second;
+    if (x.op() == Op::Sum) rows = has_missing(rows) ? kNaN : 0.0;
+    return rows;
+  });
 }
 
 const Array* column_missing_at(const std::vector<Array>& gaps, std::size_t rows, std::size_t row) {
@@ -87,7 +89,7 @@ void Trace::require_present(const Expr& x, std::string_view what) const {
 
 void Trace::require_present(const Expr& x, const Indices& rows, std::string_view what) const {
   if (!has_missing(x)) return;
-  std::unordered_map<std::uint64_t, Expr> known;
+  NodeMemo<Expr> known;
   const Expr missing = missing_rows(x, known);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t row = rows[i];

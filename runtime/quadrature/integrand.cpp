@@ -195,7 +195,7 @@ Estimate noise_of(const Expr& formula) {
     if (constant.dimension > 0)
       total.error += constant.error / std::clamp(std::abs(constant.value), 1e-300, 1.0);
     if (node.op() == Op::Call) {
-      const Estimate noise = node.node().function->noise();
+      const Estimate noise = node.function()->noise();
       total.error += noise.error * static_cast<double>(node.size());
       total.dimension = std::max(total.dimension, noise.dimension);
     }

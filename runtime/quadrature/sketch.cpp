@@ -25,7 +25,7 @@ std::optional<Expr> sketch_of(const Expr& formula) {
   const Expr sketch = rewrite(formula, [](const Expr& x) -> std::optional<Expr> {
     if (x.op() != Op::Sum) return std::nullopt;
     const std::size_t rows = x.arg(0).size();
-    if (x.node().grouping || rows < kLeastRows) return x;
+    if (x.grouping() || rows < kLeastRows) return x;
     return static_cast<double>(rows) / kSampledRows * sum(x.arg(0).rows(sample_of(rows)), kSampledRows);
   });
   return same(sketch, formula) ? std::nullopt : std::optional(sketch);

@@ -109,7 +109,7 @@ Statistic::Reading Statistic::result(std::size_t position, Bounds range, std::op
 }
 
 const Statistic* Statistic::called_by(const Expr& node) {
-  return dynamic_cast<const Statistic*>(node.node().function.get());
+  return dynamic_cast<const Statistic*>(node.function().get());
 }
 
 Estimate Statistic::at(std::span<const double> args) const {

@@ -5,10 +5,10 @@
 #include "runtime/question/trend.h"
 
 #include <array>
-#include <unordered_map>
 
 #include "runtime/question/graph.h"
 #include "runtime/question/statistic.h"
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -57,15 +57,16 @@ Trend partial(const Expr& x, std::size_t j) {
   }
 }
 
-Trend trend_of(const Expr& x, VarId id, std::unordered_map<std::uint64_t, Trend>& known) {
+Trend trend_of(const Expr& x, VarId id, NodeMemo<Trend>& known) {
   if (x.args().empty()) return depends_on(x, id) ? Trend::Rising : Trend::Flat;
-  if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
-  Trend trend = Trend::Flat;
-  for (std::size_t j = 0; j < x.args().size() && trend != Trend::Unknown; ++j) {
-    const Trend inner = trend_of(x.arg(j), id, known);
-    if (inner != Trend::Flat) trend = plus(trend, times(partial(x, j), inner));
-  }
-  return known[x.hash()] = trend;
+  return known.get(x, [&] {
+    Trend trend = Trend::Flat;
+    for (std::size_t j = 0; j < x.args().size() && trend != Trend::Unknown; ++j) {
+      const Trend inner = trend_of(x.arg(j), id, known);
+      if (inner != Trend::Flat) trend = plus(trend, times(partial(x, j), inner));
+    }
+    return trend;
+  });
 }
 
 /// A family whose likelihood ratio is monotone in one stored argument, while the others are constant.
@@ -109,7 +110,7 @@ bool stands_alone(const Model& model, VarId parameter, const Expr& x) {
 }  // namespace
 
 Trend trend_of(const Expr& x, VarId id) {
-  std::unordered_map<std::uint64_t, Trend> known;
+  NodeMemo<Trend> known;
   return trend_of(x, id, known);
 }
 

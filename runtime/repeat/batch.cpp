@@ -52,7 +52,9 @@ bool has_vectors(const Expr& x) {
 Expr exact(const Expr& constant) {
   if (constant.op() == Op::Constant)
     return constant.estimate().error == 0 ? constant : Expr(constant.value());
-  return constant.node().errors ? Expr::column(constant.node().values) : constant;
+  return constant.errors().empty()
+             ? constant
+             : Expr::column(std::vector(constant.values().begin(), constant.values().end()));
 }
 
 Expr Batch::evaluate(const Expr& x) {
@@ -83,7 +85,7 @@ Expr Batch::fold(const Expr& x) {
   const Statistic* statistic = Statistic::called_by(x);
   for (std::size_t j = 0; statistic != nullptr && j < statistic->analysis().data().size(); ++j)
     args[j] = exact(args[j]);
-  if (x.op() != Op::Variable && !decides(x.op())) return known_[x.hash()] = with_args(x, std::move(args));
+  if (x.op() != Op::Variable && !decides(x.op())) return known_[x.hash()] = with_args(x, args);
   std::vector<Estimate> values(rows);
   for (std::size_t i = 0; i < rows; ++i) {
     const auto operand = [&](std::size_t j) { return j < args.size() ? args[j].estimate(i) : Estimate{}; };

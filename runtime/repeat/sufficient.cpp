@@ -34,7 +34,7 @@ class PowerSums {
     if (const auto found = known_.find(x.hash()); found != known_.end()) return found->second;
     int highest = 0;
     std::span<const Expr> args = x.args();
-    if (x.op() == Op::Sum && !x.node().grouping && touches(x, group_)) {
+    if (x.op() == Op::Sum && !x.grouping() && touches(x, group_)) {
       const int degree = degree_in_row(x.arg(0), highest);
       return known_[x.hash()] = std::max(highest, degree);
     }

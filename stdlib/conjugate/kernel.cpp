@@ -1,8 +1,7 @@
 #include "stdlib/conjugate/kernel.h"
 
-#include <unordered_map>
-
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -74,10 +73,8 @@ class Matcher {
   bool uses(const Expr& f) {
     if (f.node().highest < leaf_.ids().min() || f.node().lowest > leaf_.ids().max()) return false;
     if (f.op() == Op::Variable) return same(f, leaf_);
-    if (const auto found = uses_.find(f.hash()); found != uses_.end()) return found->second;
-    const bool used =
-        std::any_of(f.args().begin(), f.args().end(), [&](const Expr& arg) { return uses(arg); });
-    return uses_[f.hash()] = used;
+    return uses_.get(
+        f, [&] { return std::ranges::any_of(f.args(), [&](const Expr& arg) { return uses(arg); }); });
   }
 
   std::optional<Kernel> by_operator(const Expr& f) {
@@ -133,7 +130,7 @@ class Matcher {
   }
 
   const Expr& leaf_;
-  std::unordered_map<std::uint64_t, bool> uses_;
+  NodeMemo<bool> uses_;
   /// A failing match could otherwise retry shared parts exponentially often.
   int steps_left_ = 3000;
 };

@@ -45,7 +45,12 @@ void Distribution::for_each_arg(const std::function<void(const Expr&)>& f) const
 bool Distribution::discrete() const { return family->discrete(*this); }
 bool Distribution::has_atoms() const { return family->has_atoms(*this); }
 Support Distribution::support() const { return family->support(*this); }
-Bounds Distribution::bounds() const { return family->bounds(*this); }
+Bounds Distribution::bounds() const {
+  Bounds range = family->bounds(*this);
+  range.has_atoms = !range.integer && has_atoms();
+  return range;
+}
+
 Expr Distribution::log_pdf(const Expr& x) const { return family->log_pdf(*this, x); }
 Expr Distribution::quantile(const Expr& p) const { return family->quantile(*this, p); }
 std::optional<Expr> Distribution::mean() const { return family->mean(*this); }

@@ -14,6 +14,8 @@ struct Bounds {
   bool lower_open = false;
   bool upper_open = false;
   bool integer = false;
+  /// Whether a variable that is not an integer may still take some exact values.
+  bool has_atoms = false;
 
   [[nodiscard]] bool positive() const { return lower > 0 || (lower == 0 && lower_open); }
   [[nodiscard]] bool negative() const { return upper < 0 || (upper == 0 && upper_open); }
@@ -29,5 +31,7 @@ struct Bounds {
 
 /// The smallest interval that holds both.
 Bounds hull(const Bounds& a, const Bounds& b);
+/// The first, cut to the ends of the second.
+Bounds overlap(Bounds a, const Bounds& b);
 
 }  // namespace bayes

@@ -1,6 +1,5 @@
 #include "stdlib/expr/concavity.h"
-
-#include <unordered_map>
+#include "stdlib/expr/node_memo.h"
 
 namespace bayes {
 namespace {
@@ -28,9 +27,7 @@ class Prover {
  public:
   Shape of(const Expr& x) {
     if (x.args().empty()) return {true, true};
-    if (const auto found = known_.find(x.hash()); found != known_.end()) return found->second;
-    const Shape shape = derive(x);
-    return known_[x.hash()] = shape;
+    return known_.get(x, [&] { return derive(x); });
   }
 
  private:
@@ -60,7 +57,7 @@ class Prover {
     }
   }
 
-  std::unordered_map<std::uint64_t, Shape> known_;
+  NodeMemo<Shape> known_;
 };
 
 }  // namespace

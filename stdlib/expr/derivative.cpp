@@ -1,6 +1,6 @@
-#include <unordered_map>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/special.h"
 
@@ -27,13 +27,13 @@ const std::shared_ptr<const Function>& polygamma(int order) {
 }
 
 Expr call_slope(const Expr& x, std::size_t j) {
-  if (x.node().function == polygamma(0)) return call(polygamma(1), {x.arg(0)});
+  if (x.function() == polygamma(0)) return call(polygamma(1), {x.arg(0)});
   const Expr& at = x.arg(j);
   const Expr step = at.bounds().positive() ? 1e-4 * at : 1e-4 * (1e-2 + abs(at));
   const auto moved = [&](double steps) {
     std::vector<Expr> args(x.args().begin(), x.args().end());
     args[j] = at + steps * step;
-    return with_args(x, std::move(args));
+    return with_args(x, args);
   };
   return (8.0 * (moved(1) - moved(-1)) - (moved(2) - moved(-2))) / (12.0 * step);
 }
@@ -82,9 +82,7 @@ class Differentiator {
   Expr of(const Expr& x) {
     if (x.node().highest < lowest_ || x.node().lowest > highest_) return 0.0;
     if (x.op() == Op::Variable) return of_leaf_(x);
-    if (const auto found = done_.find(x.hash()); found != done_.end()) return found->second;
-    const Expr result = of_operator(x);
-    return done_.emplace(x.hash(), result).first->second;
+    return done_.get(x, [&] { return of_operator(x); });
   }
 
  private:
@@ -105,7 +103,7 @@ class Differentiator {
   VarId lowest_;
   VarId highest_;
   std::function<Expr(const Expr&)> of_leaf_;
-  std::unordered_map<std::uint64_t, Expr> done_;
+  NodeMemo<Expr> done_;
 };
 
 }  // namespace

@@ -4,17 +4,42 @@
 
 #include <array>
 #include <numeric>
-#include <unordered_map>
 
-#include "stdlib/expr/node.h"
-#include "stdlib/work/budget.h"
+#include "stdlib/expr/node_kinds.h"
 #include "stdlib/work/refusal.h"
+
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
 
 namespace bayes {
 namespace {
 
-bool is_whole(double x) {
-  return !(std::abs(x) < 0x1p52) || x == static_cast<double>(static_cast<long long>(x));
+/// Then owners are counted without the cost of atomic instructions.
+bool is_only_thread() {
+#if __has_include(<sys/single_threaded.h>)
+  return __libc_single_threaded != 0;
+#else
+  return false;
+#endif
+}
+
+[[gnu::noinline]] void destroy(const Node* node) {
+  switch (node->op) {
+    case Op::Constant: return delete node;
+    case Op::Column: return delete static_cast<const ColumnNode*>(node);
+    case Op::Variable: return delete static_cast<const VariableNode*>(node);
+    case Op::Call: return delete static_cast<const CallNode*>(node);
+    case Op::Sum: return delete static_cast<const SumNode*>(node);
+    case Op::Select: return delete static_cast<const OperatorNode<3>*>(node);
+    default:
+      return node->args.size() == 1 ? delete static_cast<const OperatorNode<1>*>(node)
+                                    : delete static_cast<const OperatorNode<2>*>(node);
+  }
+}
+
+constexpr bool is_whole(double x) {
+  return !(-0x1p52 < x && x < 0x1p52) || x == static_cast<double>(static_cast<long long>(x));
 }
 
 /// Four interleaved chains, because one chain would wait on each multiplication.
@@ -25,8 +50,8 @@ std::uint64_t hash_list(std::size_t count, const Word& word) {
   return std::accumulate(chains.begin(), chains.end(), std::uint64_t{count}, mix);
 }
 
-std::shared_ptr<Node> column_node(std::shared_ptr<const std::vector<double>> values) {
-  auto node = std::make_shared<Node>();
+std::unique_ptr<ColumnNode> column_node(std::shared_ptr<const std::vector<double>> values) {
+  auto node = std::make_unique<ColumnNode>();
   node->op = Op::Column;
   node->size = values->size();
   Bounds bounds{kInf, -kInf, false, false, true};
@@ -43,39 +68,34 @@ std::shared_ptr<Node> column_node(std::shared_ptr<const std::vector<double>> val
   return node;
 }
 
-void set_constant(Node& node, const Estimate& value) {
-  node.constant = value;
-  node.hash = mix(0, bits(value.value));
-  if (!std::isnan(value.value)) node.bounds = {value.value, value.value, false, false, is_whole(value.value)};
+constexpr Node constant_with(std::uint32_t owners, const Estimate& value) {
+  const double x = value.value;
+  return {.owners = owners,
+          .hash = mix(0, bits(x)),
+          .args = {},
+          .bounds = x >= -kInf ? Bounds{x, x, false, false, is_whole(x)} : Bounds{},
+          .constant = value};
 }
 
-/// An exact infinity, or a small multiple of a half. Otherwise null.
-const Node* common_constant(const Estimate& value) {
-  static constexpr int kLeast = -4;
-  static constexpr int kHalves = 26;
-  // Never destroyed, since other static objects hold them.
-  static const auto& nodes = *[] {
-    auto* made = new std::array<Node, kHalves + 2>;
-    for (int k = 0; k < kHalves + 2; ++k)
-      set_constant((*made)[k], {k < kHalves ? (k + kLeast) / 2.0 : k == kHalves ? -kInf : kInf});
-    return made;
-  }();
-  if (value.error != 0 || value.dimension != 0) return nullptr;
-  const double place = 2 * value.value - kLeast;
-  const int k = place >= 0 && place < kHalves ? static_cast<int>(place)
-                : value.value < 0             ? kHalves
-                                              : kHalves + 1;
-  return std::bit_cast<std::uint64_t>(nodes[k].constant.value) == std::bit_cast<std::uint64_t>(value.value)
-             ? &nodes[k]
-             : nullptr;
+/// The commonest constants need neither an allocation nor a count of their owners: the infinities, and so
+/// many multiples of a half.
+constexpr int kHalves = 26;
+constexpr int kLeastHalves = -4;
+constinit const std::array kInfinities = {constant_with(0, {-kInf}), constant_with(0, {kInf})};
+constinit const auto kCommon = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+  return std::array{constant_with(0, {(kIndex + kLeastHalves) / 2.0})...};
 }
+(std::make_integer_sequence<int, kHalves>());
 
-std::shared_ptr<const Node> constant_node(const Estimate& value) {
-  // The commonest constants need neither an allocation nor a count of their owners.
-  if (const Node* common = common_constant(value)) return {std::shared_ptr<const Node>(), common};
-  auto node = std::make_shared<Node>();
-  set_constant(*node, value);
-  return node;
+const Node* constant_node(const Estimate& value) {
+  if (value.error == 0 && value.dimension == 0) {
+    const double place = 2 * value.value - kLeastHalves;
+    const Node& nearest = place >= 0 && place < kHalves ? kCommon[static_cast<int>(place)]
+                                                        : kInfinities[value.value > 0 ? 1 : 0];
+    if (std::bit_cast<std::uint64_t>(nearest.constant.value) == std::bit_cast<std::uint64_t>(value.value))
+      return &nearest;
+  }
+  return new Node(constant_with(1, value));
 }
 
 /// Whether the total is the part plus terms that are not negative, which makes their ratio a share.
@@ -87,52 +107,69 @@ bool is_part_of(const Expr& part, const Expr& total, int depth = 0) {
   return is_part_of(part, total.arg(0), depth + 1) || is_part_of(part, total.arg(1), depth + 1);
 }
 
-Expr column_rows(const Expr& column, const Indices& picked) {
-  if (picked.size() == 1) return column.estimate(picked[0]);
-  if (column.node().errors) {
-    std::vector<Estimate> estimates(picked.size());
-    for (std::size_t i = 0; i < picked.size(); ++i) estimates[i] = column.estimate(picked[i]);
-    return Expr::column(estimates);
-  }
-  const auto all = column.values();
-  std::vector<double> values(picked.size());
-  for (std::size_t i = 0; i < picked.size(); ++i) values[i] = all[picked[i]];
-  return Expr::column(std::move(values));
+[[noreturn]] void refuse_depth() {
+  throw Refusal(fmt::format("this formula is nested more than {} operations deep", kMaxExprDepth),
+                "Write long sums with vectors and sum().");
 }
 
-Expr grouped_rows(const Expr& total, const Indices& picked) {
-  std::vector<int> rows;
-  std::vector<int> groups;
-  for (std::size_t i = 0; i < picked.size(); ++i) {
-    const auto members = total.node().grouping->rows_of(picked[i]);
-    rows.insert(rows.end(), members.begin(), members.end());
-    groups.insert(groups.end(), members.size(), static_cast<int>(i));
+/// Completes a new node from its own operands.
+Expr joined(Node* node, Op op, std::span<const Expr> args, const Function* function = nullptr) {
+  node->op = op;
+  node->args = args;
+  Expr result(node);
+  node->hash = mix(static_cast<std::uint64_t>(op), reinterpret_cast<std::uintptr_t>(function));
+  std::array<Bounds, 3> operand_bounds;
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    const Node& arg = args[i].node();
+    if (arg.size != 1) node->size = arg.size;
+    node->hash = mix(node->hash, arg.hash);
+    node->depth = std::max(node->depth, arg.depth);
+    node->lowest = std::min(node->lowest, arg.lowest);
+    node->highest = std::max(node->highest, arg.highest);
+    if (i < operand_bounds.size()) operand_bounds[i] = arg.bounds;
   }
-  if (rows.empty()) return 0.0;
-  return sum(total.arg(0).rows(Indices(std::move(rows))),
-             std::make_shared<const Grouping>(std::move(groups), picked.size()));
+  if (++node->depth > kMaxExprDepth) refuse_depth();
+  node->bounds = function != nullptr ? function->range() : bounds_of(op, operand_bounds);
+  if (op == Op::Div && args[0].bounds().lower >= 0 && is_part_of(args[0], args[1])) {
+    node->bounds.upper = 1;
+    node->bounds.upper_open = false;
+  }
+  return result;
 }
 
-Expr pick_rows(const Expr& x, const Indices& picked, std::unordered_map<std::uint64_t, Expr>& done) {
-  if (x.size() == 1) return x;
-  if (x.op() == Op::Variable) return Expr::variables(x.ids().pick(picked), x.bounds());
-  if (x.op() == Op::Column && picked.size() == 1) return x.estimate(picked[0]);
-  if (const auto found = done.find(x.hash()); found != done.end()) return found->second;
-  const auto build = [&] {
-    if (x.op() == Op::Column) return column_rows(x, picked);
-    if (x.op() == Op::Sum) return grouped_rows(x, picked);
-    if (x.op() == Op::Select && picked.size() == 1 && x.arg(0).is_constant()) {
-      return pick_rows(x.arg(x.arg(0).value(picked[0]) != 0 ? 1 : 2), picked, done);
-    }
-    std::vector<Expr> args;
-    args.reserve(x.args().size());
-    for (const Expr& arg : x.args()) args.push_back(pick_rows(arg, picked, done));
-    return with_args(x, std::move(args));
-  };
-  return done.emplace(x.hash(), build()).first->second;
+template <class... Each>
+Expr operator_node(Op op, const Each&... args) {
+  auto* node = new OperatorNode<sizeof...(args)>{{}, {args...}};
+  return joined(node, op, node->operands);
+}
+
+Expr call_node(std::shared_ptr<const Function> function, std::vector<Expr> args) {
+  auto* node = new CallNode{{}, std::move(args), std::move(function)};
+  return joined(node, Op::Call, node->operands, node->function.get());
+}
+
+/// A member that only one kind of node has, or else an empty one.
+template <class Kind, class Member>
+const Member& member_of(const Node& node, Op op, Member Kind::*member) {
+  static constinit const Member kNone;
+  return node.op == op ? static_cast<const Kind&>(node).*member : kNone;
 }
 
 }  // namespace
+
+void intrusive_ptr_add_ref(const Node* node) noexcept {
+  const std::uint32_t owners = node->owners.load(std::memory_order_relaxed);
+  if (owners == 0) return;
+  if (is_only_thread()) return node->owners.store(owners + 1, std::memory_order_relaxed);
+  node->owners.fetch_add(1, std::memory_order_relaxed);
+}
+
+void intrusive_ptr_release(const Node* node) noexcept {
+  const std::uint32_t owners = node->owners.load(std::memory_order_acquire);
+  if (owners == 0) return;
+  if (owners > 1 && is_only_thread()) return node->owners.store(owners - 1, std::memory_order_relaxed);
+  if (owners == 1 || node->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) destroy(node);
+}
 
 Grouping::Grouping(std::vector<int> groups_by_row, std::size_t groups)
     : group_of_row(std::move(groups_by_row)), members(group_of_row.size()), starts(groups + 1) {
@@ -144,14 +181,9 @@ Grouping::Grouping(std::vector<int> groups_by_row, std::size_t groups)
   hash = mix(groups, hash_list(members.size(), [&](std::size_t i) { return group_of_row[i]; }));
 }
 
-Expr::Expr() {
-  static const Node* const zero = common_constant({});
-  node_ = {std::shared_ptr<const Node>(), zero};
-}
-
-Expr::Expr(double value) : node_(constant_node({value})) {}
-
-Expr::Expr(Estimate value) : node_(constant_node(value)) {}
+Expr::Expr() : Expr(&kCommon[-kLeastHalves]) {}
+Expr::Expr(double value) : Expr(constant_node({value})) {}
+Expr::Expr(Estimate value) : Expr(constant_node(value)) {}
 
 Expr::Expr(const Expr& other) noexcept = default;
 Expr& Expr::operator=(const Expr& other) noexcept = default;
@@ -165,7 +197,7 @@ Expr Expr::column(std::vector<double> values) {
 
 Expr Expr::column(std::shared_ptr<const std::vector<double>> values) {
   if (values->size() == 1) return values->front();
-  return Expr(column_node(std::move(values)));
+  return Expr(column_node(std::move(values)).release());
 }
 
 Expr Expr::column(std::span<const Estimate> values) {
@@ -181,15 +213,15 @@ Expr Expr::column(std::span<const Estimate> values) {
   auto node = column_node(std::make_shared<const std::vector<double>>(std::move(centres)));
   node->constant.dimension = dimension;
   if (std::any_of(errors.begin(), errors.end(), [](double error) { return error > 0; })) {
-    node->errors = std::make_shared<const std::vector<double>>(std::move(errors));
+    node->errors = std::move(errors);
   }
-  return Expr(std::move(node));
+  return Expr(node.release());
 }
 
 Expr Expr::variable(VarId id, const Bounds& bounds) { return variables(Indices::range(id, 1), bounds); }
 
 Expr Expr::variables(const Indices& ids, const Bounds& bounds) {
-  auto node = std::make_shared<Node>();
+  auto node = std::make_unique<VariableNode>();
   node->op = Op::Variable;
   node->size = ids.size();
   node->ids = ids;
@@ -198,73 +230,62 @@ Expr Expr::variables(const Indices& ids, const Bounds& bounds) {
   node->bounds = bounds;
   node->hash = ids.is_range() ? mix(mix(2, ids.min()), ids.size())
                               : mix(3, hash_list(ids.size(), [&](std::size_t i) { return ids[i]; }));
-  return Expr(std::move(node));
+  return Expr(node.release());
 }
 
 double Expr::value(std::size_t row) const {
-  return node_->values ? (*node_->values)[row] : node_->constant.value;
+  return op() == Op::Column ? values()[row] : node_->constant.value;
 }
 
 Estimate Expr::estimate(std::size_t row) const {
-  if (!node_->values) return node_->constant;
-  return {value(row), node_->errors ? (*node_->errors)[row] : 0, node_->constant.dimension};
+  if (op() != Op::Column) return node_->constant;
+  return {value(row), errors().empty() ? 0 : errors()[row], node_->constant.dimension};
 }
 
 std::span<const double> Expr::values() const {
-  return node_->values ? std::span<const double>(*node_->values) : std::span(&node_->constant.value, 1);
+  if (op() != Op::Column) return {&node_->constant.value, 1};
+  return *static_cast<const ColumnNode&>(*node_).values;
 }
 
-Expr Expr::row(std::size_t i) const { return rows(Indices::range(static_cast<int>(i), 1)); }
-
-Expr Expr::rows(const Indices& picked) const {
-  if (size() == 1 || (picked.is_range() && picked.size() == size())) return *this;
-  std::unordered_map<std::uint64_t, Expr> done;
-  return pick_rows(*this, picked, done);
+std::span<const double> Expr::errors() const { return member_of(*node_, Op::Column, &ColumnNode::errors); }
+const Indices& Expr::ids() const { return member_of(*node_, Op::Variable, &VariableNode::ids); }
+const std::shared_ptr<const Function>& Expr::function() const {
+  return member_of(*node_, Op::Call, &CallNode::function);
+}
+const std::shared_ptr<const Grouping>& Expr::grouping() const {
+  return member_of(*node_, Op::Sum, &SumNode::grouping);
 }
 
-Expr make_node(Op op, std::vector<Expr> args, std::shared_ptr<const Function> function,
-               std::shared_ptr<const Grouping> grouping) {
-  auto node = std::make_shared<Node>();
-  node->op = op;
-  node->hash = mix(static_cast<std::uint64_t>(op), reinterpret_cast<std::uintptr_t>(function.get()));
-  std::array<Bounds, 3> operand_bounds;
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    const Node& arg = args[i].node();
-    if (arg.size != 1) node->size = arg.size;
-    node->hash = mix(node->hash, arg.hash);
-    node->depth = std::max(node->depth, arg.depth + 1);
-    node->lowest = std::min(node->lowest, arg.lowest);
-    node->highest = std::max(node->highest, arg.highest);
-    if (i < operand_bounds.size()) operand_bounds[i] = arg.bounds;
-  }
-  if (node->depth > kMaxExprDepth) {
-    throw Refusal(fmt::format("this formula is nested more than {} operations deep", kMaxExprDepth),
-                  "Write long sums with vectors and sum().");
-  }
-  node->bounds = function ? function->range() : bounds_of(op, operand_bounds);
-  if (op == Op::Div && args[0].bounds().lower >= 0 && is_part_of(args[0], args[1])) {
-    node->bounds.upper = 1;
-    node->bounds.upper_open = false;
-  }
-  if (op == Op::Sum) node->size = grouping ? grouping->groups() : 1;
-  if (grouping) node->hash = mix(node->hash, grouping->hash);
-  node->args = std::move(args);
-  node->function = std::move(function);
-  node->grouping = std::move(grouping);
-  return Expr(std::move(node));
+Expr make_node(Op op, Operands args) {
+  if (args.size() == 1) return operator_node(op, args[0]);
+  return args.size() == 2 ? operator_node(op, args[0], args[1])
+                          : operator_node(op, args[0], args[1], args[2]);
 }
 
-Expr with_args(const Expr& x, std::vector<Expr> args) {
-  if (x.op() == Op::Call) return call(x.node().function, std::move(args));
+Expr make_sum(const Expr& term, std::shared_ptr<const Grouping> grouping) {
+  auto* node = new SumNode{{}, term, std::move(grouping)};
+  Expr total = joined(node, Op::Sum, {&node->term, 1});
+  node->size = node->grouping ? node->grouping->groups() : 1;
+  if (node->grouping) node->hash = mix(node->hash, node->grouping->hash);
+  return total;
+}
+
+Expr with_args_as_given(const Expr& x, Operands args) {
+  if (x.op() == Op::Call) return call_node(x.function(), {args.begin(), args.end()});
+  return x.op() == Op::Sum ? make_sum(args[0], x.grouping()) : make_node(x.op(), args);
+}
+
+Expr with_args(const Expr& x, Operands args) {
+  if (x.op() == Op::Call) return call(x.function(), {args.begin(), args.end()});
   if (x.op() != Op::Sum) return operate(x.op(), args);
-  return x.node().grouping ? sum(args[0], x.node().grouping) : sum(args[0], x.arg(0).size());
+  return x.grouping() ? sum(args[0], x.grouping()) : sum(args[0], x.arg(0).size());
 }
 
 Expr call(std::shared_ptr<const Function> function, std::vector<Expr> args) {
   if (std::all_of(args.begin(), args.end(), [](const Expr& arg) { return arg.is_constant(); })) {
     return fold(Op::Call, args, function.get());
   }
-  return make_node(Op::Call, std::move(args), std::move(function));
+  return call_node(std::move(function), std::move(args));
 }
 
 void Function::evaluate(std::span<const double* const> args, std::span<double> out) const {

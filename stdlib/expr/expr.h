@@ -8,6 +8,8 @@
 // A random formula whose rows are all alike, such as `0 * v`, may come out with size 1.
 // Truth values are 0 and 1. A missing value is NaN.
 
+#include <atomic>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -56,13 +58,16 @@ class Function {
 /// Says which rows each result of a grouped sum adds up.
 struct Grouping;
 struct Node;
+void intrusive_ptr_add_ref(const Node* node) noexcept;
+void intrusive_ptr_release(const Node* node) noexcept;
 
 class Expr {
  public:
   Expr();
   Expr(double value);    // NOLINT(google-explicit-constructor): formulas mix numbers and expressions
   Expr(Estimate value);  // NOLINT(google-explicit-constructor)
-  explicit Expr(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+  /// Takes over a new node, with the one owner that it starts with.
+  explicit Expr(const Node* node) : node_(node, false) {}
   // Inlined, the counting of owners makes every function that builds formulas far larger, and slower to load.
   Expr(const Expr& other) noexcept;
   Expr(Expr&& other) noexcept = default;
@@ -89,42 +94,43 @@ class Expr {
 
   /// True for a Constant or a Column: anything free of variables has been folded into one.
   [[nodiscard]] bool is_constant() const { return op() <= Op::Column; }
-  [[nodiscard]] bool is(double constant) const { return op() == Op::Constant && value() == constant; }
+  [[nodiscard]] bool is(double constant) const;
   /// Of a constant expression. A Constant answers for every row.
   [[nodiscard]] double value(std::size_t row = 0) const;
   [[nodiscard]] Estimate estimate(std::size_t row = 0) const;
   [[nodiscard]] std::span<const double> values() const;
   /// Of a Variable.
   [[nodiscard]] const Indices& ids() const;
+  /// Of a Column. Empty if it is exact but for rounding.
+  [[nodiscard]] std::span<const double> errors() const;
+  /// Null but for a Call.
+  [[nodiscard]] const std::shared_ptr<const Function>& function() const;
+  /// Null but for a Sum by groups.
+  [[nodiscard]] const std::shared_ptr<const Grouping>& grouping() const;
 
   /// The formula for one row, or for the given rows (from 0). An Expr of size 1 is returned unchanged.
   [[nodiscard]] Expr row(std::size_t i) const;
   [[nodiscard]] Expr rows(const Indices& picked) const;
 
  private:
-  std::shared_ptr<const Node> node_;
+  boost::intrusive_ptr<const Node> node_;
 };
 
+/// What every kind of node has. node_kinds.h has the rest.
 struct Node {
+  /// 0 for a node that is never freed.
+  mutable std::atomic<std::uint32_t> owners = 1;
   Op op = Op::Constant;
-  int depth = 0;
-  std::size_t size = 1;
-  std::uint64_t hash = 0;
-  Bounds bounds;
+  std::int16_t depth = 0;
   /// The range of the ids used below, so that most searches for a variable stop early.
   VarId lowest = std::numeric_limits<VarId>::max();
   VarId highest = -1;
-  std::vector<Expr> args;
-
+  std::size_t size = 1;
+  std::uint64_t hash = 0;
+  std::span<const Expr> args;
+  Bounds bounds;
   /// A Constant. A Column keeps its dimension here.
   Estimate constant;
-  std::shared_ptr<const std::vector<double>> values;
-  /// Null for a Column that is exact but for rounding.
-  std::shared_ptr<const std::vector<double>> errors;
-  Indices ids;
-  std::shared_ptr<const Function> function;
-  /// Null for a Sum of all rows.
-  std::shared_ptr<const Grouping> grouping;
 };
 
 inline Op Expr::op() const { return node_->op; }
@@ -132,8 +138,10 @@ inline std::size_t Expr::size() const { return node_->size; }
 inline std::span<const Expr> Expr::args() const { return node_->args; }
 inline const Bounds& Expr::bounds() const { return node_->bounds; }
 inline std::uint64_t Expr::hash() const { return node_->hash; }
+inline bool Expr::is(double constant) const {
+  return op() == Op::Constant && node_->constant.value == constant;
+}
 inline int Expr::depth() const { return node_->depth; }
-inline const Indices& Expr::ids() const { return node_->ids; }
 
 inline constexpr int kMaxExprDepth = 2000;
 

@@ -160,7 +160,7 @@ Expr fold(Op op, std::span<const Expr> args, const Function* function) {
   for (const Expr& arg : args) {
     if (arg.size() != 1) rows = arg.size();
     const Estimate& scalar = arg.node().constant;
-    uncertain = uncertain || arg.node().errors || scalar.error > 16 * kEpsilon * std::abs(scalar.value);
+    uncertain = uncertain || !arg.errors().empty() || scalar.error > 16 * kEpsilon * std::abs(scalar.value);
   }
   if (rows == 1) return fold_row(op, args, function, 0);
   require_memory(rows * sizeof(double));

@@ -24,7 +24,7 @@ struct Grouping {
   std::uint64_t hash = 0;
 };
 
-inline std::uint64_t mix(std::uint64_t seed, std::uint64_t word) {
+constexpr std::uint64_t mix(std::uint64_t seed, std::uint64_t word) {
   // The finaliser of SplitMix64, a bijection in which every bit affects every other.
   std::uint64_t x = seed * 0x9e3779b97f4a7c15U + word + 0x632be59bd9b4e019U;
   x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9U;
@@ -32,14 +32,23 @@ inline std::uint64_t mix(std::uint64_t seed, std::uint64_t word) {
   return x ^ (x >> 31U);
 }
 
-inline std::uint64_t bits(double x) { return std::bit_cast<std::uint64_t>(x + 0.0); }
+constexpr std::uint64_t bits(double x) { return std::bit_cast<std::uint64_t>(x + 0.0); }
+
+/// Operands, as a list in braces or any run of them.
+class Operands : public std::span<const Expr> {
+ public:
+  using span::span;
+  Operands(std::span<const Expr> run) : span(run) {}  // NOLINT(google-explicit-constructor)
+  Operands(std::initializer_list<Expr> list) : span(list.begin(), list.size()) {}
+};
 
 /// An operator node exactly as given: no folding and no simplification.
-Expr make_node(Op op, std::vector<Expr> args, std::shared_ptr<const Function> function = {},
-               std::shared_ptr<const Grouping> grouping = {});
+Expr make_node(Op op, Operands args);
+Expr make_sum(const Expr& term, std::shared_ptr<const Grouping> grouping = {});
 
-/// The same operator on other operands, simplified.
-Expr with_args(const Expr& x, std::vector<Expr> args);
+/// The same operator on other operands: exactly as given, or simplified.
+Expr with_args_as_given(const Expr& x, Operands args);
+Expr with_args(const Expr& x, Operands args);
 
 /// An elementwise operator on numbers.
 double compute(Op op, double a, double b = 0, double c = 0);

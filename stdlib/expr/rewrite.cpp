@@ -1,54 +1,26 @@
 #include "stdlib/expr/rewrite.h"
 
 #include <unordered_map>
-#include <unordered_set>
 
 #include "stdlib/expr/node.h"
-#include "stdlib/work/arena.h"
+#include "stdlib/expr/node_memo.h"
 
 namespace bayes {
 namespace {
 
 using Rule = std::function<std::optional<Expr>(const Expr&)>;
 
-Expr rewrite_node(const Expr& x, const Rule& rule, std::pmr::unordered_map<std::uint64_t, Expr>& done) {
-  const bool cheap = x.args().empty() && x.size() == 1;
-  if (!cheap) {
-    if (const auto found = done.find(x.hash()); found != done.end()) return found->second;
-  }
-  std::optional<Expr> result = rule(x);
-  if (!result && x.args().empty()) return x;
-  if (!result) {
-    std::vector<Expr> args;
-    args.reserve(x.args().size());
+Expr rewrite_node(const Expr& x, const Rule& rule, NodeMemo<Expr>& done) {
+  const auto rebuild = [&]() -> Expr {
+    if (std::optional<Expr> result = rule(x)) return *std::move(result);
+    OperandList args;
     bool changed = false;
-    for (const Expr& arg : x.args()) {
-      args.push_back(rewrite_node(arg, rule, done));
-      changed = changed || &args.back().node() != &arg.node();
-    }
-    result = changed ? with_args(x, std::move(args)) : x;
-  }
-  if (!cheap) done.emplace(x.hash(), *result);
-  return *result;
+    for (const Expr& arg : x.args())
+      changed = &args.emplace_back(rewrite_node(arg, rule, done)).node() != &arg.node() || changed;
+    return changed ? with_args(x, {args.data(), args.size()}) : x;
+  };
+  return x.args().empty() && x.size() == 1 ? rebuild() : done.get(x, rebuild);
 }
-
-/// Most formulas are so small that a short list beats a table.
-class SeenNodes {
- public:
-  explicit SeenNodes(Arena& arena) : rest_(&arena) {}
-
-  bool insert(std::uint64_t hash) {
-    if (std::find(first_.begin(), first_.begin() + count_, hash) != first_.begin() + count_) return false;
-    if (count_ == first_.size()) return rest_.insert(hash).second;
-    first_[count_++] = hash;
-    return true;
-  }
-
- private:
-  std::array<std::uint64_t, 16> first_ = {};
-  std::size_t count_ = 0;
-  std::pmr::unordered_set<std::uint64_t> rest_;
-};
 
 bool may_use(const Expr& x, VarId id) { return x.node().lowest <= id && id <= x.node().highest; }
 
@@ -74,14 +46,15 @@ Expr interleave(std::span<const Expr> pieces, std::span<const int> piece_of_row)
 }
 
 /// Rows with equal shapes differ only in their leaves.
-std::uint64_t shape_of(const Expr& x, std::unordered_map<std::uint64_t, std::uint64_t>& known) {
+std::uint64_t shape_of(const Expr& x, NodeMemo<std::uint64_t>& known) {
   if (x.op() == Op::Sum) return x.hash();
   if (x.args().empty()) return static_cast<std::uint64_t>(x.op());
-  if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
-  std::uint64_t shape =
-      mix(static_cast<std::uint64_t>(x.op()), reinterpret_cast<std::uintptr_t>(x.node().function.get()));
-  for (const Expr& arg : x.args()) shape = mix(shape, shape_of(arg, known));
-  return known[x.hash()] = shape;
+  return known.get(x, [&] {
+    std::uint64_t shape =
+        mix(static_cast<std::uint64_t>(x.op()), reinterpret_cast<std::uintptr_t>(x.function().get()));
+    for (const Expr& arg : x.args()) shape = mix(shape, shape_of(arg, known));
+    return shape;
+  });
 }
 
 Expr stack_alike(std::span<const Expr> rows, std::unordered_map<std::uint64_t, Expr>& done) {
@@ -116,7 +89,7 @@ Expr stack_alike(std::span<const Expr> rows, std::unordered_map<std::uint64_t, E
     for (const Expr& row : rows) operands.push_back(row.arg(j));
     args.push_back(stack_alike(operands, done));
   }
-  return done.emplace(key, with_args(first, std::move(args))).first->second;
+  return done.emplace(key, with_args(first, args)).first->second;
 }
 
 using Lookup = std::function<std::optional<Expr>(VarId)>;
@@ -148,16 +121,15 @@ void visit(const Expr& root, const std::function<bool(const Expr&)>& visitor) {
     visitor(root);
     return;
   }
-  Arena arena;
-  SeenNodes seen(arena);
-  std::pmr::vector<const Expr*> waiting(&arena);
-  waiting.reserve(32);
-  waiting.push_back(&root);
+  NodeMemo<bool> seen;
+  boost::container::small_vector<const Expr*, 32> waiting = {&root};
   while (!waiting.empty()) {
     const Expr& x = *waiting.back();
     waiting.pop_back();
-    if (!seen.insert(x.hash()) || !visitor(x)) continue;
-    for (std::size_t j = x.args().size(); j-- > 0;) waiting.push_back(&x.arg(j));
+    seen.get(x, [&] {
+      for (std::size_t j = visitor(x) ? x.args().size() : 0; j-- > 0;) waiting.push_back(&x.arg(j));
+      return true;
+    });
   }
 }
 
@@ -190,8 +162,7 @@ bool any_node(const Expr& root, const std::function<bool(const Expr&)>& test) {
 }
 
 Expr rewrite(const Expr& root, const Rule& rule) {
-  Arena arena;
-  std::pmr::unordered_map<std::uint64_t, Expr> done(&arena);
+  NodeMemo<Expr> done;
   return rewrite_node(root, rule, done);
 }
 
@@ -263,7 +234,7 @@ std::vector<Expr> summands_of(const Expr& total) {
 
 Expr stack(std::span<const Expr> rows) {
   if (rows.size() <= 1) return rows.empty() ? Expr::column(std::vector<double>{}) : rows[0];
-  std::unordered_map<std::uint64_t, std::uint64_t> shapes;
+  NodeMemo<std::uint64_t> shapes;
   std::unordered_map<std::uint64_t, int> piece_of_shape;
   std::vector<std::vector<Expr>> members;
   std::vector<int> piece_of_row;

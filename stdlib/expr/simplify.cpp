@@ -254,7 +254,7 @@ Expr operate(Op op, std::span<const Expr> args) {
   const Simpler simpler = args.size() == 1   ? simplify_unary(op, args[0])
                           : args.size() == 2 ? simplify_binary(op, args[0], args[1])
                                              : simplify_select(args[0], args[1], args[2]);
-  return simpler ? *simpler : make_node(op, {args.begin(), args.end()});
+  return simpler ? *simpler : make_node(op, args);
 }
 
 Expr operator-(const Expr& x) { return build(Op::Neg, x); }

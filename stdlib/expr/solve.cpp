@@ -1,10 +1,11 @@
 #include "stdlib/expr/solve.h"
 
 #include <numbers>
-#include <unordered_map>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
 
 namespace bayes {
 namespace {
@@ -15,10 +16,7 @@ class AffineSplitter {
 
   std::optional<Affine> of(const Expr& f) {
     if (id_ < f.node().lowest || id_ > f.node().highest) return Affine{f, 0.0};
-    if (const auto found = done_.find(f.hash()); found != done_.end()) return found->second;
-    auto parts = split(f);
-
-    return done_.emplace(f.hash(), std::move(parts)).first->second;
+    return done_.get(f, [&] { return split(f); });
   }
 
  private:
@@ -56,7 +54,7 @@ class AffineSplitter {
   }
 
   VarId id_;
-  std::unordered_map<std::uint64_t, std::optional<Affine>> done_;
+  NodeMemo<std::optional<Affine>> done_;
 };
 
 Expr agrees(const Expr& a, const Expr& b) { return select(a, b, negation(b)); }
@@ -72,12 +70,12 @@ std::optional<Inverse> undo(const Expr& f, std::size_t j, const Expr& y) {
     case Op::Sub: return j == 0 ? Inverse{y + other, 1.0} : Inverse{other - y, 0.0};
     case Op::Mul:
       if (other.bounds().integer && !other.bounds().positive() && !other.bounds().negative()) break;
-      return Inverse{y / other, less(0.0, other)};
+      return Inverse{y / other, less(0.0, other), true, zero_event(other)};
     case Op::Div:
       if (j == 0) return Inverse{y * other, less(0.0, other)};
       if (non_negative && other.bounds().positive()) return Inverse{other / max(y, 0.0), 0.0};
       if (non_negative && other.bounds().negative()) return Inverse{-other / max(-y, 0.0), 1.0};
-      return Inverse{other / y, less(other, 0.0), false};
+      return Inverse{other / y, less(other, 0.0), false, zero_event(other)};
     case Op::Exp: return Inverse{log(max(y, 0.0)), 1.0};
     case Op::Expm1: return Inverse{log1p(max(y, -1.0)), 1.0};
     case Op::Log: return Inverse{exp(y), 1.0};
@@ -102,7 +100,7 @@ std::optional<Inverse> undo(const Expr& f, std::size_t j, const Expr& y) {
 std::optional<Inverse> invert_repeated(const Expr& f, VarId id, const Expr& y) {
   if (const auto line = affine_in(f, id)) {
     if (line->slope.is(0)) return std::nullopt;
-    return Inverse{(y - line->offset) / line->slope, less(0.0, line->slope)};
+    return Inverse{(y - line->offset) / line->slope, less(0.0, line->slope), true, zero_event(line->slope)};
   }
   if (f.op() == Op::Sub && f.arg(0).op() == Op::Log && same(f, logit(f.arg(0).arg(0)))) {
     return invert(f.arg(0).arg(0), id, logistic(y));
@@ -111,8 +109,10 @@ std::optional<Inverse> invert_repeated(const Expr& f, VarId id, const Expr& y) {
   const auto top = affine_in(f.arg(0), id);
   const auto bottom = affine_in(f.arg(1), id);
   if (!top || !bottom) return std::nullopt;
-  return Inverse{(y * bottom->offset - top->offset) / (top->slope - y * bottom->slope),
-                 less(top->offset * bottom->slope, top->slope * bottom->offset), false};
+  const Expr rise = top->slope * bottom->offset - top->offset * bottom->slope;
+  if (rise.is(0)) return std::nullopt;
+  return Inverse{(y * bottom->offset - top->offset) / (top->slope - y * bottom->slope), less(0.0, rise),
+                 false, zero_event(rise)};
 }
 
 using Terms = std::vector<std::pair<Expr, double>>;
@@ -210,11 +210,17 @@ std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y) {
   const auto outer = undo(f, j, y);
   const auto inner = outer ? invert(f.arg(j), id, outer->x) : std::nullopt;
   if (!inner) return std::nullopt;
-  return Inverse{inner->x, agrees(outer->increasing, inner->increasing), outer->monotone && inner->monotone};
+  return Inverse{inner->x, agrees(outer->increasing, inner->increasing), outer->monotone && inner->monotone,
+                 either(outer->is_flat, inner->is_flat)};
+}
+
+std::optional<Inverse> strict_inverse(const Expr& f, VarId id, const Expr& y) {
+  auto inverse = invert(f, id, y);
+  return inverse && inverse->is_flat.is(0) ? inverse : std::nullopt;
 }
 
 std::optional<Inverse> monotone_inverse(const Expr& f, VarId id, const Expr& y) {
-  auto inverse = invert(f, id, y);
+  auto inverse = strict_inverse(f, id, y);
   return inverse && inverse->monotone && inverse->increasing.is_constant() ? inverse : std::nullopt;
 }
 
@@ -238,7 +244,14 @@ std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf)
   const Expr& x = inverse->x;
   if (!leaf.bounds().integer) {
     if (op == Op::Equal) return std::nullopt;
-    return Window{select(is_cap, -kInf, x), select(is_cap, x, kInf)};
+    const Window window{select(is_cap, -kInf, x), select(is_cap, x, kInf)};
+    const Expr& is_flat = inverse->is_flat;
+    if (is_flat.is(0)) return window;
+    const Expr holds = substitute(comparison, id, arbitrary_value(leaf));
+    // An end that is infinite stays so.
+    if (window.upper.is(kInf)) return Window{select(is_flat, select(holds, -kInf, kInf), window.lower), kInf};
+    return Window{select(is_flat, -kInf, window.lower),
+                  select(is_flat, select(holds, kInf, -kInf), window.upper)};
   }
   // Rounding in the solution could move a whole number across it, unless the algebra is exact.
   const auto line = affine_in(side, id);
@@ -280,7 +293,7 @@ std::vector<Expr> kinks_of(const Expr& x) {
       case Op::Floor: add(sin(std::numbers::pi * node.arg(0))); break;
       case Op::Round: add(cos(std::numbers::pi * node.arg(0))); break;
       case Op::Call:
-        for (const Expr& kink : node.node().function->kinks(node.args())) add(kink);
+        for (const Expr& kink : node.function()->kinks(node.args())) add(kink);
         break;
       default: break;
     }

@@ -23,12 +23,15 @@ struct Inverse {
   Expr increasing;
   /// False when f is one-to-one but jumps at a pole, as 1 / x does.
   bool monotone = true;
+  /// A condition on the other variables under which f ignores this one, as k * x does where k is 0.
+  Expr is_flat = 0.0;
 };
 
 /// Solves f = y for a variable that appears in leaves of size 1.
 std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y);
-
-/// The same, if f is known to rise throughout or to fall throughout.
+/// The same, if f is almost never flat.
+std::optional<Inverse> strict_inverse(const Expr& f, VarId id, const Expr& y);
+/// The same, if f is also known to rise throughout or to fall throughout.
 std::optional<Inverse> monotone_inverse(const Expr& f, VarId id, const Expr& y);
 
 /// lower < x <= upper

@@ -47,7 +47,7 @@ class RowSum {
     std::vector<std::pair<Expr, std::vector<Expr>>> by_scale;
     for (const Term& term : rest_) {
       if (is_product_in_disguise(term)) {
-        totals_.push_back(term.scale * (term.weight.row(0) * make_node(Op::Sum, {term.atom})));
+        totals_.push_back(term.scale * (term.weight.row(0) * make_sum(term.atom)));
         continue;
       }
       auto found = std::find_if(by_scale.begin(), by_scale.end(),
@@ -57,8 +57,7 @@ class RowSum {
     }
     for (const auto& [scale, terms] : by_scale) {
       const Expr body = add_all(terms);
-      totals_.push_back(
-          scale * (body.size() == 1 ? weigh(total(1.0), body) : make_node(Op::Sum, {body}, {}, groups_)));
+      totals_.push_back(scale * (body.size() == 1 ? weigh(total(1.0), body) : make_sum(body, groups_)));
     }
     return add_all(totals_);
   }
@@ -93,9 +92,7 @@ class RowSum {
     }
     if (!std::isfinite(total)) return total;
     double error = x.bounds().integer && magnitude < 0x1p53 ? 0 : kEpsilon * magnitude;
-    if (x.node().errors) {
-      for (const double each : *x.node().errors) error += each;
-    }
+    for (const double each : x.errors()) error += each;
     return Estimate{total + lost, error, x.node().constant.dimension};
   }
 

@@ -65,7 +65,7 @@ class Compiler {
       Pass& pass = pass_for(last_stage, output.size());
       const Place value = place(output, pass);
       pass.loop.instructions.push_back(
-          {Kind::Output, nullptr, {value}, {}, Indices::range(static_cast<int>(program_.output_rows), 1)});
+          {Kind::Output, {}, {value}, {}, Indices::range(static_cast<int>(program_.output_rows), 1)});
       program_.output_rows += output.size();
     }
     for (auto& [order, pass] : passes_) program_.add_loop(std::move(pass.loop), pass.slots);
@@ -139,7 +139,7 @@ class Compiler {
     if (const auto found = pass.values.find(x.hash()); found != pass.values.end()) return found->second;
     if (x.op() == Op::Column) return {Place::Kind::Data, 0, x.values().data()};
     if (x.op() == Op::Sum) return {Place::Kind::StoredRows, stored(x).slot};
-    Instruction instruction{Kind::LoadStored, &x.node()};
+    Instruction instruction{Kind::LoadStored, x};
     if (x.op() == Op::Variable) {
       std::vector<int> slots(x.size());
       for (std::size_t i = 0; i < slots.size(); ++i) slots[i] = input_slot(x.ids()[i]);
@@ -160,20 +160,20 @@ class Compiler {
   Instruction summation(const Expr& x, Pass& pass) {
     const Expr& term = x.arg(0);
     const auto of_term = [&](Kind kind, Place second) {
-      return Instruction{kind, &x.node(), {place(term.arg(0), pass), second}};
+      return Instruction{kind, x, {place(term.arg(0), pass), second}};
     };
-    if (!x.node().grouping) {
+    if (!x.grouping()) {
       if (is_private(term, Op::Log1p) && term.arg(0).bounds().lower >= 0)
         return of_term(Kind::AccumulateLog1p, kZero);
       if (is_private(term, Op::Softplus)) {
         const Expr& logit = term.arg(0);
         if (!is_private(logit, Op::Mul)) return of_term(Kind::AccumulateSoftplus, kOne);
-        return {Kind::AccumulateSoftplus, &x.node(), {place(logit.arg(0), pass), place(logit.arg(1), pass)}};
+        return {Kind::AccumulateSoftplus, x, {place(logit.arg(0), pass), place(logit.arg(1), pass)}};
       }
       if (is_private(term, Op::LogAddExp))
         return of_term(Kind::AccumulateLogAddExp, place(term.arg(1), pass));
     }
-    return {Kind::Accumulate, &x.node(), {place(term, pass)}};
+    return {Kind::Accumulate, x, {place(term, pass)}};
   }
 
   /// Whether a formula can be computed inside the one instruction that uses it, which has so many rows.
@@ -239,10 +239,10 @@ class Compiler {
       if (product.op() != Op::Mul || !is_inside(product, x.size())) continue;
       const Place addend = place(x.arg(1 - j), pass);
       return Instruction{
-          Kind::MultiplyAdd, &x.node(), {place(product.arg(0), pass), place(product.arg(1), pass), addend}};
+          Kind::MultiplyAdd, x, {place(product.arg(0), pass), place(product.arg(1), pass), addend}};
     }
     if (sum.merged < 2) return std::nullopt;
-    Instruction instruction{Kind::Combine, &x.node()};
+    Instruction instruction{Kind::Combine, x};
     instruction.operands.reserve(2 * sum.terms.size());
     for (const Combination::Term& term : sum.terms)
       std::ranges::copy(pair_for(term, pass), std::back_inserter(instruction.operands));
@@ -265,7 +265,7 @@ class Compiler {
     const Expr& gap = quotient.arg(0);
     const bool is_difference = is_private(gap, Op::Sub);
     return Instruction{Kind::SquaredGap,
-                       &x.node(),
+                       x,
                        {place(is_difference ? gap.arg(0) : gap, pass),
                         is_difference ? place(gap.arg(1), pass) : kZero, place(factor, pass)}};
   }
@@ -273,7 +273,7 @@ class Compiler {
   /// A logistic or a softplus from exp(-|logit|), if it has relatives to share that with.
   std::optional<Instruction> fused_logit(const Expr& x, Pass& pass) {
     if (x.op() == Op::Exp && x.arg(0).op() == Op::Neg && x.arg(0).arg(0).op() == Op::Abs)
-      return Instruction{Kind::Decay, &x.node(), {place(x.arg(0).arg(0).arg(0), pass)}};
+      return Instruction{Kind::Decay, x, {place(x.arg(0).arg(0).arg(0), pass)}};
     if (!is_of_logit(x)) return std::nullopt;
     const auto [count, first] = logits_.at(unsigned_hash(x.arg(0)));
     if (count == 1) return std::nullopt;
@@ -281,7 +281,7 @@ class Compiler {
     Expr shared = make_node(Op::Exp, {make_node(Op::Neg, {make_node(Op::Abs, {logit})})});
     if (x.op() == Op::Softplus) shared = make_node(Op::Log1p, {shared});
     return Instruction{Kind::FinishLogit,
-                       &x.node(),
+                       x,
                        {place(logit, pass), place(keep(shared), pass)},
                        {},
                        {},
@@ -298,7 +298,7 @@ class Compiler {
     for (const auto fuse : {&Compiler::fused_sum, &Compiler::fused_square, &Compiler::fused_logit}) {
       if (auto fused = (this->*fuse)(x, pass)) return std::move(*fused);
     }
-    Instruction instruction{x.op() == Op::Call ? Kind::Call : Kind::Apply, &x.node()};
+    Instruction instruction{x.op() == Op::Call ? Kind::Call : Kind::Apply, x};
     instruction.operands.reserve(x.args().size());
     for (const Expr& arg : x.args()) instruction.operands.push_back(place(arg, pass));
     return instruction;

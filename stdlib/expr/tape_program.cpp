@@ -11,13 +11,13 @@ using Kind = Instruction::Kind;
 constexpr std::size_t kLongLoop = 256;
 
 double nanoseconds(const Instruction& instruction) {
-  if (instruction.kind == Kind::Call) return instruction.node->function->cost();
+  if (instruction.kind == Kind::Call) return instruction.formula.function()->cost();
   if (instruction.kind == Kind::Combine) return 0.02 * static_cast<double>(instruction.operands.size());
   if (instruction.kind == Kind::Decay) return 0.5;
   if (instruction.kind == Kind::AccumulateSoftplus || instruction.kind == Kind::AccumulateLogAddExp)
     return 0.7;
   if (instruction.kind != Kind::Apply) return 0.1;
-  switch (instruction.node->op) {
+  switch (instruction.formula.op()) {
     case Op::Exp:
     case Op::Log:
     case Op::Log1p:

@@ -50,7 +50,7 @@ struct Tape::Program {
     };
     Kind kind = Kind::Apply;
     /// The operator, column, function or sum that the instruction carries out.
-    const Node* node = nullptr;
+    Expr formula = {};
     std::vector<Place> operands = {};
     Place result = {};
     /// For LoadStored, each row's slot. For Output, the first row in the outputs.

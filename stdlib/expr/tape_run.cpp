@@ -104,25 +104,25 @@ class Runner {
     Operand* const operands = operands_;
     for (Operand* next = operands; const Place& place : places) std::construct_at(next++, operand(place));
     const bool is_sum = instruction.kind >= Kind::Accumulate && instruction.kind < Kind::Output;
-    if (is_sum && first_row_ == 0) std::fill_n(result, (instruction.node->size + 1) * lanes_, 0.0);
+    if (is_sum && first_row_ == 0) std::fill_n(result, (instruction.formula.size() + 1) * lanes_, 0.0);
     switch (instruction.kind) {
-      case Kind::Apply: return kernels_.apply(instruction.node->op, operands, block, result);
+      case Kind::Apply: return kernels_.apply(instruction.formula.op(), operands, block, result);
       case Kind::MultiplyAdd: return kernels_.multiply_add(operands, block, result);
       case Kind::SquaredGap: return kernels_.squared_gap(operands, block, result);
       case Kind::Combine: return kernels_.combine(operands, places.size() / 2, block, result);
       case Kind::Decay: return kernels_.decay(operands, block, result);
       case Kind::FinishLogit:
-        return kernels_.finish_logit(instruction.node->op, operands, instruction.sign, block, result);
+        return kernels_.finish_logit(instruction.formula.op(), operands, instruction.sign, block, result);
       case Kind::Call: return call(instruction, block, result);
       case Kind::LoadStored:
         for (std::size_t row = 0; row < block.rows; ++row)
           std::copy_n(stored_rows(instruction.slots[first_row_ + row]).data, lanes_, result + row * lanes_);
         return;
       case Kind::Accumulate:
-        if (!instruction.node->grouping)
+        if (!instruction.formula.grouping())
           return kernels_.accumulate(*operands, block, result, result + lanes_);
         return kernels_.accumulate_groups(*operands, block,
-                                          &instruction.node->grouping->group_of_row[first_row_], result);
+                                          &instruction.formula.grouping()->group_of_row[first_row_], result);
       case Kind::AccumulateLog1p: return kernels_.accumulate_log1p(*operands, block, result, result + lanes_);
       case Kind::AccumulateSoftplus:
         return kernels_.accumulate_softplus(operands, block, scratch(), result, result + lanes_);
@@ -148,7 +148,7 @@ class Runner {
       }
     }
     const auto values = std::span(packed_).last(count);
-    instruction.node->function->evaluate(arguments_, values);
+    instruction.formula.function()->evaluate(arguments_, values);
     for (std::size_t row = 0; row < block.rows; ++row) {
       double* to = result + row * lanes_;
       std::fill(std::copy_n(&values[row * live_], live_, to), to + lanes_, values[row * live_]);

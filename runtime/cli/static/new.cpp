@@ -14,7 +14,8 @@ constexpr std::size_t kGrain = 16;
 /// malloc's own note of a block's size, which makes room for this much more in each grain.
 constexpr std::size_t kSpare = 8;
 constexpr std::size_t kSizes = 64;
-constexpr std::size_t kMostKeptGrains = (1 << 20) / kGrain;
+constexpr std::size_t kLargest = (kSizes - 1) * kGrain + kSpare;
+constexpr std::ptrdiff_t kMostKept = 1 << 20;
 
 struct Block {
   Block* next;
@@ -22,49 +23,57 @@ struct Block {
 
 struct Kept {
   std::array<Block*, kSizes> by_grains;
-  std::size_t grains;
+  /// How many more bytes may be kept. It is 0 until the thread's exit is watched.
+  std::ptrdiff_t room;
   bool is_watched;
 };
 
 constinit thread_local Kept kept = {};
 
-std::size_t grains_of(std::size_t bytes) { return bytes / kGrain + (bytes % kGrain > kSpare ? 1 : 0); }
+std::size_t grains_of(std::size_t bytes) { return (bytes + kGrain - kSpare - 1) / kGrain; }
+
+std::ptrdiff_t room_for(std::size_t bytes) {
+  return static_cast<std::ptrdiff_t>((grains_of(bytes) + 1) * kGrain);
+}
 
 /// A key's destructor runs when a helper thread ends, and spares the main one the work.
-[[gnu::noinline]] void release_at_exit() {
+void release_at_exit() {
   static const pthread_key_t key = [] {
     pthread_key_t made{};
     pthread_key_create(&made, [](void*) {
       for (Block*& first : kept.by_grains) {
         while (first != nullptr) std::free(std::exchange(first, first->next));
       }
-      kept.grains = kMostKeptGrains + 1;
+      kept.room = 0;
     });
     return made;
   }();
   kept.is_watched = true;
+  kept.room += kMostKept;
   pthread_setspecific(key, &kept);
+}
+
+[[gnu::noinline]] void* allocate(std::size_t bytes) {
+  if (!kept.is_watched) release_at_exit();
+  void* const block = std::malloc(bytes <= kLargest ? grains_of(bytes) * kGrain + kSpare : bytes);
+  if (block == nullptr) throw std::bad_alloc();
+  return block;
 }
 
 }  // namespace
 
 void* operator new(std::size_t bytes) {
-  const std::size_t grains = grains_of(bytes);
-  if (grains < kSizes && kept.by_grains[grains] != nullptr) {
-    kept.grains -= grains + 1;
-    return std::exchange(kept.by_grains[grains], kept.by_grains[grains]->next);
-  }
-  void* const block = std::malloc(grains < kSizes ? grains * kGrain + kSpare : bytes);
-  if (block == nullptr) throw std::bad_alloc();
-  return block;
+  if (bytes > kLargest || kept.by_grains[grains_of(bytes)] == nullptr) return allocate(bytes);
+  Block*& first = kept.by_grains[grains_of(bytes)];
+  kept.room += room_for(bytes);
+  return std::exchange(first, first->next);
 }
 
 void operator delete(void* block) noexcept { std::free(block); }
 
 void operator delete(void* block, std::size_t bytes) noexcept {
-  const std::size_t grains = grains_of(bytes);
-  if (grains >= kSizes || kept.grains > kMostKeptGrains || block == nullptr) return std::free(block);
-  if (!kept.is_watched) release_at_exit();
-  kept.grains += grains + 1;
-  kept.by_grains[grains] = new (block) Block{kept.by_grains[grains]};
+  if (bytes > kLargest || kept.room <= 0 || block == nullptr) return std::free(block);
+  Block*& first = kept.by_grains[grains_of(bytes)];
+  kept.room -= room_for(bytes);
+  first = new (block) Block{first};
 }

@@ -56,7 +56,7 @@ class Linker {
     if (x.op() == Op::Sum && members.size() > 1) {
       Members totals(x.size(), -1);
       for (std::size_t i = 0; i < members.size(); ++i) {
-        int& total = totals[x.node().grouping ? x.node().grouping->group_of_row[i] : 0];
+        int& total = totals[x.grouping() ? x.grouping()->group_of_row[i] : 0];
         total = sets_.unite(total, members[i]);
       }
       members = std::move(totals);

@@ -3,6 +3,7 @@
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/question/average.h"
+#include "runtime/infer/question/coincidences.h"
 #include "runtime/infer/question/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -22,6 +23,8 @@ class Routes {
     if (auto marginal = by_mixture(false)) return marginal;
     if (auto marginal = by_recentring()) return marginal;
     if (auto marginal = by_values()) return marginal;
+    if (std::vector<double> atoms = values_without_counts(q_); !atoms.empty())
+      return by_cdf(std::move(atoms));
     const std::size_t dimension = scene_.continuous_dimension();
     if (!needs_draws(scene_)) {
       if (dimension == kMostLatticeAxes && scene_.is_one_core() && has_pole_near_mass()) return by_cdf();
@@ -56,7 +59,9 @@ class Routes {
     return engine_.accuracy().tolerance(dimension);
   }
 
-  MarginalPtr by_cdf() { return cdf_marginal(engine_.twin(), scene_, guess_of(q_, joint_), {}, true); }
+  MarginalPtr by_cdf(std::vector<double> atoms = {}) {
+    return cdf_marginal(engine_.twin(), scene_, guess_of(q_, joint_), std::move(atoms), true);
+  }
 
   /// Then its density has a long, thin neck, but its probabilities are smooth on each side of the pole.
   [[nodiscard]] bool has_pole_near_mass() const {
@@ -76,7 +81,12 @@ class Routes {
   }
 
   Unknown point() {
-    const Bounds bounds = tight_bounds(q_);
+    Expr narrowed = q_;
+    // Censoring leaves a link a narrower range than its variable was declared with.
+    for (const Link& link : scene_.links)
+      narrowed = substitute(narrowed, link.id(),
+                            Expr::variable(link.id(), overlap(link.law.bounds(), link.leaf.bounds())));
+    const Bounds bounds = tight_bounds(narrowed);
     return {scene_.new_variable(Bounds::open(bounds.lower, bounds.upper)), guess_of(q_, joint_)};
   }
 
@@ -90,12 +100,12 @@ class Routes {
   }
 
   [[nodiscard]] bool can_solve_for(const Link& link) const {
-    return !link.law.has_atoms() && scene_.is_childless(link) && invert(q_, link.id(), 0.0);
+    return !link.law.has_atoms() && scene_.is_childless(link) && strict_inverse(q_, link.id(), 0.0);
   }
 
   /// The quantity's log density at a point, given everything but one link.
   [[nodiscard]] Expr given_the_rest(const Link& link, const Unknown& at) const {
-    const Expr solved = invert(q_, link.id(), at.leaf).value().x;
+    const Expr solved = strict_inverse(q_, link.id(), at.leaf).value().x;
     return link.law.log_pdf(solved) + log_jacobian(solved, link.leaf, at.id());
   }
 
@@ -192,14 +202,14 @@ class Routes {
     double best = 0;
     for (std::size_t j = 0; j < moves.size(); ++j) {
       const Unknown& unknown = joint_.unknowns[j];
-      const auto inverse = unknown.discrete() ? std::nullopt : invert(q_, unknown.id(), at.leaf);
+      const auto inverse = unknown.discrete() ? std::nullopt : strict_inverse(q_, unknown.id(), at.leaf);
       const double merit = !inverse ? 0 : (moves[j] + 1e-300) * (inverse->monotone ? 1 : 1e-3);
       if (merit > best) std::tie(chosen, best) = std::pair(j, merit);
     }
     if (!chosen) return nullptr;
     Problem problem = joint_;
     const Expr leaf = problem.unknowns[*chosen].leaf;
-    const Expr solved = invert(q_, leaf.ids()[0], at.leaf).value().x;
+    const Expr solved = strict_inverse(q_, leaf.ids()[0], at.leaf).value().x;
     problem.unknowns.erase(problem.unknowns.begin() + static_cast<std::ptrdiff_t>(*chosen));
     problem.unknowns.insert(problem.unknowns.begin(), at);
     problem.log_density = substitute(problem.log_density, leaf.ids()[0], solved);

@@ -29,7 +29,7 @@ Expr meeting_point(Expr x) {
 Expr unrolled(const Expr& formula, std::size_t most_rows) {
   return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
     if (x.op() != Op::Sum) return std::nullopt;
-    if (x.size() > 1 || x.node().grouping || x.arg(0).size() > most_rows) return x;
+    if (x.size() > 1 || x.grouping() || x.arg(0).size() > most_rows) return x;
     return add_all(summands_of(x));
   });
 }

@@ -1,7 +1,6 @@
 // An eliminated variable's density is the weighted average of its conditional densities at the nodes.
 
 #include <numeric>
-#include <unordered_map>
 
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/space/inner_integral.h"
@@ -9,6 +8,7 @@
 #include "stdlib/expr/compiled_function.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -86,15 +86,16 @@ struct Parts {
 
   /// Nothing is simplified, since the columns' bounds are not the formulas'.
   [[nodiscard]] Expr with_columns(const Expr& root, std::span<const Expr> columns) const {
-    std::unordered_map<std::uint64_t, Expr> done;
+    NodeMemo<Expr> done;
     const std::function<Expr(const Expr&)> rebuild = [&](const Expr& x) -> Expr {
       if (x.op() == Op::Variable && contains(placeholders, x.ids()[0]))
         return columns[x.ids()[0] - placeholders[0]];
       if (x.args().empty()) return x;
-      if (const auto found = done.find(x.hash()); found != done.end()) return found->second;
-      std::vector<Expr> args;
-      std::ranges::transform(x.args(), std::back_inserter(args), rebuild);
-      return done.emplace(x.hash(), make_node(x.op(), std::move(args), x.node().function)).first->second;
+      return done.get(x, [&] {
+        std::vector<Expr> args;
+        std::ranges::transform(x.args(), std::back_inserter(args), rebuild);
+        return with_args_as_given(x, args);
+      });
     };
     return rebuild(root);
   }
@@ -137,8 +138,7 @@ class MixtureDensity {
     // The max turns an undefined term into 0.
     const Expr terms = make_node(Op::Max, {0.0, make_node(Op::Exp, {parts.by_rows(columns, axis)})});
     const auto by_class = std::make_shared<const Grouping>(std::move(classes), class_weights_.size());
-    tape_.emplace(std::array{make_node(Op::Sum, {terms}, {}, by_class),
-                             make_node(Op::Sum, {make_node(Op::Mul, {doubts, terms})})},
+    tape_.emplace(std::array{make_sum(terms, by_class), make_sum(make_node(Op::Mul, {doubts, terms}))},
                   std::array{axis.ids()[0]});
   }
 

@@ -49,8 +49,12 @@ class ProfileMarginal : public Marginal {
     if (x < support_.lower || x > support_.upper) return {};
     if (std::isinf(x)) return {};
     if (x > support_.lower && x < support_.upper) return density_on_axis(scale_.to_axis(x));
-    return density_at_end(
-        [&](double tail) { return density_on_axis(solve(x == support_.lower ? tail : 1 - tail)); });
+    const auto place = [&](double tail) { return solve(x == support_.lower ? tail : 1 - tail); };
+    const auto distance = [&](double tail) { return std::abs(scale_.from_axis(place(tail)) - x); };
+    // The mass may stop short of the end.
+    if (distance(1e-9) > 0.9 * distance(1e-5) && distance(1e-9) > 1e-12 * std::abs(x))
+      return {0, 0, dimension_};
+    return density_at_end([&](double tail) { return density_on_axis(place(tail)); });
   }
 
   [[nodiscard]] std::vector<double> landmarks() const override {

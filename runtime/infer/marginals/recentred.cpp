@@ -135,8 +135,8 @@ class Recentring {
   /// The formula with tables in place of its costly calls that use the leader and not the given variable.
   Expr tabulated(const Expr& formula, VarId unwanted) {
     return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
-      if (x.op() != Op::Call || x.size() > 1 || x.node().function->cost() < 60 ||
-          !depends_on(x, leader_.id()) || depends_on(x, unwanted))
+      if (x.op() != Op::Call || x.size() > 1 || x.function()->cost() < 60 || !depends_on(x, leader_.id()) ||
+          depends_on(x, unwanted))
         return std::nullopt;
       std::vector<Expr> args = {leader_.leaf};
       std::vector<VarId> ids = {leader_.id()};

@@ -1,9 +1,8 @@
 #include "runtime/infer/plan/linear_form.h"
 
-#include <unordered_map>
-
 #include "runtime/infer/graph/factor.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -56,11 +55,12 @@ class Expander {
  private:
   bool uses(const Expr& x) {
     if (block_.empty() || x.node().highest < block_.front() || x.node().lowest > block_.back()) return false;
-    if (const auto found = uses_.find(x.hash()); found != uses_.end()) return found->second;
-    bool used = std::any_of(x.args().begin(), x.args().end(), [&](const Expr& arg) { return uses(arg); });
-    for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && !used; ++i)
-      used = contains(block_, x.ids()[i]);
-    return uses_[x.hash()] = used;
+    return uses_.get(x, [&] {
+      bool used = std::any_of(x.args().begin(), x.args().end(), [&](const Expr& arg) { return uses(arg); });
+      for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && !used; ++i)
+        used = contains(block_, x.ids()[i]);
+      return used;
+    });
   }
 
   /// Rows that name a variable outside the block go to the offset.
@@ -91,7 +91,7 @@ class Expander {
   std::span<const VarId> block_;
   std::vector<LinearTerm>& terms_;
   std::vector<VarId>& culprits_;
-  std::unordered_map<std::uint64_t, bool> uses_;
+  NodeMemo<bool> uses_;
 };
 
 Expr power_of(const Expr& x, double power) { return power == 1 ? x : power == -1 ? 1.0 / x : pow(x, power); }

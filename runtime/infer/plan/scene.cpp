@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/infer/formula_family.h"
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
 
@@ -18,7 +19,11 @@ class Degrees {
 
   int of(const Expr& x) {
     if (x.is_constant()) return 0;
-    if (const auto found = known_.find(x.hash()); found != known_.end()) return found->second;
+    return known_.get(x, [&] { return of_operator(x); });
+  }
+
+ private:
+  int of_operator(const Expr& x) {
     int most = 0;
     int total = 0;
     for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && most == 0; ++i)
@@ -31,12 +36,11 @@ class Degrees {
     const bool keeps = op == Op::Variable || op == Op::Add || op == Op::Sub || op == Op::Neg ||
                        op == Op::Sum || ((op == Op::Mul || op == Op::Weigh) && total <= 1) ||
                        (op == Op::Div && of(x.arg(1)) == 0) || (op == Op::Select && of(x.arg(0)) == 0);
-    return known_[x.hash()] = keeps || most == 0 ? most : 2;
+    return keeps || most == 0 ? most : 2;
   }
 
- private:
   const std::function<bool(VarId)>& is_chosen_;
-  std::unordered_map<std::uint64_t, int> known_;
+  NodeMemo<int> known_;
 };
 
 /// One categorical draw from Dirichlet shares, which nothing else uses, has the Dirichlet's weights.

@@ -12,6 +12,7 @@
 #include "runtime/infer/question/coincidences.h"
 #include "runtime/infer/question/collapse.h"
 #include "runtime/infer/question/inner_rule.h"
+#include "runtime/infer/question/polynomial.h"
 #include "runtime/infer/question/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -71,7 +72,7 @@ class Averager {
         demand.hidden = spread_of_link(scene);
       if (by_moments(scene)) continue;
       if (const auto total = by_alternatives(scene)) return *total;
-      scene = scene.about({without_coincidences(scene.targets[0], scene)});
+      scene = scene.about({without_coincidences(scene.targets[0])});
       if (const auto total = by_independence(scene)) return *total;
       if (const auto total = beta_comparison(scene)) return *total;
       if (const auto total = by_convolution(scene)) return *total;
@@ -81,7 +82,7 @@ class Averager {
       if (const auto total = by_pieces(scene)) return *total;
       break;
     }
-    scene = scene.about({without_coincidences(scene.targets[0], scene)});
+    scene = scene.about({without_coincidences(scene.targets[0])});
     if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
 
     const auto integrate = [&] {
@@ -125,7 +126,7 @@ class Averager {
     return total_of(scene, summands_of(g));
   }
 
-  bool by_moments(Scene& scene) {
+  static bool by_moments(Scene& scene) {
     const Expr g = scene.targets[0];
     for (const Link& link : scene.links) {
       const int degree = degree_in(g, link.id());
@@ -137,38 +138,12 @@ class Averager {
       const bool keeps_sign = g.bounds().lower >= 0 || g.bounds().upper <= 0;
       const auto variance = degree < 2 && keeps_sign ? Expr() : link.law.variance();
       if (!centre || !variance) continue;
-      scene = scene.about({degree >= 2 ? mean_of_polynomial(g, degree, link, *centre, *variance)
-                                       : mean_of_line(scene, link, *centre, *variance)});
+      const bool is_undefined = !keeps_sign && diverges_both_ways(scene, link, degree, *centre, *variance);
+      scene =
+          scene.about({is_undefined ? Expr(kNaN) : mean_of_polynomial(g, degree, link, *centre, *variance)});
       return true;
     }
     return false;
-  }
-
-  /// Taylor's series about the mean. Beyond the second degree the link is normal.
-  static Expr mean_of_polynomial(const Expr& g, int degree, const Link& link, const Expr& centre,
-                                 const Expr& variance) {
-    const auto twice = [&](const Expr& x) { return derivative(derivative(x, link.id()), link.id()); };
-    const auto at_centre = [&](const Expr& x) { return substitute(x, link.id(), centre); };
-
-    const Expr curvature = twice(g);
-    if (variance.is_constant() && !std::isfinite(variance.value()))
-      return substitute(curvature, link.id(), 0.0) * kInf;
-    const Expr fourth = degree < 4 ? 0.0 : at_centre(twice(curvature)) * square(variance) / 8.0;
-    return at_centre(g) + 0.5 * at_centre(curvature) * variance + fourth;
-  }
-
-  /// Averaging first can hide infinite parts of both signs, as in a normal whose scale is Cauchy.
-  static Expr mean_of_line(const Scene& scene, const Link& link, const Expr& centre, const Expr& variance) {
-    const Expr& g = scene.targets[0];
-    const auto line = affine_in(g, link.id());
-    if (line && g.bounds().lower < 0 && g.bounds().upper > 0) {
-      const bool has_sd = variance.op() != Op::Select && std::isfinite(variance.bounds().lower);
-      const Expr swing = abs(line->slope) * (has_sd ? sqrt(variance) : abs(link.law.args.back()));
-      const bool may_diverge = !swing.is_constant() && swing.bounds().upper == kInf;
-      if (may_diverge && link.leaf.bounds().lower < 0 && divergence_of_target(scene.about({swing})))
-        return kNaN;
-    }
-    return substitute(g, link.id(), centre);
   }
 
   std::optional<Estimate> by_alternatives(const Scene& scene) {

@@ -1,9 +1,9 @@
 #include "runtime/infer/question/coincidences.h"
 
-#include <numbers>
-
+#include "runtime/infer/graph/factor.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
+#include "stdlib/expr/zeros.h"
 
 namespace bayes {
 namespace {
@@ -35,58 +35,36 @@ void add_plateaus(const Expr& x, std::vector<double>& places, int& branches_left
   for (const Expr& branch : branches_of(x)) add_plateaus(branch, places, branches_left);
 }
 
-/// A place within the bounds that has no simple relation to another variable's.
-double arbitrary_place(const Expr& leaf) {
-  const Bounds& bounds = leaf.bounds();
-  const double share = 0.1 + 0.8 * std::fmod(std::sqrt(leaf.ids()[0] + std::numbers::pi), 1.0);
-  if (bounds.bounded()) return std::lerp(bounds.lower, bounds.upper, share);
-  return bounds.lower > -kInf ? bounds.lower + share : bounds.upper < kInf ? bounds.upper - share : share;
+/// An analytic function is 0 everywhere or almost nowhere.
+bool is_almost_never_zero(const Expr& gap, int& branches_left) {
+  if (gap.is_constant()) return gap.value() != 0;
+  if (--branches_left < 0) return false;
+  if (const std::vector<Expr> branches = branches_of(gap); !branches.empty()) {
+    return std::ranges::all_of(
+        branches, [&](const Expr& branch) { return is_almost_never_zero(branch, branches_left); });
+  }
+  if (!is_diffuse(gap)) return false;
+  Expr value = gap;
+  for (const Expr& leaf : leaves_of({&gap, 1}))
+    value = substitute(value, leaf.ids()[0], arbitrary_value(leaf));
+  return std::abs(value.value()) > 100 * value.estimate().error;
 }
 
-class Coincidences {
- public:
-  explicit Coincidences(const Scene& scene) : scene_(scene) {}
-
-  bool is_almost_never_zero(const Expr& gap) {
-    if (gap.is_constant()) return gap.value() != 0;
-    const std::vector<Expr> leaves = leaves_of({&gap, 1});
-    const auto settles = [&](const Expr& leaf) {
-      return is_diffuse(leaf) && invert(gap, leaf.ids()[0], 0.0);
-    };
-    if (std::ranges::any_of(leaves, settles)) return true;
-    if (--branches_left_ < 0) return false;
-    if (const std::vector<Expr> branches = branches_of(gap); !branches.empty())
-      return std::ranges::all_of(branches, [&](const Expr& branch) { return is_almost_never_zero(branch); });
-    return is_analytic(gap, leaves) && differs_from_zero(gap, leaves);
+/// If the equality can be solved for a continuous variable, it holds only where that drops out.
+std::optional<Expr> chance_part(const Expr& equality) {
+  const Expr gap = equality.arg(0) - equality.arg(1);
+  for (const Expr& leaf : leaves_of({&gap, 1})) {
+    const auto inverse = is_diffuse(leaf) ? invert(gap, leaf.ids()[0], 0.0) : std::nullopt;
+    if (!inverse) continue;
+    if (inverse->is_flat.is(0)) return 0.0;
+    return both(inverse->is_flat,
+                without_coincidences(substitute(equality, leaf.ids()[0], arbitrary_value(leaf))));
   }
-
- private:
-  [[nodiscard]] bool is_diffuse(const Expr& leaf) const {
-    const auto link =
-        std::ranges::find_if(scene_.links, [&](const Link& each) { return same(each.leaf, leaf); });
-    return link == scene_.links.end() ? !leaf.bounds().integer : !link->law.has_atoms();
-  }
-
-  [[nodiscard]] bool is_analytic(const Expr& x, std::span<const Expr> leaves) const {
-    const auto may_be_flat = [](const Expr& node) {
-      const Op op = node.op();
-      return op == Op::Abs || op == Op::Floor || op == Op::Round || op == Op::Not || op == Op::Min ||
-             op == Op::Max || (op >= Op::Less && op <= Op::Call);
-    };
-    return !any_node(x, may_be_flat) &&
-           std::ranges::all_of(leaves, [&](const Expr& leaf) { return is_diffuse(leaf); });
-  }
-
-  /// An analytic function is 0 everywhere or almost nowhere.
-  static bool differs_from_zero(const Expr& x, std::span<const Expr> leaves) {
-    Expr value = x;
-    for (const Expr& leaf : leaves) value = substitute(value, leaf.ids()[0], arbitrary_place(leaf));
-    return value.is_constant() && std::abs(value.value()) > 100 * value.estimate().error;
-  }
-
-  const Scene& scene_;
-  int branches_left_ = kMostBranches;
-};
+  int branches_left = kMostBranches;
+  if (is_almost_never_zero(gap, branches_left)) return 0.0;
+  const Expr event = zero_event(gap);
+  return event.is(0) || event.op() == Op::Equal ? std::nullopt : std::optional(event);
+}
 
 }  // namespace
 
@@ -97,11 +75,19 @@ std::vector<double> plateaus_of(const Expr& x) {
   return places;
 }
 
-Expr without_coincidences(const Expr& formula, const Scene& scene) {
-  return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
-    if (x.op() != Op::Equal || x.size() > 1) return std::nullopt;
-    return Coincidences(scene).is_almost_never_zero(x.arg(0) - x.arg(1)) ? std::optional<Expr>(0.0)
-                                                                         : std::nullopt;
+std::vector<double> values_without_counts(const Expr& x) {
+  std::vector<double> values;
+  for (const Expr& leaf : leaves_of({&x, 1})) {
+    const Expr rest =
+        leaf.bounds().integer && !zero_event(leaf).is(0) ? substitute(x, leaf.ids()[0], 0.0) : x;
+    if (rest.is_constant() && std::isfinite(rest.value())) values.push_back(rest.value());
+  }
+  return values;
+}
+
+Expr without_coincidences(const Expr& formula) {
+  return rewrite(formula, [](const Expr& x) {
+    return x.op() == Op::Equal && x.size() == 1 ? chance_part(x) : std::nullopt;
   });
 }
 

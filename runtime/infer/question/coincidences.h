@@ -2,15 +2,18 @@
 
 // Where a formula in continuous variables can, or cannot, take one exact value.
 
-#include "runtime/infer/plan/scene.h"
+#include "stdlib/expr/expr.h"
 
 namespace bayes {
 
 /// The finite constants at which a piecewise formula may rest.
 std::vector<double> plateaus_of(const Expr& x);
 
+/// The constants that it becomes when one of its counts is 0.
+std::vector<double> values_without_counts(const Expr& x);
+
 /// Continuous quantities are equal with probability 0, which a grid that happens to hit the point cannot
-/// know. This puts 0 for each such equality.
-Expr without_coincidences(const Expr& formula, const Scene& scene);
+/// know. This leaves of each equality what has a chance.
+Expr without_coincidences(const Expr& formula);
 
 }  // namespace bayes

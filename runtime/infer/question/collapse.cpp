@@ -3,6 +3,7 @@
 #include "stdlib/conjugate/rule.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -27,11 +28,10 @@ bool join_parent_and_child(Scene& scene) {
   return false;
 }
 
-/// A slope that might be exactly 0 would give a normal with no spread.
-bool is_almost_never_zero(const Expr& x) {
-  if (x.op() == Op::Mul || x.op() == Op::Div)
-    return is_almost_never_zero(x.arg(0)) && is_almost_never_zero(x.arg(1));
-  return x.bounds().positive() || x.bounds().negative() || (x.op() == Op::Variable && x.bounds().lower_open);
+/// Whether it changes sign only where a variable does.
+bool is_plain_scale(const Expr& x) {
+  if (x.op() == Op::Mul || x.op() == Op::Div) return std::ranges::all_of(x.args(), is_plain_scale);
+  return x.bounds().positive() || x.bounds().negative() || x.op() == Op::Variable;
 }
 
 bool merge_normals(Scene& scene) {
@@ -50,7 +50,8 @@ bool merge_normals(Scene& scene) {
           std::count_if(forms.begin(), forms.end(), uses_link) > 1)
         continue;
       const auto line = affine_in(form, link->id());
-      if (!line || !is_almost_never_zero(line->slope)) continue;
+      // A slope that might be exactly 0 would give a normal with no spread.
+      if (!line || !is_plain_scale(line->slope) || !zero_event(line->slope).is(0)) continue;
       // Moved far from where it is, a narrow normal would lose its digits.
       const Expr remoteness = line->offset.is_constant()
                                   ? abs((line->offset / line->slope + link->law.args[0]) / link->law.args[1])

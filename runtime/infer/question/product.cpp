@@ -1,6 +1,5 @@
 #include "runtime/infer/question/product.h"
 
-#include <unordered_map>
 #include <utility>
 
 #include "stdlib/expr/node.h"
@@ -146,31 +145,6 @@ std::vector<Expr> sides_of_pole(const Expr& formula) {
     }
   }
   return {};
-}
-
-int degree_in(const Expr& formula, VarId id) {
-  std::unordered_map<std::uint64_t, int> known;
-  const std::function<int(const Expr&)> degree = [&](const Expr& x) {
-    if (id < x.node().lowest || id > x.node().highest) return 0;
-    if (x.op() == Op::Variable) return depends_on(x, id) ? 1 : 0;
-    if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
-    int most = 0;
-    int total = 0;
-    for (const Expr& arg : x.args()) {
-      most = std::max(most, degree(arg));
-      total += degree(arg);
-    }
-    const Op op = x.op();
-    const bool keeps = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Sum ||
-                       (op == Op::Div && degree(x.arg(1)) == 0) ||
-                       (op == Op::Select && degree(x.arg(0)) == 0);
-    const int result = keeps || most == 0                 ? most
-                       : op == Op::Mul || op == Op::Weigh ? total
-                       : op == Op::Square                 ? 2 * most
-                                                          : 5;
-    return known[x.hash()] = std::min(result, 5);
-  };
-  return degree(formula);
 }
 
 }  // namespace bayes

@@ -32,7 +32,4 @@ bool has_pole(const Expr& x);
 /// none.
 std::vector<Expr> sides_of_pole(const Expr& formula);
 
-/// The degree of a polynomial in one variable, or 5 for anything higher or not a polynomial.
-int degree_in(const Expr& formula, VarId id);
-
 }  // namespace bayes

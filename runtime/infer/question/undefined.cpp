@@ -1,34 +1,37 @@
 #include "runtime/infer/question/undefined.h"
 
 #include "runtime/infer/question/average.h"
+#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
 
 namespace bayes {
 namespace {
 
 /// The event that a formula takes a logarithm, root or power of a negative number, on a branch that is taken.
 Expr undefined_when(const Expr& formula) {
-  std::unordered_map<std::uint64_t, Expr> known;
+  NodeMemo<Expr> known;
   const std::function<Expr(const Expr&)> event = [&](const Expr& x) -> Expr {
     if (x.args().empty() || x.size() > 1 || x.op() == Op::Sum) return 0.0;
-    if (const auto found = known.find(x.hash()); found != known.end()) return found->second;
-    const Op op = x.op();
-    Expr fails = event(x.arg(0));
-    if (op == Op::Select || op == Op::Weigh) {
-      const Expr taken = x.arg(0).bounds().boolean() ? x.arg(0) : negation(equal(x.arg(0), 0.0));
-      fails = either(fails, either(both(taken, event(x.arg(1))),
-                                   op == Op::Select ? both(negation(taken), event(x.arg(2))) : 0.0));
-    } else {
-      for (const Expr& arg : x.args().subspan(1))
-        fails = either(fails, op == Op::And ? both(x.arg(0), event(arg)) : event(arg));
-    }
-    const double least = op == Op::Log1p ? -1
-                         : op == Op::Log || op == Op::Sqrt || (op == Op::Pow && !x.arg(1).bounds().integer)
-                             ? 0
-                             : -kInf;
-    if (x.arg(0).bounds().lower < least && tight_bounds(x.arg(0)).lower < least)
-      fails = either(fails, less(x.arg(0), least));
-    return known.emplace(x.hash(), fails).first->second;
+    return known.get(x, [&] {
+      const Op op = x.op();
+      Expr fails = event(x.arg(0));
+      if (op == Op::Select || op == Op::Weigh) {
+        const Expr taken = x.arg(0).bounds().boolean() ? x.arg(0) : negation(equal(x.arg(0), 0.0));
+        fails = either(fails, either(both(taken, event(x.arg(1))),
+                                     op == Op::Select ? both(negation(taken), event(x.arg(2))) : 0.0));
+      } else {
+        for (const Expr& arg : x.args().subspan(1))
+          fails = either(fails, op == Op::And ? both(x.arg(0), event(arg)) : event(arg));
+      }
+      const double least = op == Op::Log1p ? -1
+                           : op == Op::Log || op == Op::Sqrt || (op == Op::Pow && !x.arg(1).bounds().integer)
+                               ? 0
+                               : -kInf;
+      if (x.arg(0).bounds().lower < least && tight_bounds(x.arg(0)).lower < least)
+        fails = either(fails, less(x.arg(0), least));
+      return fails;
+    });
   };
   return event(formula);
 }
@@ -47,13 +50,6 @@ bool is_stepped(const Expr& x) {
     return !is_step(node);
   });
   return has_step && !has_slope;
-}
-
-/// As bounds where it can be, since those keep the digits of a tiny probability.
-Expr is_zero(const Expr& x) {
-  if (x.op() == Op::Floor) return both(less_equal(0.0, x.arg(0)), less(x.arg(0), 1.0));
-  if (x.op() == Op::Round) return less_equal(abs(x.arg(0)), 0.5);
-  return x.bounds().boolean() ? negation(x) : equal(x, 0.0);
 }
 
 }  // namespace
@@ -83,7 +79,7 @@ std::optional<double> forced_mean(Engine& engine, const Expr& q) {
       // A NaN fails every comparison, so it counts for both signs.
       const Expr is_infinite =
           there.is_constant() ? (sign * there.value() < kInf ? 0.0 : 1.0) : less(1e100, sign * nearly);
-      if (expectation(engine, both(is_zero(divisor), is_infinite)).value > 0)
+      if (expectation(engine, both(zero_event(divisor), is_infinite)).value > 0)
         total = total.value_or(0) + sign * kInf;
     }
   }

@@ -1,0 +1,68 @@
+#include "runtime/infer/question/polynomial.h"
+
+#include "runtime/infer/question/average.h"
+#include "stdlib/expr/node_memo.h"
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+
+int degree_in(const Expr& formula, VarId id) {
+  NodeMemo<int> known;
+  const std::function<int(const Expr&)> degree = [&](const Expr& x) {
+    if (id < x.node().lowest || id > x.node().highest) return 0;
+    if (x.op() == Op::Variable) return depends_on(x, id) ? 1 : 0;
+    return known.get(x, [&] {
+      int most = 0;
+      int total = 0;
+      for (const Expr& arg : x.args()) {
+        most = std::max(most, degree(arg));
+        total += degree(arg);
+      }
+      const Op op = x.op();
+      const bool keeps = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Sum ||
+                         (op == Op::Div && degree(x.arg(1)) == 0) ||
+                         (op == Op::Select && degree(x.arg(0)) == 0);
+      const int result = keeps || most == 0                 ? most
+                         : op == Op::Mul || op == Op::Weigh ? total
+                         : op == Op::Square                 ? 2 * most
+                                                            : 5;
+      return std::min(result, 5);
+    });
+  };
+  return degree(formula);
+}
+
+/// By Taylor's series about the mean.
+Expr mean_of_polynomial(const Expr& g, int degree, const Link& link, const Expr& centre,
+                        const Expr& variance) {
+  const auto twice = [&](const Expr& x) { return derivative(derivative(x, link.id()), link.id()); };
+  const auto at_centre = [&](const Expr& x) { return substitute(x, link.id(), centre); };
+  if (degree < 2) return at_centre(g);
+  const Expr curvature = twice(g);
+  if (variance.is_constant() && !std::isfinite(variance.value()))
+    return substitute(curvature, link.id(), 0.0) * kInf;
+  const Expr fourth = degree < 4 ? 0.0 : at_centre(twice(curvature)) * square(variance) / 8.0;
+  return at_centre(g) + 0.5 * at_centre(curvature) * variance + fourth;
+}
+
+bool diverges_both_ways(const Scene& scene, const Link& link, int degree, const Expr& centre,
+                        const Expr& variance) {
+  const Expr& g = scene.targets[0];
+  const bool has_sd = variance.op() != Op::Select && std::isfinite(variance.bounds().lower);
+  const Expr scale = has_sd ? sqrt(variance) : abs(link.law.args.back());
+  Expr leading = g;
+  for (int k = 0; k < degree; ++k) leading = derivative(leading, link.id());
+  leading = substitute(leading, link.id(), 0.0);
+  const auto diverges = [&](const Expr& size) {
+    return !size.is_constant() && size.bounds().upper == kInf && divergence_of_target(scene.about({size}));
+  };
+  const Bounds& range = link.leaf.bounds();
+  if (degree % 2 == 1 && range.lower < 0) return diverges(abs(leading) * pow(scale, degree));
+  // The leading term goes one way, so it takes the rest to go the other.
+  const Expr rest = substitute(g, link.id(), range.lower < 0 ? centre : Expr(range.lower));
+  const Expr against = max(select(less(0.0, leading), -rest, rest), 0.0);
+  return degree > 0 && !against.is_constant() && diverges(abs(leading) * pow(scale, degree)) &&
+         diverges(against);
+}
+
+}  // namespace bayes
