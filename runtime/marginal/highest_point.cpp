@@ -21,7 +21,7 @@ Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sa
     std::size_t j = i;
     for (std::size_t next = j + direction; next < samples.size() && std::isfinite(samples[next].x);
          next += direction) {
-      if (samples[next].height.value > samples[j].height.value + samples[j].height.error) break;
+      if (const Estimate rise = samples[next].height - samples[j].height; rise.value > rise.error) break;
       j = next;
       if (samples[j].height.value < 0.5 * height.value) break;
     }
@@ -58,7 +58,7 @@ Estimate highest_point(const Marginal& marginal) {
   std::vector<Summit> summits;
   for (std::size_t i = 0; i < samples.size(); ++i) {
     const Estimate height = samples[i].height;
-    if (!(height.value + height.error >= 0.999 * tallest.value - tallest.error)) continue;
+    if (height.value + height.error < 0.999 * tallest.value - tallest.error) continue;
     const bool rises =
         i == 0 || (height.value > samples[i - 1].height.value && !is_tie(height, samples[i - 1].height));
     const bool falls = i + 1 == samples.size() || height.value > samples[i + 1].height.value ||

@@ -77,4 +77,7 @@ MarginalPtr mixed_marginal(std::vector<Estimate> weights, std::vector<MarginalPt
 MarginalPtr mapped_marginal(MarginalPtr base, VarId id, const Expr& forward, const Expr& inverse,
                             bool increasing);
 
+/// The distribution of |X|, where X has a density.
+MarginalPtr folded_marginal(MarginalPtr base);
+
 }  // namespace bayes

@@ -115,85 +115,6 @@ std::optional<Inverse> invert_repeated(const Expr& f, VarId id, const Expr& y) {
                  false, zero_event(rise)};
 }
 
-using Terms = std::vector<std::pair<Expr, double>>;
-
-void add_terms(const Expr& x, double coefficient, Terms& terms, Expr& constant, bool& merged) {
-  const Op op = x.op();
-  const auto add = [&](const Expr& part, double factor) {
-    add_terms(part, coefficient * factor, terms, constant, merged);
-  };
-  if (op == Op::Constant) {
-    constant = constant + coefficient * x;
-  } else if ((op == Op::Add || op == Op::Sub) && terms.size() < 64) {
-    add(x.arg(0), 1);
-    add(x.arg(1), op == Op::Add ? 1 : -1);
-  } else if (op == Op::Neg || (op == Op::Mul && x.arg(0).op() == Op::Constant)) {
-    add(x.args().back(), op == Op::Neg ? -1 : x.arg(0).value());
-  } else {
-    const auto found =
-        std::find_if(terms.begin(), terms.end(), [&](const auto& term) { return same(term.first, x); });
-    merged = merged || found != terms.end();
-    if (found == terms.end())
-      terms.emplace_back(x, coefficient);
-    else
-      found->second += coefficient;
-  }
-}
-
-/// Comparing two regrets, top - a < top - b, does not involve the top.
-Expr without_common_terms(const Expr& condition) {
-  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return condition;
-  Terms terms;
-  std::array<Expr, 2> sides = {0.0, 0.0};
-  bool merged = false;
-  add_terms(condition.arg(0), 1, terms, sides[0], merged);
-  add_terms(condition.arg(1), -1, terms, sides[0], merged);
-  if (!merged) return condition;
-  for (const auto& [atom, coefficient] : terms) {
-    if (coefficient != 0)
-      sides[coefficient > 0 ? 0 : 1] = sides[coefficient > 0 ? 0 : 1] + std::abs(coefficient) * atom;
-  }
-  return with_args(condition, {sides[0], sides[1]});
-}
-
-void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
-  const Op op = condition.op();
-  const auto add = [&](const Expr& a, const Expr& b) { add_conjuncts(with_args(condition, {a, b}), found); };
-  if (condition.is(1)) return;
-  if (op == Op::And) {
-    for (const Expr& arg : condition.args()) add_conjuncts(arg, found);
-    return;
-  }
-  if (op == Op::Less || op == Op::LessEqual) {
-    const Expr& low = condition.arg(0);
-    const Expr& high = condition.arg(1);
-    if (low.op() == Op::Max || high.op() == Op::Min) {
-      for (const std::size_t j : {0, 1}) low.op() == Op::Max ? add(low.arg(j), high) : add(low, high.arg(j));
-      return;
-    }
-    if (low.op() == Op::Abs) {
-      add(low.arg(0), high);
-      return add(-high, low.arg(0));
-    }
-  }
-  // `x == max(x, y, ...)` says that x is no less than the others.
-  for (std::size_t j = 0; op == Op::Equal && j < 2; ++j) {
-    const Expr& x = condition.arg(j);
-    const Expr& extreme = condition.arg(1 - j);
-    if (extreme.op() != Op::Max && extreme.op() != Op::Min) continue;
-    bool is_member = false;
-    visit(extreme, [&](const Expr& node) {
-      is_member = is_member || same(node, x);
-      return node.op() == extreme.op();
-    });
-    if (is_member)
-      return add_conjuncts(extreme.op() == Op::Max ? less_equal(extreme, x) : less_equal(x, extreme), found);
-  }
-  const Expr plain = condition.size() == 1 ? without_common_terms(condition) : condition;
-  if (!same(plain, condition)) return add_conjuncts(plain, found);
-  found.push_back(condition);
-}
-
 }  // namespace
 
 std::optional<Affine> affine_in(const Expr& f, VarId id) { return AffineSplitter(id).of(f); }
@@ -253,21 +174,16 @@ std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf)
     return Window{select(is_flat, -kInf, window.lower),
                   select(is_flat, select(holds, kInf, -kInf), window.upper)};
   }
-  // Rounding in the solution could move a whole number across it, unless the algebra is exact.
+  // Rounding in the solution could move a whole number across it, unless the algebra is exact or the
+  // solution is almost never whole.
   const auto line = affine_in(side, id);
-  if (!same(side, leaf) && !(line && abs(line->slope).is(1) && line->offset.bounds().integer))
-    return std::nullopt;
+  const bool is_exact = same(side, leaf) || (line && abs(line->slope).is(1) && line->offset.bounds().integer);
+  if (!is_exact && (op == Op::Equal || !inverse->is_flat.is(0) || !is_diffuse(x))) return std::nullopt;
   const Expr at_most = floor(x);
   const Expr below = -floor(-x) - 1.0;
   if (op == Op::Equal) return Window{below, at_most};
   return Window{select(is_cap, -kInf, op == Op::Less ? at_most : below),
                 select(is_cap, op == Op::Less ? below : at_most, kInf)};
-}
-
-std::vector<Expr> conjuncts(const Expr& condition) {
-  std::vector<Expr> found;
-  add_conjuncts(condition, found);
-  return found;
 }
 
 std::vector<Expr> kinks_of(const Expr& x) {

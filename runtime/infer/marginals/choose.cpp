@@ -41,18 +41,10 @@ class Chooser {
         q_.bounds().integer ||
         std::all_of(leaves_.begin(), leaves_.end(), [](const Expr& leaf) { return leaf.bounds().integer; });
     if (is_discrete) return by_cdf(q_.bounds().integer ? std::vector<double>{} : discrete_values(), false);
-    std::vector<double> plateaus = plateaus_of(q_);
-    if (!plateaus.empty() || std::any_of(scene_.links.begin(), scene_.links.end(), [](const Link& link) {
-          return has_alternatives(link) && link.law.has_atoms();
-        })) {
-      for (const Link& link : scene_.links) {
-        for (const Expr& point :
-             same(link.leaf, q_) ? link.law.family->points(link.law) : std::vector<Expr>{}) {
-          if (point.is_constant()) plateaus.push_back(point.value());
-        }
-      }
-      return by_cdf(std::move(plateaus), true);
-    }
+    if (auto marginal = folded()) return marginal;
+    const auto has_points = [](const Link& link) { return has_alternatives(link) && link.law.has_atoms(); };
+    if (std::ranges::any_of(scene_.links, has_points) || !plateaus_of(q_).empty())
+      return by_cdf(resting_values(), true);
     if (auto marginal = convolved_marginal(scene_, engine_.accuracy())) return marginal;
     return continuous_marginal(engine_, scene_);
   }
@@ -75,6 +67,18 @@ class Chooser {
     if (needs_draws(scene_)) return nullptr;
     return mapped_marginal(marginal_in(engine_, scene_.about({leaves_[0]})), id, q_, inverse->x,
                            inverse->increasing.is(1));
+  }
+
+  /// An absolute value or a square.
+  MarginalPtr folded() {
+    if ((q_.op() != Op::Abs && q_.op() != Op::Square) || needs_draws(scene_)) return nullptr;
+    MarginalPtr base = marginal_in(engine_, scene_.about({q_.arg(0)}));
+    if (!base->has_density()) return nullptr;
+    MarginalPtr size = folded_marginal(std::move(base));
+    const Expr x = scene_.new_variable({0, kInf});
+    if (q_.op() == Op::Square) size = mapped_marginal(std::move(size), x.ids()[0], square(x), sqrt(x), true);
+    return shortfall(*size, engine_.accuracy().tolerance(scene_.continuous_dimension())) <= 1 ? size
+                                                                                              : nullptr;
   }
 
   MarginalPtr by_alternatives() {
@@ -107,6 +111,21 @@ class Chooser {
                         nodes.log_integral.dimension}});
     }
     return atomic_marginal(std::move(atoms), 1e-22);
+  }
+
+  /// The quantity's plateaus, with each link free or at one of its points.
+  [[nodiscard]] std::vector<double> resting_values() const {
+    std::vector<Expr> formulas = {q_};
+    for (const Link& link : scene_.links) {
+      const std::size_t before = has_alternatives(link) && depends_on(q_, link.id()) ? formulas.size() : 0;
+      for (const Expr& point : before > 0 ? link.law.family->points(link.law) : std::vector<Expr>{}) {
+        for (std::size_t k = 0; k < before && formulas.size() < kMostAtomPlaces; ++k)
+          formulas.push_back(substitute(formulas[k], link.id(), point));
+      }
+    }
+    std::vector<double> values = values_without_counts(q_);
+    for (const Expr& formula : formulas) std::ranges::copy(plateaus_of(formula), std::back_inserter(values));
+    return values;
   }
 
   /// The values of a formula in discrete variables, from each one's likely values.

@@ -85,9 +85,10 @@ class Averager {
     scene = scene.about({without_coincidences(scene.targets[0])});
     if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
 
+    const Detour detour = [&] { return by_marginal_of_link(outer.about({formula})); };
     const auto integrate = [&] {
       return std::make_shared<const Engine::Answer>(
-          Engine::Answer{scene, integrate_target(engine_, scene, demand)});
+          Engine::Answer{scene, integrate_target(engine_, scene, demand, detour)});
     };
     return engine_.means
         .get(mix(mix(hash_of(scene), static_cast<std::uint64_t>(demand_.kind)), bits(demand.hidden)),
@@ -100,6 +101,14 @@ class Averager {
     Estimate total;
     for (const Expr& term : terms) total = total + mean(scene, term);
     return total;
+  }
+
+  /// As the spread between groups nears 0, the tail of one group's effect becomes a step in the core.
+  std::optional<Estimate> by_marginal_of_link(const Scene& scene) {
+    if (!has_small_core(scene, 1)) return std::nullopt;
+    const Expr& leaf = scene.links[0].leaf;
+    return window_probability(scene.targets[0], leaf, scene.cores[0]->tolerance(),
+                              [&] { return marginal_in(engine_, scene.about({leaf})); });
   }
 
   std::optional<Estimate> by_linearity(const Scene& scene) {

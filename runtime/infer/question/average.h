@@ -25,8 +25,17 @@ struct Demand {
 /// The expectation of a formula within one scene, by closed forms as far as they go.
 Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, Demand demand = {});
 
-/// The expectation of the scene's one target, by numerical integration over all of the scene.
-Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand);
+/// Another way to the same number, which may have none to give.
+using Detour = std::function<std::optional<Estimate>()>;
+
+/// The expectation of the scene's one target, by numerical integration over all of the scene. If the nodes at
+/// hand cannot follow it, the detour is tried before a new integral.
+Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand, const Detour& detour = {});
+
+/// The probability that an event keeps one variable within fixed bounds, from that variable's marginal.
+/// Nothing for another event, or if it is too small for the marginal's digits.
+std::optional<Estimate> window_probability(const Expr& event, const Expr& leaf, double tolerance,
+                                           const std::function<MarginalPtr()>& marginal_of_leaf);
 
 /// inf, -inf or NaN if the expectation of the scene's one target does not exist.
 std::optional<double> divergence_of_target(const Scene& scene);

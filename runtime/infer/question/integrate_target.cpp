@@ -123,24 +123,12 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
   }
 }
 
-/// The probability that one unknown lies in a fixed window, unless it is too small for the marginal's digits.
 std::optional<Estimate> by_marginal(Engine& engine, const SpacePtr& space, const Expr& event) {
   const auto position = space->position_of(event.node().lowest);
-  if (space->chart().axes.size() < 3 || space->rule() != Space::Rule::Lattice || !event.bounds().boolean() ||
-      event.node().lowest != event.node().highest || !position)
+  if (space->chart().axes.size() < 3 || space->rule() != Space::Rule::Lattice || !position)
     return std::nullopt;
-  Window window;
-  for (const Expr& condition : conjuncts(event)) {
-    const auto solved = solve_comparison(condition, space->problem().unknowns[*position].leaf);
-    if (!solved) return std::nullopt;
-    window.intersect(*solved);
-  }
-  if (!(window.lower.value() < window.upper.value())) return std::nullopt;
-  const MarginalPtr marginal = unknown_marginal(engine, space, *position);
-  const Estimate mass =
-      mass_between(marginal->tails(window.lower.value()), marginal->tails(window.upper.value()));
-  return mass.error <= space->tolerance() * std::min(0.5, 10 * mass.value) ? std::optional(mass)
-                                                                           : std::nullopt;
+  return window_probability(event, space->problem().unknowns[*position].leaf, space->tolerance(),
+                            [&] { return unknown_marginal(engine, space, *position); });
 }
 
 /// Whether the nodes give the expectation roughly, which shows that it is not lost in a tail.
@@ -150,7 +138,7 @@ bool is_held_by_lattice(const SpacePtr& space, const Expr& g) {
   return rough.mean.error < 0.05 * rough.spread;
 }
 
-Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
+Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Detour& detour) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
   const bool is_listed = space->rule() == Space::Rule::Sum;
@@ -200,6 +188,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
     if (is_costly && best.error <= 0.9 * allowed) return best;
     if ((has_stalled && !is_costly) || mean.error > 1e5 * allowed) break;
   }
+  if (const auto found = detour ? detour() : std::nullopt) return *found;
   const Problem& base = space->problem();
   const std::size_t axes = base.unknowns.size();
   if (demand.kind != Demand::Kind::Probability && axes > 1 && axes == base.continuous_dimension() &&
@@ -230,6 +219,24 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand) {
 
 }  // namespace
 
+std::optional<Estimate> window_probability(const Expr& event, const Expr& leaf, double tolerance,
+                                           const std::function<MarginalPtr()>& marginal_of_leaf) {
+  if (!event.bounds().boolean() || event.node().lowest != event.node().highest) return std::nullopt;
+  Window window;
+  for (const Expr& condition : conjuncts(event)) {
+    const auto solved = solve_comparison(condition, leaf);
+    if (!solved) return std::nullopt;
+    window.intersect(*solved);
+  }
+  if (!(window.lower.value() < window.upper.value())) return std::nullopt;
+  const MarginalPtr marginal = marginal_of_leaf();
+  // A marginal of the last resort would ask this very question.
+  if (!marginal->has_cheap_quantiles()) return std::nullopt;
+  const Estimate mass =
+      mass_between(marginal->tails(window.lower.value()), marginal->tails(window.upper.value()));
+  return mass.error <= tolerance * std::min(0.5, 10 * mass.value) ? std::optional(mass) : std::nullopt;
+}
+
 bool needs_draws(const Scene& scene) {
   std::size_t discrete = std::count_if(scene.links.begin(), scene.links.end(),
                                        [](const Link& link) { return link.law.discrete(); });
@@ -249,7 +256,7 @@ std::optional<double> divergence_of_target(const Scene& scene) {
   return DivergenceTest(joint, chart, integrand, nullptr).verdict(g);
 }
 
-Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand) {
+Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand, const Detour& detour) {
   const Expr& g = scene.targets[0];
   const auto dimension = static_cast<int>(scene.continuous_dimension());
   // A chance cannot diverge, though its formula may seem to where the arithmetic breaks down.
@@ -263,7 +270,7 @@ Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand) {
   if (const auto verdict = may_diverge ? space->divergence().verdict(g) : std::nullopt)
     return {*verdict, 0, dimension};
   if (const auto probability = by_marginal(engine, space, g)) return *probability;
-  return by_rule(space, g, demand);
+  return by_rule(space, g, demand, detour);
 }
 
 }  // namespace bayes

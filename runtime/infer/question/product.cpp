@@ -31,22 +31,28 @@ void add_factors(const Expr& x, Product& product) {
   }
 }
 
-/// A formula with each operand of a max or a min in its place, where that is the first to attain it.
-std::vector<Expr> extreme_pieces(const Expr& formula, const Expr& extreme) {
+/// A formula with each side of a corner in its place. That of a max or a min is the first operand to attain
+/// it.
+std::vector<Expr> sides_of(const Expr& corner, const Expr& formula) {
+  if (corner.op() == Op::Abs) {
+    const Expr& x = corner.arg(0);
+    return {weigh(less(0.0, x), replaced(formula, corner, x)),
+            weigh(less_equal(x, 0.0), replaced(formula, corner, -x))};
+  }
   std::vector<Expr> operands;
-  visit(extreme, [&](const Expr& node) {
-    if (node.op() != extreme.op()) operands.push_back(node);
-    return node.op() == extreme.op();
+  visit(corner, [&](const Expr& node) {
+    if (node.op() != corner.op()) operands.push_back(node);
+    return node.op() == corner.op();
   });
   std::vector<Expr> pieces;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Expr wins = 1.0;
     for (std::size_t j = 0; j < operands.size(); ++j) {
       const auto [low, high] =
-          extreme.op() == Op::Max ? std::pair(operands[j], operands[i]) : std::pair(operands[i], operands[j]);
+          corner.op() == Op::Max ? std::pair(operands[j], operands[i]) : std::pair(operands[i], operands[j]);
       if (j != i) wins = both(wins, j < i ? less(low, high) : less_equal(low, high));
     }
-    pieces.push_back(weigh(wins, replaced(formula, extreme, operands[i])));
+    pieces.push_back(weigh(wins, replaced(formula, corner, operands[i])));
   }
   return pieces;
 }
@@ -63,13 +69,8 @@ std::vector<Expr> pieces_of(const Expr& x, bool splits_sums) {
     return std::vector{both(a, a), both(negation(a), b)};
   };
   const Op op = x.op();
-  const auto is_extreme = [](const Expr& y) { return y.op() == Op::Max || y.op() == Op::Min; };
-  if (is_extreme(x)) return extreme_pieces(x, x);
-  if (op == Op::Square && !x.arg(0).args().empty()) {
-    const auto found = std::ranges::find_if(x.arg(0).args(), is_extreme);
-    if (found != x.arg(0).args().end() && found->size() == 1) return extreme_pieces(x, *found);
-  }
-  if (op == Op::Abs) return {weigh(less(0.0, x.arg(0)), x.arg(0)), weigh(less(x.arg(0), 0.0), -x.arg(0))};
+  if (op == Op::Max || op == Op::Min || op == Op::Abs) return sides_of(x, x);
+  if (op == Op::Square && is_piecewise(x.arg(0))) return sides_of_corner(x);
   if (op == Op::Select) return {select(x.arg(0), x.arg(1), 0.0), select(negation(x.arg(0)), x.arg(2), 0.0)};
   if (op == Op::Or) return one_or_other(x.arg(0), x.arg(1));
   if (op == Op::Not && x.arg(0).op() == Op::And)
@@ -82,6 +83,14 @@ std::vector<Expr> pieces_of(const Expr& x, bool splits_sums) {
   const auto compared = [&](const Expr& a, const Expr& b) { return with_args(x, {a, b}); };
   if (high.op() == Op::Max) return one_or_other(compared(low, high.arg(1)), compared(low, high.arg(0)));
   if (low.op() == Op::Min) return one_or_other(compared(low.arg(1), high), compared(low.arg(0), high));
+  for (const std::size_t side : {0, 1}) {
+    const Expr& fork = x.arg(side);
+    if (fork.op() != Op::Select || !fork.arg(0).bounds().boolean()) continue;
+    const auto with = [&](const Expr& branch) {
+      return side == 0 ? compared(branch, high) : compared(low, branch);
+    };
+    return {both(fork.arg(0), with(fork.arg(1))), both(negation(fork.arg(0)), with(fork.arg(2)))};
+  }
   if (high.op() == Op::Abs) return one_or_other(compared(low, high.arg(0)), compared(high.arg(0), -low));
   return {};
 }
@@ -115,14 +124,17 @@ std::vector<Expr> sides_of_corner(const Expr& formula) {
   std::optional<Expr> innermost;
   visit(formula, [&](const Expr& x) {
     const bool has_corner = x.op() == Op::Max || x.op() == Op::Min || x.op() == Op::Abs;
-    if (has_corner && !(innermost && innermost->depth() <= x.depth())) innermost = x;
+    // The links of a chain, as in max(a, b, c), make one corner.
+    const auto is_chained = [&] {
+      return any_node(*innermost, [&](const Expr& y) {
+        return y.op() == x.op() &&
+               std::ranges::any_of(y.args(), [&](const Expr& arg) { return same(arg, x); });
+      });
+    };
+    if (has_corner && (!innermost || (x.depth() < innermost->depth() && !is_chained()))) innermost = x;
     return x.op() != Op::Sum && x.op() != Op::Call;
   });
-  if (!innermost) return {};
-  if (innermost->op() != Op::Abs) return extreme_pieces(formula, *innermost);
-  const Expr& x = innermost->arg(0);
-  return {weigh(less(0.0, x), replaced(formula, *innermost, x)),
-          weigh(less_equal(x, 0.0), replaced(formula, *innermost, -x))};
+  return innermost ? sides_of(*innermost, formula) : std::vector<Expr>{};
 }
 
 bool has_pole(const Expr& x) {
