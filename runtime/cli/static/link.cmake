@@ -8,14 +8,18 @@ target_link_options(bayes_commands INTERFACE -static LINKER:--gc-sections)
 # A script runs a little of the code from all over the program, and mapping all those pages is a seventh of a small
 # model's time. So the program is linked once to see what the examples run, and again with those functions together.
 find_program(VALGRIND valgrind)
-if(VALGRIND AND CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_CROSSCOMPILING)
+find_package(Python QUIET COMPONENTS Interpreter)
+if(VALGRIND AND Python_FOUND AND CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
+    AND NOT CMAKE_CROSSCOMPILING)
   add_executable(bayes_unordered)
   set_target_properties(bayes_unordered PROPERTIES HAS_OWN_FMT ON)
   target_link_libraries(bayes_unordered PRIVATE bayes_commands)
   set(order ${CMAKE_CURRENT_BINARY_DIR}/order.ld)
-  add_custom_command(OUTPUT ${order} DEPENDS bayes_unordered static/order.cmake VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DVALGRIND=${VALGRIND} -DPROGRAM=$<TARGET_FILE:bayes_unordered> -DOUTPUT=${order}
-      -DEXAMPLES=${PROJECT_SOURCE_DIR}/examples -P ${CMAKE_CURRENT_LIST_DIR}/order.cmake)
+  set(map ${CMAKE_CURRENT_BINARY_DIR}/unordered.map)
+  target_link_options(bayes_unordered PRIVATE -fuse-ld=bfd LINKER:-Map,${map},--no-demangle)
+  add_custom_command(OUTPUT ${order} DEPENDS bayes_unordered static/order.py VERBATIM
+    COMMAND Python::Interpreter ${CMAKE_CURRENT_LIST_DIR}/order.py ${VALGRIND} $<TARGET_FILE:bayes_unordered> ${map}
+      ${PROJECT_SOURCE_DIR}/examples ${order})
   target_sources(bayes_cli PRIVATE ${order})
   set_property(TARGET bayes_cli PROPERTY LINK_DEPENDS ${order})
   target_link_options(bayes_cli PRIVATE -fuse-ld=bfd LINKER:-T,${order})
