@@ -21,7 +21,10 @@ bool takes_lists(const CatalogueEntry& family) {
 /// Gathers a call's arguments, and with them the shape and type of a draw.
 class ArgumentList {
  public:
-  ArgumentList(Evaluator& evaluator, const CatalogueEntry& family) : evaluator_(evaluator), family_(family) {}
+  ArgumentList(Evaluator& evaluator, const CatalogueEntry& family, std::size_t count)
+      : evaluator_(evaluator), family_(family) {
+    arguments_.reserve(count);
+  }
 
   void add(const Term& term) {
     const bool named = term.is(Term::Kind::Named);
@@ -166,7 +169,7 @@ Sampling from_formula(Evaluator& evaluator, const Term& call, const CatalogueEnt
 
 Sampling build_sampling(Evaluator& evaluator, const Term& call, const CatalogueEntry& family) {
   if (family.name == "Density" || family.name == "Mass") return from_formula(evaluator, call, family);
-  ArgumentList arguments(evaluator, family);
+  ArgumentList arguments(evaluator, family, call.children.size());
   for (const Term& term : call.children) arguments.add(term);
   Sampling sampling = arguments.build(call.text);
   check_requirements(evaluator, family.name, sampling.distribution);

@@ -7,7 +7,7 @@
 namespace bayes::eval {
 
 int Labels::find(std::string_view word) const {
-  std::call_once(indexed_, [&] {
+  indexed_([&] {
     for (std::size_t i = 0; i < size(); ++i) positions_.emplace((*list_)[i], static_cast<int>(i));
   });
   const auto found = positions_.find(word);

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
+#include "stdlib/work/once.h"
 
 namespace bayes::eval {
 
@@ -24,7 +24,7 @@ class Labels {
 
  private:
   List list_;
-  mutable std::once_flag indexed_;
+  mutable Once indexed_;
   mutable std::unordered_map<std::string_view, int> positions_;
 };
 

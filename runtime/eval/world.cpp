@@ -17,7 +17,7 @@ constexpr std::size_t kSmallModel = 64;
 
 std::string key(const std::string& name, RivalId scope, bool function) {
   if (scope == kTopLevel && !function) return name;
-  return fmt::format("{}{}{}", scope, function ? '(' : '.', name);
+  return std::to_string(scope).append(1, function ? '(' : '.').append(name);
 }
 
 void sort_distinct(std::vector<int>& list) {
@@ -66,8 +66,7 @@ int World::entry_of(VarId id) const {
     throw Refusal("a question or a new variable cannot depend on the parameter of a density or a loss",
                   "work out that part outside the function, with `let`");
   }
-  const auto after =
-      std::ranges::upper_bound(entries_, id, {}, [](const Entry& e) { return e.variable->first; });
+  const auto after = std::ranges::upper_bound(entries_, id, {}, [](const Entry& e) { return e.first; });
   return static_cast<int>(after - entries_.begin()) - 1;
 }
 
@@ -100,8 +99,10 @@ int World::add_variable(std::string name, const Sampling& sampling, RivalId riva
   auto variable = std::make_shared<const Variable>(Variable{
       std::move(name), static_cast<VarId>(first), shape.length, sampling.distribution, shape.is_vector,
       shape.labels ? shape.labels->list() : nullptr, original < 0 ? -1 : entries_[original].variable->first});
-  Entry entry{
-      variable, {variable->expr(), shape, sampling.words ? Type::Text : Type::Number, sampling.words}, rival};
+  Entry entry{variable->first,
+              variable,
+              {variable->expr(), shape, sampling.words ? Type::Text : Type::Number, sampling.words},
+              rival};
   sampling.distribution.for_each_arg(
       [&](const Expr& arg) { std::ranges::copy(entries_in(arg), std::back_inserter(entry.parents)); });
   sort_distinct(entry.parents);

@@ -36,6 +36,8 @@ struct Seen {
 };
 
 struct Entry {
+  /// The variable's own, at hand for searches.
+  VarId first = 0;
   std::shared_ptr<const Variable> variable;
   /// The variable as an expression sees it.
   Array value;

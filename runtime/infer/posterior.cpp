@@ -7,6 +7,7 @@
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
+#include "stdlib/work/once.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -15,11 +16,11 @@ struct Posterior::State {
   Model model;
   Accuracy accuracy;
   std::weak_ptr<FitCache> cache;
-  std::once_flag indexed = {};
+  Once indexed = {};
   std::shared_ptr<Engine> built = {};
 
   Engine& engine() {
-    std::call_once(indexed, [&] {
+    indexed([&] {
       const auto build = [&] { return std::make_shared<Engine>(model, accuracy, cache); };
       const std::shared_ptr<FitCache> shared = cache.lock();
       built = shared ? shared->engines.get(key(), build) : build();

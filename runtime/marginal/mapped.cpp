@@ -1,11 +1,10 @@
 // The Marginal of a strictly monotone function of another quantity.
 
-#include <mutex>
-
 #include "runtime/marginal/end_density.h"
 #include "runtime/marginal/marginal.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/roots.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 namespace {
@@ -102,7 +101,7 @@ class MappedMarginal final : public Marginal {
  private:
   /// Of the inverse. Most reports never need it.
   const Expr& slope() const {
-    std::call_once(has_slope_, [&] { slope_ = derivative(inverse_, id_); });
+    has_slope_([&] { slope_ = derivative(inverse_, id_); });
     return slope_;
   }
   /// At y, which x maps to.
@@ -162,7 +161,7 @@ class MappedMarginal final : public Marginal {
   Bounds from_;
   Bounds support_;
   std::vector<Atom> atoms_;
-  mutable std::once_flag has_slope_;
+  mutable Once has_slope_;
   mutable Expr slope_;
 };
 

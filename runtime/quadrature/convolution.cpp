@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "runtime/quadrature/log_interpolant.h"
-#include "runtime/quadrature/nodes.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/work/budget.h"
 
@@ -25,6 +24,7 @@ struct Cells {
   /// The middle of the first.
   double start = 0;
   std::vector<double> masses;
+  /// Empty for a single term.
   std::vector<double> errors;
 };
 
@@ -49,20 +49,21 @@ std::optional<Cells> cells_of(const Summand& term, double step, double tolerance
     if (masses.front() > least) wanted[0] += std::floor(wanted[0] / 2);
     if (masses.back() > least) wanted[1] += std::ceil(wanted[1] / 2);
   }
-  const std::size_t count = masses.size();
-  return Cells{term.centre + step * reached[0], std::move(masses), std::vector<double>(count)};
+  return Cells{term.centre + step * reached[0], std::move(masses), {}};
 }
 
 /// The cell k of a sum. Its odd terms against its even ones give the error at twice the step.
 Estimate cell_of_sum(const Cells& a, const Cells& b, std::size_t k) {
-  std::array<double, 2> halves = {};
-  double inherited = 0;
-  for (std::size_t i = k < b.masses.size() ? 0 : k + 1 - b.masses.size(); i <= k && i < a.masses.size();
-       ++i) {
-    halves[i % 2] += a.masses[i] * b.masses[k - i];
-    inherited += a.errors[i] * b.masses[k - i];
-  }
-  return {halves[0] + halves[1], std::abs(halves[0] - halves[1]) + inherited};
+  const std::size_t first = k < b.masses.size() ? 0 : k + 1 - b.masses.size();
+  const std::size_t end = std::min(k + 1, a.masses.size());
+  const auto total = [&](const std::vector<double>& own, std::size_t from, std::size_t stride) {
+    double sum = 0;
+    for (std::size_t i = from; i < end; i += stride) sum += own[i] * b.masses[k - i];
+    return sum;
+  };
+  const double even = total(a.masses, first, 2);
+  const double odd = total(a.masses, first + 1, 2);
+  return {even + odd, std::abs(even - odd) + (a.errors.empty() ? 0 : total(a.errors, first, 1))};
 }
 
 Cells sum_of(const Cells& a, const Cells& b) {

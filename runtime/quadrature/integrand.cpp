@@ -132,7 +132,7 @@ void Integrand::operator()(const double* points, std::size_t count, double* log_
 
 void Integrand::evaluate_with_errors(const double* points, std::size_t count, double* log_values,
                                      double* errors) const {
-  std::call_once(sizes_compiled_, [&] {
+  sizes_compiled_([&] {
     Expr size = 0.0;
     for (const Expr& term : terms_of(formula_)) {
       if (!term.is_constant()) size = make_node(Op::Add, {size, make_node(Op::Abs, {term})});
@@ -159,7 +159,7 @@ double Integrand::approximate_near(const Peak& peak, double tolerance) {
 
 const SeparatedFormula* Integrand::separated() const {
   if (surrogate_) return nullptr;
-  std::call_once(separation_known_, [&] {
+  separation_known_([&] {
     separated_ = separate_variables(formula_, ids_);
     if (separated_->rest.cost() > 0.8 * tape_.cost()) separated_.reset();
   });
@@ -167,7 +167,7 @@ const SeparatedFormula* Integrand::separated() const {
 }
 
 const Integrand::Shape& Integrand::shape() const {
-  std::call_once(shape_known_, [&] {
+  shape_known_([&] {
     const std::vector<Expr> kinks = kinks_of(formula_);
     std::vector<Expr> landmarks = squared_terms(formula_, kMostLandmarkRows);
     if (std::any_of(axes_.begin(), axes_.end(), [](const Axis& axis) { return axis.discrete; })) {

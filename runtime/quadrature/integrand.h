@@ -1,11 +1,11 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 
 #include "runtime/quadrature/separated.h"
 #include "runtime/quadrature/surrogate.h"
 #include "stdlib/expr/tape.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 
@@ -89,12 +89,12 @@ class Integrand {
   Tape tape_;
   double largest_constant_ = 0;
   std::optional<Surrogate> surrogate_;
-  mutable std::once_flag shape_known_;
+  mutable Once shape_known_;
   mutable Shape shape_;
-  mutable std::once_flag separation_known_;
+  mutable Once separation_known_;
   mutable std::optional<SeparatedFormula> separated_;
   /// The formula, then the total of its terms' magnitudes, which sets its rounding.
-  mutable std::once_flag sizes_compiled_;
+  mutable Once sizes_compiled_;
   mutable std::optional<Tape> with_sizes_;
 };
 

@@ -15,6 +15,7 @@ namespace {
 constexpr double kGaussianStep = 0.88;
 /// Each pass shrinks every step by at least this much, so that the two have unrelated errors.
 constexpr double kLeastShrink = 0.85;
+constexpr double kRoughError = 3e-3;
 
 /// Nodes that matter for any peak of about the frame's size.
 std::vector<Run> central_runs(std::size_t dimension) {
@@ -200,7 +201,9 @@ std::unique_ptr<Lattice> integrate_lattice(const Integrand& f, const LatticeFram
                  has_kink_among(f.formula(), f.ids(), first->nodes(), 1e-3 * tolerance)))
     return nullptr;
   const Assessment lines(*first, rounding_of(f, *first));
-  const LatticeFrame fitted = finer_frame(*first, tolerance, true);
+  // After so rough a pass, the next cannot be the last. It need only be fit to check the one after.
+  const bool is_rough = f.dimension() == kMostLatticeAxes && first->pass.line_error() > kRoughError;
+  const LatticeFrame fitted = finer_frame(*first, (is_rough ? 10 : 1) * tolerance, true);
   auto found = converge(f, first, fitted, tolerance, most_nodes);
   if (found || fitted.stretches == frame.stretches) return found;
   return converge(f, first, finer_frame(*first, tolerance, false), tolerance, most_nodes);

@@ -8,12 +8,12 @@
 // (Trefethen and Weideman 2014, SIAM Review 56).
 
 #include <memory>
-#include <mutex>
 #include <numeric>
 #include <optional>
 
 #include "runtime/quadrature/flood.h"
 #include "runtime/quadrature/nodes.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 
@@ -59,7 +59,7 @@ class Lattice {
   [[nodiscard]] const Nodes& nodes(std::optional<std::size_t> only_axis = {}) const;
 
  private:
-  mutable std::array<std::once_flag, kMostLatticeAxes + 1> made_;
+  mutable std::array<Once, kMostLatticeAxes + 1> made_;
   mutable std::array<Nodes, kMostLatticeAxes + 1> nodes_;
 };
 

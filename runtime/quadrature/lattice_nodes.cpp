@@ -93,7 +93,7 @@ std::vector<Slices> slices_of(std::span<const Run> runs, std::size_t dimension,
 const Nodes& Lattice::nodes(std::optional<std::size_t> only_axis) const {
   const bool has_margin = only_axis && slices.size() > 1 && (*only_axis == 0 || !frame.sheared);
   const std::size_t place = has_margin ? *only_axis : kMostLatticeAxes;
-  std::call_once(made_[place], [&] { nodes_[place] = has_margin ? margin(*this, place) : all_nodes(*this); });
+  made_[place]([&] { nodes_[place] = has_margin ? margin(*this, place) : all_nodes(*this); });
   return nodes_[place];
 }
 

@@ -127,11 +127,11 @@ std::vector<double> LogInterpolant::wanted_knots(double tolerance) const {
 }
 
 std::pair<double, double> LogInterpolant::Form::at(double x) const {
-  double value = differences[0];
+  double value = differences[terms - 1];
   double basis = 1;
-  for (std::size_t k = 1; k < terms; ++k) {
-    basis *= x - points[k - 1];
-    value += differences[k] * basis;
+  for (std::size_t k = terms - 1; k-- > 0;) {
+    value = differences[k] + (x - points[k]) * value;
+    basis *= x - points[k];
   }
   return {value, error_rate * std::abs(basis)};
 }

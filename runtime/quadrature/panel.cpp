@@ -149,7 +149,7 @@ double Panel::place_of(double part) const {
     const auto [reached, slope] = mass_and_value(*this, x);
     const double step = (part - reached) / slope;
     x += step;
-    if (std::abs(step) < 1e-10 * (upper - lower) && slope > 0) return std::clamp(x, lower, upper);
+    if (std::abs(step) < 1e-8 * (upper - lower) && slope > 0) return std::clamp(x, lower, upper);
   }
   const auto excess = [&](double u) { return mass_below(u) - part; };
   return find_root(excess, {lower, upper, -part, mass - part}, 0, kEpsilon * mass).root();

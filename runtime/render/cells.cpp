@@ -1,10 +1,11 @@
 #include "runtime/render/cells.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
-#include <cstdlib>
 
 #include "bayes/render.h"
 
@@ -15,12 +16,17 @@ constexpr int kMostDigits = 17;
 /// The accuracy of a closed form, relative to its size.
 constexpr double kRounding = 1e-12;
 
+std::string spelled(double value, std::chars_format format, int precision) {
+  std::array<char, 32> text;
+  return {text.data(), std::to_chars(text.begin(), text.end(), value, format, precision).ptr};
+}
+
 /// Like %g, but keeping trailing zeros, which show how many digits are known.
 std::string with_digits(double value, int digits) {
-  std::string scientific = fmt::format("{:.{}e}", value, digits - 1);
-  const auto exponent = std::strtol(&scientific[scientific.find('e') + 1], nullptr, 10);
+  std::string scientific = spelled(value, std::chars_format::scientific, digits - 1);
+  const int exponent = std::stoi(scientific.substr(scientific.find('e') + 1));
   if (exponent < -4 || exponent >= digits) return scientific;
-  return fmt::format("{:.{}f}", value, digits - 1 - exponent);
+  return spelled(value, std::chars_format::fixed, digits - 1 - exponent);
 }
 
 /// Rounded up, so that it still covers the true error.
@@ -50,9 +56,11 @@ std::string supported_text(const Number& number, int digits) {
                            : zero_text(number, last_place, digits);
   }
   const int shown = static_cast<int>(std::min<double>(supported, digits));
-  std::string brief = fmt::format("{:.{}g}", number.value, shown);
-  const bool ends_there = number.error <= kRounding * size && brief == fmt::format("{:.12g}", number.value);
-  return ends_there ? brief : with_digits(number.value, shown);
+  if (number.error <= kRounding * size) {
+    std::string brief = spelled(number.value, std::chars_format::general, shown);
+    if (brief == spelled(number.value, std::chars_format::general, 12)) return brief;
+  }
+  return with_digits(number.value, shown);
 }
 
 /// Whether some interval is too narrow for its ends to differ in the digits shown.
@@ -86,7 +94,7 @@ std::string to_text(const Number& number, int digits) {
 namespace render {
 
 std::string exact_text(double value) {
-  return std::isnan(value) ? "undefined" : fmt::format("{}", value + 0.0);
+  return std::isnan(value) ? "undefined" : fmt::format(FMT_COMPILE("{}"), value + 0.0);
 }
 
 std::string shown_text(const Cell& cell, int digits) {

@@ -85,7 +85,7 @@ std::string to_text(const Report& report, const TextStyle& style) {
   const std::vector<TextColumn> columns = lay_out(report, rows, style.digits);
 
   std::string text = painted(heading_of(report), kBold, style);
-  if (!report.method.empty()) text += painted(fmt::format(" ({})", report.method), kFaint, style);
+  if (!report.method.empty()) text += painted(" (" + report.method + ")", kFaint, style);
   text += '\n' + painted(line_of(columns, 0, style.width), kFaint, style) + '\n';
   for (std::size_t i = 0; i < rows.size(); ++i) {
     text += line_of(columns, i + 1, style.width) + '\n';

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <mutex>
 #include "runtime/report/sharpen.h"
 #include "stdlib/work/budget.h"
+#include "stdlib/work/once.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -76,7 +76,7 @@ Report tabulate_targets(std::string title, std::vector<std::string> columns, con
 Report tabulate_sharply(std::string title, std::vector<std::string> columns, const Request& request,
                         const std::function<void(const Posterior&, const Target&, Section&)>& fill,
                         Retry retry) {
-  std::array<std::once_flag, 2> made;
+  std::array<Once, 2> made;
   std::array<std::optional<Posterior>, 2> sharp;
   return tabulate_targets(
       std::move(title), std::move(columns), request, [&](const Target& target, Section& section) {
@@ -87,7 +87,7 @@ Report tabulate_sharply(std::string title, std::vector<std::string> columns, con
         if (dimension == 0 || (!is_few && retry == Retry::UnlessSampled) || count_misses(section) == 0)
           return;
         try {
-          std::call_once(made[is_few], [&] { sharp[is_few] = sharper(request.posterior, dimension); });
+          made[is_few]([&] { sharp[is_few] = sharper(request.posterior, dimension); });
           fill(sharp[is_few].value(), target, again);
           if (count_misses(again) <= count_misses(section)) section = std::move(again);
         } catch (const Refusal&) {

@@ -8,12 +8,17 @@
 namespace bayes {
 namespace {
 
-/// Removes and returns the text before the separator.
-std::string_view take_until(std::string_view& text, std::string_view separator) {
-  const std::size_t end = text.find(separator);
-  const std::string_view head = text.substr(0, end);
-  text = end == std::string_view::npos ? std::string_view() : text.substr(end + separator.size());
-  return head;
+std::string_view take_name(std::string_view& text) {
+  const auto ends_name = [](char c) { return c == ',' || c == '|' || c == '?' || c == '.'; };
+  const std::string_view name(text.begin(), std::ranges::find_if(text, ends_name));
+  text.remove_prefix(name.size());
+  return name;
+}
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
 }
 
 /// What decides the sign of x. The sd of Normal(var=v) is valid just where v is positive.
@@ -57,34 +62,37 @@ std::vector<Requirement> require_weights(std::string_view parameter, std::span<c
   return all;
 }
 
-std::vector<ParameterSlot> parameter_slots(const CatalogueEntry& entry) {
-  std::vector<ParameterSlot> slots;
+ParameterSlots parameter_slots(const CatalogueEntry& entry) {
+  ParameterSlots slots;
   for (std::string_view rest = entry.parameters; !rest.empty();) {
-    std::string_view text = take_until(rest, ", ");
-    ParameterSlot slot{{}, text.ends_with('?'), text.ends_with("...")};
-    text = text.substr(0, text.find_first_of("?."));
-    while (!text.empty()) slot.names.push_back(take_until(text, "|"));
-    slots.push_back(std::move(slot));
+    ParameterSlot& slot = slots.emplace_back();
+    do {
+      slot.names.push_back(take_name(rest));
+    } while (take_prefix(rest, "|"));
+    slot.optional = take_prefix(rest, "?");
+    slot.repeated = take_prefix(rest, "...");
+    take_prefix(rest, ", ");
   }
   return slots;
 }
 
 std::string_view parameter_name(const CatalogueEntry& entry, std::size_t slot) {
   std::string_view rest = entry.parameters;
-  for (std::size_t i = 0; i < slot; ++i) take_until(rest, ", ");
-  return rest.substr(0, rest.find_first_of(",|?."));
+  for (std::size_t i = 0; i < slot; ++i) rest.remove_prefix(rest.find(' ') + 1);
+  return take_name(rest);
 }
 
 BoundArguments::BoundArguments(const CatalogueEntry& entry, std::string_view spelling,
                                std::span<const Argument> arguments)
     : entry_(entry), spelling_(spelling) {
-  const std::vector<ParameterSlot> slots = parameter_slots(entry);
+  const ParameterSlots slots = parameter_slots(entry);
   const auto filled_by = [&](const ParameterSlot& slot) {
     return std::ranges::find_if(slot.names, [&](std::string_view name) { return has(name); });
   };
   const auto is_free = [&](const ParameterSlot& slot) {
     return slot.repeated || filled_by(slot) == slot.names.end();
   };
+  bound_.reserve(arguments.size());
   std::size_t position = 0;
   for (const Argument& argument : arguments) {
     if (argument.name.empty()) {

@@ -2,6 +2,7 @@
 
 // A script's arguments, matched to a catalogue entry's parameters, and the conditions on them.
 
+#include <boost/container/small_vector.hpp>
 #include "stdlib/distributions/catalogue.h"
 
 namespace bayes {
@@ -14,13 +15,14 @@ std::vector<Requirement> require_weights(std::string_view parameter, std::span<c
 
 /// One entry of CatalogueEntry::parameters.
 struct ParameterSlot {
-  std::vector<std::string_view> names;
+  boost::container::small_vector<std::string_view, 3> names;
   bool optional = false;
   /// "...": it takes all the remaining positional arguments.
   bool repeated = false;
 };
 
-std::vector<ParameterSlot> parameter_slots(const CatalogueEntry& entry);
+using ParameterSlots = boost::container::small_vector<ParameterSlot, 3>;
+ParameterSlots parameter_slots(const CatalogueEntry& entry);
 /// The first name of a slot.
 std::string_view parameter_name(const CatalogueEntry& entry, std::size_t slot);
 

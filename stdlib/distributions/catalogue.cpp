@@ -83,7 +83,9 @@ void check_lengths(std::string_view name, std::size_t& rows, std::size_t more) {
 
 Distribution in_stored_order(const CatalogueEntry& entry, const BoundArguments& given) {
   Distribution d{entry.family, {}};
-  for (const ParameterSlot& slot : parameter_slots(entry)) d.args.push_back(given.number(slot.names.front()));
+  const ParameterSlots slots = parameter_slots(entry);
+  d.args.reserve(slots.size());
+  for (const ParameterSlot& slot : slots) d.args.push_back(given.number(slot.names.front()));
   return d;
 }
 

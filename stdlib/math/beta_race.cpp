@@ -65,18 +65,6 @@ Estimate log_below_by_quadrature(BetaShapes wide, BetaShapes narrow) {
          log_peak(narrow.a, narrow.b);
 }
 
-/// log(B(u.a + v.a, u.b + v.b) / (B(u.a, u.b) B(v.a, v.b))), from the three densities at the pooled mean.
-Estimate log_overlap(BetaShapes u, BetaShapes v) {
-  const double n = u.a + u.b + v.a + v.b;
-  const double x = (u.a + v.a) / n;
-  const double y = (u.b + v.b) / n;
-  const auto height = [&](BetaShapes s) {
-    const double drop = deviance(s.a, (s.a + s.b) * x) + deviance(s.b, (s.a + s.b) * y);
-    return log_peak(s.a, s.b) - Estimate{drop, 8 * kEpsilon * (drop + std::abs(s.a * y - s.b * x))};
-  };
-  return height(u) + height(v) - log_peak(u.a + v.a, u.b + v.b);
-}
-
 /// log P(U < V), as the total of what it loses while U gains successes and V gains failures, one at a time
 /// (John D. Cook's recurrence for beta inequalities). Nothing if that takes many terms.
 std::optional<Estimate> log_below_by_series(BetaShapes u, BetaShapes v) {
@@ -109,6 +97,18 @@ Estimate log_below(BetaShapes u, BetaShapes v, double tolerance) {
 }
 
 }  // namespace
+
+/// From the three densities at the pooled mean.
+Estimate log_overlap(BetaShapes u, BetaShapes v) {
+  const double n = u.a + u.b + v.a + v.b;
+  const double x = (u.a + v.a) / n;
+  const double y = (u.b + v.b) / n;
+  const auto height = [&](BetaShapes s) {
+    const double drop = deviance(s.a, (s.a + s.b) * x) + deviance(s.b, (s.a + s.b) * y);
+    return log_peak(s.a, s.b) - Estimate{drop, 8 * kEpsilon * (drop + std::abs(s.a * y - s.b * x))};
+  };
+  return height(u) + height(v) - log_peak(u.a + v.a, u.b + v.b);
+}
 
 LogTails beta_race(BetaShapes u, BetaShapes v, double tolerance) {
   if (!(std::min({u.a, u.b, v.a, v.b}) > 0 && std::isfinite(u.a + u.b + v.a + v.b)))

@@ -14,4 +14,8 @@ struct BetaShapes {
 /// A quick series serves if its relative error is within the tolerance.
 LogTails beta_race(BetaShapes u, BetaShapes v, double tolerance = 1e-13);
 
+/// log(B(u.a + v.a, u.b + v.b) / (B(u.a, u.b) B(v.a, v.b))). One more success for U lowers P(U < V) by that
+/// ratio over u.a, and one more for V raises it by the same over v.a.
+Estimate log_overlap(BetaShapes u, BetaShapes v);
+
 }  // namespace bayes

@@ -1,7 +1,7 @@
 #include "runtime/infer/graph/factor.h"
 
-#include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
@@ -111,7 +111,9 @@ void Factor::for_each_part(const std::function<void(const Expr&)>& visitor) cons
 std::vector<VarId> Factor::variables() const {
   std::vector<VarId> all;
   for_each_part([&](const Expr& part) {
-    const std::vector<VarId> ids = variables_of(part);
+    if (part.is_constant()) return;
+    std::vector<VarId> ids = variables_of(part);
+    if (all.empty()) return all.swap(ids);
     const auto middle = all.insert(all.end(), ids.begin(), ids.end());
     std::inplace_merge(all.begin(), middle, all.end());
   });
@@ -161,24 +163,28 @@ Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>&
 }
 
 std::vector<Expr> leaves_of(std::span<const Expr> formulas) {
-  std::map<VarId, Expr> found;
-  for (const Expr& formula : formulas) {
-    visit(formula, [&](const Expr& node) {
-      for (std::size_t i = 0; node.op() == Op::Variable && i < node.size(); ++i) {
-        if (!found.contains(node.ids()[i])) found.emplace(node.ids()[i], node.row(i));
-      }
-      return !node.is_constant();
-    });
-  }
   std::vector<Expr> leaves;
-  for (const auto& [id, leaf] : found) leaves.push_back(leaf);
+  std::unordered_set<VarId> seen_in_rows;
+  const auto add = [&](const Expr& node) {
+    if (node.op() == Op::Variable && node.size() == 1) leaves.push_back(node);
+    for (std::size_t i = 0; node.op() == Op::Variable && node.size() > 1 && i < node.size(); ++i) {
+      if (seen_in_rows.insert(node.ids()[i]).second) leaves.push_back(node.row(i));
+    }
+    return !node.is_constant();
+  };
+  for (const Expr& formula : formulas) visit(formula, std::cref(add));
+  const auto id_of = [](const Expr& leaf) { return leaf.node().lowest; };
+  if (!std::ranges::is_sorted(leaves, {}, id_of)) std::ranges::stable_sort(leaves, {}, id_of);
+  leaves.erase(std::ranges::unique(leaves, {}, id_of).begin(), leaves.end());
   return leaves;
 }
 
 std::vector<Expr> leaves_of(const Factors& factors) {
   std::vector<Expr> formulas;
   for (const Factor& factor : factors)
-    factor.for_each_part([&](const Expr& part) { formulas.push_back(part); });
+    factor.for_each_part([&](const Expr& part) {
+      if (!part.is_constant()) formulas.push_back(part);
+    });
   return leaves_of(formulas);
 }
 

@@ -257,7 +257,7 @@ Estimate ScrambledValues::counted_below(double x) const {
 }
 
 Estimate ScrambledValues::counted_quantile(double p) const {
-  std::call_once(sorted_once_, [&] {
+  sorted_once_([&] {
     for (std::size_t i = 0; i < values_.size(); ++i) {
       if (nodes_->weights[i] > 0) sorted_.emplace_back(values_[i], nodes_->weights[i]);
     }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <array>
-#include <mutex>
 
 #include "runtime/infer/question/draws.h"
 #include "runtime/marginal/marginal.h"
 #include "runtime/quadrature/cubature/sobol.h"
 #include "runtime/quadrature/nodes.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 
@@ -62,7 +62,7 @@ class ScrambledValues {
   /// The order that serves the whole distribution, or 0 if none does.
   std::size_t order_ = 0;
 
-  mutable std::once_flag sorted_once_;
+  mutable Once sorted_once_;
   mutable std::vector<std::pair<double, double>> sorted_;
 };
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <future>
 #include <utility>
 
@@ -74,10 +72,10 @@ std::optional<Elimination> eliminate_conjugate(const Factors& factors, std::size
   for (std::size_t c = 0; c < kernels.size(); ++c) leave(kernels[c].constant, plate->children[c].factor.rows);
   const std::size_t random_so_far = rest.size();
   leave(update->log_mass, plate->ids.size());
-  const std::string reason = fmt::format("its prior is conjugate, so its posterior is {} in closed form{}",
-                                         update->posterior.family->name(),
-                                         update->posterior.is_constant() ? "" : ", given the other unknowns");
-  Step step = step_with_law(plate->ids, update->posterior, "conjugate", reason);
+  std::string reason = "its prior is conjugate, so its posterior is ";
+  reason.append(update->posterior.family->name()).append(" in closed form");
+  if (!update->posterior.is_constant()) reason += ", given the other unknowns";
+  Step step = step_with_law(plate->ids, update->posterior, "conjugate", std::move(reason));
   const Estimate direct = constant.estimate();
   const auto is_settled = [](const Kernel& kernel) { return kernel.constant.is_constant(); };
   if (direct.error > 1e-12 * std::max(1.0, std::abs(direct.value)) && plate->ids.size() == 1 &&

@@ -7,10 +7,13 @@
 #include "runtime/infer/formula_family.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/work/arena.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
 namespace {
+
+constexpr std::size_t kFewLinks = 4;
 
 /// 0 for a formula free of the chosen variables, 1 for an affine one, and 2 otherwise.
 class Degrees {
@@ -104,22 +107,27 @@ void Scene::replace(VarId id, const Expr& value) {
 }
 
 std::vector<Expr> Scene::open_leaves() const {
-  std::vector<VarId> settled;
+  boost::container::small_vector<VarId, 16> settled;
   for (const Link& link : links) settled.push_back(link.id());
   for (const SpacePtr& core : cores)
     settled.insert(settled.end(), core->integrand().ids().begin(), core->integrand().ids().end());
   std::sort(settled.begin(), settled.end());
-  std::vector<Expr> leaves = leaves_of(formulas());
-  std::erase_if(leaves, [&](const Expr& leaf) { return contains(settled, leaf.ids()[0]); });
+  const auto is_constant = [](const Link& link) { return link.law.is_constant(); };
+  std::vector<Expr> leaves =
+      std::ranges::all_of(links, is_constant) ? leaves_of(targets) : leaves_of(formulas());
+  std::erase_if(leaves,
+                [&](const Expr& leaf) { return std::ranges::binary_search(settled, leaf.node().lowest); });
   return leaves;
 }
 
 Scene Scene::about(std::vector<Expr> others) const {
   Scene scene{std::move(others), {}, {}, weight, next_id};
-  std::set<VarId> needed;
+  Arena arena;
+  std::pmr::set<VarId> needed(&arena);
   const auto need = [&](const Expr& x) {
     for (const VarId id : variables_of(x)) needed.insert(id);
   };
+  if (links.size() <= kFewLinks) scene.links.reserve(links.size());
   std::for_each(scene.targets.begin(), scene.targets.end(), need);
   for (const Link& link : links) {
     if (!needed.contains(link.id())) continue;

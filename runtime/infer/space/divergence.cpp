@@ -129,7 +129,7 @@ DivergenceTest::DivergenceTest(const Problem& problem, const Chart& chart, const
 }
 
 const std::vector<double>& DivergenceTest::log_densities() const {
-  std::call_once(densities_known_, [this] {
+  densities_known_([this] {
     log_densities_.resize(count_);
     integrand_(probes_.data(), count_, log_densities_.data());
     for (std::size_t i = 0; i < count_; ++i) log_densities_[i] += log_lengths_[i];

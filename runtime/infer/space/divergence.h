@@ -1,8 +1,7 @@
 #pragma once
 
-#include <mutex>
-
 #include "runtime/infer/space/problem.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 
@@ -40,7 +39,7 @@ class DivergenceTest {
   std::vector<double> log_lengths_;
   /// The same as log_densities() for a cheap density that bounds the true one. Empty if there is none.
   std::vector<double> log_bounds_;
-  mutable std::once_flag densities_known_;
+  mutable Once densities_known_;
   mutable std::vector<double> log_densities_;
 };
 

@@ -68,7 +68,7 @@ InnerIntegral::InnerIntegral(Abstraction log_formula, std::vector<Unknown> inner
 
 const Integrand& InnerIntegral::integrand(bool has_lower, bool has_upper) const {
   const std::size_t variant = (has_lower ? 1 : 0) + (has_upper ? 2 : 0);
-  std::call_once(compiled_[variant], [&] {
+  compiled_[variant]([&] {
     std::vector<Axis> axes = {{kLowerId}, {kUpperId}};
     for (const VarId id : log_formula_.placeholders) axes.push_back({id});
     for (Axis& fixed : axes) fixed.discrete = true;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <mutex>
 
 #include "runtime/infer/space/problem.h"
 #include "runtime/quadrature/line.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 
@@ -54,7 +54,7 @@ class InnerIntegral : public Function {
   InnerResult result_;
   double tolerance_;
   double most_ = kInf;
-  mutable std::array<std::once_flag, 4> compiled_;
+  mutable std::array<Once, 4> compiled_;
   mutable std::array<std::optional<Integrand>, 4> integrands_;
 };
 

@@ -132,7 +132,7 @@ void GroupIntegral::by_panels(Outer outer, const Points& points, std::span<doubl
 }
 
 const CompiledFunction& GroupIntegral::panels() const {
-  std::call_once(compiled_, [&] {
+  compiled_([&] {
     const std::size_t groups = effects_[0].leaf.size();
     const double tolerance = std::max(allowed_error_ / static_cast<double>(groups), 1e-13);
     std::vector<Expr> terms;

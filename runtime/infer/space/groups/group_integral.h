@@ -3,11 +3,10 @@
 // Integrals over one or two effects in each of many groups. Each outer point gets the cheapest rule that is
 // accurate there: Gauss-Hermite, then sinh rules, then adaptive panels.
 
-#include <mutex>
-
 #include "runtime/infer/space/groups/sinh_passes.h"
 #include "runtime/quadrature/bell_rule.h"
 #include "stdlib/expr/compiled_function.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 
@@ -85,7 +84,7 @@ class GroupIntegral : public Function {
   /// A point that is rougher than this goes on to the next rule.
   double most_roughness_ = kInf;
 
-  mutable std::once_flag compiled_;
+  mutable Once compiled_;
   mutable std::optional<CompiledFunction> panels_;
 };
 
