@@ -15,7 +15,6 @@ namespace {
 constexpr double kGaussianStep = 0.88;
 /// Each pass shrinks every step by at least this much, so that the two have unrelated errors.
 constexpr double kLeastShrink = 0.85;
-constexpr double kRoughError = 3e-3;
 
 /// Nodes that matter for any peak of about the frame's size.
 std::vector<Run> central_runs(std::size_t dimension) {
@@ -112,6 +111,18 @@ std::unique_ptr<Lattice> fill(const Integrand& f, const LatticeFrame& frame, dou
   return lattice;
 }
 
+/// The same nodes, half a step further along every axis. Its leading errors are the lattice's own, with the
+/// other sign.
+std::shared_ptr<const Lattice> shifted_copy(const Integrand& f, const Lattice& lattice) {
+  LatticeFrame frame = lattice.frame;
+  frame.shift = 0.5;
+  Footprint footprint{lattice.pass.runs, {}};
+  LatticeValues(frame, &f).evaluate(footprint.runs, footprint.log_values);
+  auto copy = lattice_of(frame, std::move(footprint));
+  copy->pass.line_errors = lattice.pass.line_errors;
+  return copy;
+}
+
 /// The stretch that suits the slices along an axis.
 Stretch stretch_for(const Lattice& lattice, std::size_t j) {
   const Slices& slices = lattice.slices[j];
@@ -132,7 +143,7 @@ LatticeFrame finer_frame(const Lattice& lattice, double tolerance, bool refits) 
     // The log of the error goes as a power of the step, between -1 near a pole and -2 for a Gaussian.
     const double progress = std::log(std::min(lattice.pass.line_errors[j], 0.5) + 1e-300) /
                             std::log(tolerance / static_cast<double>(n));
-    double shrink = std::max(std::pow(progress, 0.65), 0.45);
+    double shrink = std::max(std::pow(progress, 0.65), 0.4);
     if (refits && shrink < kLeastShrink) {
       frame.stretches[j] = stretch_for(lattice, j);
       // The steep side, which set the error, is now squeezed.
@@ -160,9 +171,17 @@ std::unique_ptr<Lattice> converge(const Integrand& f, std::shared_ptr<const Latt
     // A jump or a corner that the formula did not reveal makes the error fall only as a power of the step.
     const bool has_stalled = (number >= 3 || is_refitted) && line_error > 100 * tolerance &&
                              line_error > 0.2 * coarser->pass.line_error();
-    if (lattice->pass.error() <= tolerance) {
+    bool is_settled = lattice->pass.error() <= tolerance;
+    // The first pass may be too rough to vouch for this one, and a copy costs less than a finer pass.
+    if (!is_settled && number == 1 && line_error < tolerance / 2) {
+      coarser = shifted_copy(f, *lattice);
+      assessment.compare_with(*coarser, false);
+      // They differ by twice the error.
+      is_settled = lattice->pass.error() <= 2 * tolerance;
+    }
+    if (is_settled) {
       assessment.assign_doubts();
-      lattice->coarser = std::move(coarser);
+      lattice->witness = std::move(coarser);
       return lattice;
     }
     if (has_stalled) break;
@@ -201,9 +220,7 @@ std::unique_ptr<Lattice> integrate_lattice(const Integrand& f, const LatticeFram
                  has_kink_among(f.formula(), f.ids(), first->nodes(), 1e-3 * tolerance)))
     return nullptr;
   const Assessment lines(*first, rounding_of(f, *first));
-  // After so rough a pass, the next cannot be the last. It need only be fit to check the one after.
-  const bool is_rough = f.dimension() == kMostLatticeAxes && first->pass.line_error() > kRoughError;
-  const LatticeFrame fitted = finer_frame(*first, (is_rough ? 10 : 1) * tolerance, true);
+  const LatticeFrame fitted = finer_frame(*first, tolerance, true);
   auto found = converge(f, first, fitted, tolerance, most_nodes);
   if (found || fitted.stretches == frame.stretches) return found;
   return converge(f, first, finer_frame(*first, tolerance, false), tolerance, most_nodes);
@@ -223,13 +240,10 @@ std::unique_ptr<Lattice> refine_lattice(const Integrand& f, const Lattice& coars
 }
 
 std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice) {
-  LatticeFrame frame = lattice.frame;
-  frame.shift = 0.5;
-  Footprint footprint{lattice.pass.runs, {}};
-  LatticeValues(frame, &f).evaluate(footprint.runs, footprint.log_values);
-  const auto copy = lattice_of(frame, std::move(footprint));
+  const auto copy =
+      lattice.witness && lattice.witness->frame.shift > 0 ? lattice.witness : shifted_copy(f, lattice);
   const double ratio = std::exp(copy->log_integral.value - lattice.log_integral.value);
-  std::vector<Slices> all = std::move(copy->slices);
+  std::vector<Slices> all = copy->slices;
   for (Slices& slices : all) {
     for (double& mass : slices.totals) mass *= ratio;
   }

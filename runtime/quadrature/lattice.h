@@ -51,8 +51,8 @@ class Lattice {
   std::vector<Slices> slices;
   std::vector<Slices> doubted_slices;
   Pass pass;
-  /// The pass before, and the share of a change since then that may still be error.
-  std::shared_ptr<const Lattice> coarser;
+  /// The pass before or a shifted copy, and the share of a difference from it that may be this one's error.
+  std::shared_ptr<const Lattice> witness;
   double unsettled = 1;
 
   /// For a formula in one axis, those of a class in the same slice are merged where they can be. Thread-safe.

@@ -120,7 +120,7 @@ struct Moments {
     const LatticeFrame& frame = lattice.frame;
     const Slices& slices = lattice.slices[j];
     for (int k = slices.first; const double mass : slices.totals) {
-      places.push_back(frame.stretches[j] == Stretch{} ? frame.steps[j] * k
+      places.push_back(frame.stretches[j] == Stretch{} ? frame.steps[j] * (k + frame.shift)
                                                        : Stretch{}.inverse(frame.place(j, k)));
       mean += mass * places.back();
       square += mass * places.back() * places.back();

@@ -190,7 +190,7 @@ Profile LogInterpolant::integral(double tolerance, double noise) const {
       const double z = (u[i] - centre_) / spread_;
       const double x = stretch_ ? stretch_->inverse(z) : z;
       const auto [log_value, error] = at(x, gap);
-      log_values[i] = stretch_ ? log_value - stretch_->log_slope(x) : log_value;
+      log_values[i] = stretch_ ? log_value - std::log(stretch_->slope_at(z)) : log_value;
       errors[i] = std::min(error + noise, 2.0);
     }
   };

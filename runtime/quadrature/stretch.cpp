@@ -68,7 +68,13 @@ double Stretch::at(double t) const {
 }
 
 double Stretch::inverse(double z) const {
-  return (std::asinh((rate * z + lean) / std::sqrt(1 - lean * lean)) - std::atanh(lean)) / rate;
+  const double w = rate * z + lean;
+  return std::log(w > 0 ? (slope_at(z) + w) / (1 + lean) : (1 - lean) / (slope_at(z) - w)) / rate;
+}
+
+double Stretch::slope_at(double z) const {
+  const double w = rate * z + lean;
+  return std::abs(w) > 1e100 ? std::abs(w) : std::sqrt(w * w + (1 - lean * lean));
 }
 
 double Stretch::log_slope(double t) const {

@@ -19,6 +19,8 @@ struct Stretch {
   [[nodiscard]] double at(double t) const;
   [[nodiscard]] double inverse(double z) const;
   [[nodiscard]] double log_slope(double t) const;
+  /// Where the stretch reaches z.
+  [[nodiscard]] double slope_at(double z) const;
   bool operator==(const Stretch&) const = default;
 };
 

@@ -11,6 +11,8 @@
 namespace bayes {
 namespace {
 
+constexpr double kUsualWarmingNs = 3e6;
+
 thread_local BudgetScope* current_scope = nullptr;
 thread_local bool inside_loop = false;
 
@@ -92,8 +94,8 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
         const Clock::time_point now = Clock::now();
         const double elapsed = std::chrono::duration<double, std::nano>(now - start).count();
         // The first body often fills a cache for the others, so it counts for less.
-        nanoseconds_each =
-            i == 1 ? std::max(nanoseconds_each, elapsed / 4) : elapsed / static_cast<double>(i - 1);
+        nanoseconds_each = i == 1 ? std::max(nanoseconds_each, (elapsed - kUsualWarmingNs) / 4)
+                                  : elapsed / static_cast<double>(i - 1);
         if (i == 1) start = now;
       }
       if (current_scope->crew.can_share(threads, nanoseconds_each * static_cast<double>(count - i),

@@ -10,7 +10,7 @@ namespace {
 
 /// A second thread has cold caches, and makes every shared count and allocation dearer. Once it runs, handing
 /// work over is cheap.
-constexpr double kWorthStartingNs = 5e5;
+constexpr double kWorthStartingNs = 1e6;
 constexpr double kWorthSharingNs = 2e4;
 /// Waking a sleeping core is slow, so an idle thread stays alert for this long.
 constexpr std::chrono::microseconds kAlertTime{500};

@@ -5,8 +5,9 @@ target_sources(bayes_commands PRIVATE static/fmt.cpp static/new.cpp)
 target_include_directories(bayes_commands PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_options(bayes_commands INTERFACE -static LINKER:--gc-sections)
 
-# A script runs a little of the code from all over the program, and mapping all those pages is a seventh of a small
-# model's time. So the program is linked once to see what the examples run, and again with those functions together.
+# A script runs a little of the code from all over the program, and mapping all those pages would be a quarter of a
+# small model's time. So the program is linked once to see what the examples run, and again with that code and the
+# constants at its start, where two huge pages can hold them.
 find_program(VALGRIND valgrind)
 find_package(Python QUIET COMPONENTS Interpreter)
 if(VALGRIND AND Python_FOUND AND CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
@@ -22,9 +23,10 @@ if(VALGRIND AND Python_FOUND AND CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX
       ${PROJECT_SOURCE_DIR}/examples ${order})
   target_sources(bayes_cli PRIVATE ${order})
   set_property(TARGET bayes_cli PROPERTY LINK_DEPENDS ${order})
-  target_link_options(bayes_cli PRIVATE -fuse-ld=bfd LINKER:-T,${order})
+  target_link_options(bayes_cli PRIVATE -fuse-ld=bfd LINKER:-T,${order},-z,noseparate-code)
 endif()
 
-# The linker's small writes leave the file cached in small pieces, which are slower to map than an installed copy's.
+# The linker's small writes leave the file cached in small pieces, which are slow to map.
 add_custom_command(TARGET bayes_cli POST_BUILD VERBATIM
-  COMMAND cp $<TARGET_FILE:bayes_cli> bayes.copy COMMAND mv bayes.copy $<TARGET_FILE:bayes_cli>)
+  COMMAND dd if=$<TARGET_FILE:bayes_cli> of=bayes.copy bs=16M status=none
+  COMMAND chmod +x bayes.copy COMMAND mv bayes.copy $<TARGET_FILE:bayes_cli>)

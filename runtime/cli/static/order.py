@@ -58,7 +58,7 @@ def main(valgrind: str, program: str, link_map: str, examples: str, output: str)
             if 0 <= address - section.address < section.size:
                 patterns[section.pattern] = None
     listed = "\n".join(patterns)
-    Path(output).write_text(f"SECTIONS {{ .text.common : {{\n{listed}\n}} }} INSERT AFTER .text;\n")
+    Path(output).write_text(f"SECTIONS {{ .text.common : {{\n{listed}\n*(.rodata*)\n}} }} INSERT BEFORE .text;\n")
 
 
 if __name__ == "__main__":

@@ -161,11 +161,11 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
     if (mean.error == kInf || (is_listed && cloud.nodes->total_doubt() > 1e-9)) break;
     if (!std::isfinite(mean.value) || (mean.value == 0 && average.spread == 0)) break;
     if (lattice != nullptr && g.op() != Op::Variable) {
-      const Nodes& coarser =
-          (refinement == 0 ? lattice->coarser.get() : space->lattice(refinement - 1))->nodes(axis);
+      const Nodes& other =
+          (refinement == 0 ? lattice->witness.get() : space->lattice(refinement - 1))->nodes(axis);
       mean.error = std::max(
           mean.error, lattice->unsettled *
-                          std::abs(coarser.average(space->values({&g, 1}, coarser)).mean.value - mean.value));
+                          std::abs(other.average(space->values({&g, 1}, other)).mean.value - mean.value));
     }
     // Beyond a kink that the nodes barely reach, the formula could be anything.
     if (has_kinks)
