@@ -195,7 +195,7 @@ struct GaussianSystem::Solver {
     for (std::size_t p = 0; p < a.unknowns.size(); ++p) {
       for (std::size_t q = 0; q < b.unknowns.size(); ++q) {
         const auto [column, row] =
-            std::minmax(matrix.place_of(a.unknowns[p]), matrix.place_of(b.unknowns[q]));
+            std::minmax({matrix.place_of(a.unknowns[p]), matrix.place_of(b.unknowns[q])});
         const int* end = shape.innerIndexPtr() + shape.outerIndexPtr()[column + 1];
         const int* found = std::lower_bound(shape.innerIndexPtr() + shape.outerIndexPtr()[column], end, row);
         if (row != column && (found == end || *found != row)) return std::nullopt;
