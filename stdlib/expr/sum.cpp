@@ -19,6 +19,8 @@ struct Term {
 constexpr int kMostExpansions = 2000;
 
 constexpr std::size_t kMostLocations = 6;
+/// Groups with fewer rows than this gain nothing from one logarithm for all of them.
+constexpr std::size_t kLeastRun = 3;
 
 /// The rows of a formula, in sets that are alike. Empty if there are more than so many.
 std::vector<std::vector<int>> few_kinds_of_row(const Expr& x, std::size_t most) {
@@ -47,7 +49,7 @@ class RowSum {
     std::vector<std::pair<Expr, std::vector<Expr>>> by_scale;
     for (const Term& term : rest_) {
       if (is_product_in_disguise(term)) {
-        totals_.push_back(term.scale * (term.weight.row(0) * make_sum(term.atom)));
+        totals_.push_back(term.scale * (term.weight.row(0) * in_runs(term.atom)));
         continue;
       }
       auto found = std::find_if(by_scale.begin(), by_scale.end(),
@@ -67,8 +69,19 @@ class RowSum {
   [[nodiscard]] bool is_product_in_disguise(const Term& term) const {
     const Op op = term.atom.op();
     const Bounds& weight = term.weight.bounds();
-    return !groups_ && term.atom.size() > 1 && weight.lower == weight.upper && weight.bounded() &&
-           weight.lower != 0 && (op == Op::Softplus || op == Op::LogAddExp || op == Op::Log1p);
+    const bool has_kernel = groups_ ? op == Op::Softplus && rows_ >= kLeastRun * groups_->groups()
+                                    : op == Op::Softplus || op == Op::LogAddExp || op == Op::Log1p;
+    return has_kernel && term.atom.size() > 1 && weight.lower == weight.upper && weight.bounded() &&
+           weight.lower != 0;
+  }
+
+  /// The sum, with each group's rows together.
+  [[nodiscard]] Expr in_runs(const Expr& x) const {
+    if (!groups_ || std::ranges::is_sorted(groups_->group_of_row)) return make_sum(x, groups_);
+    std::vector<int> sorted = groups_->group_of_row;
+    std::ranges::sort(sorted);
+    return make_sum(x.rows(Indices(groups_->members)),
+                    std::make_shared<const Grouping>(std::move(sorted), groups_->groups()));
   }
 
   /// The sum of a constant.

@@ -162,17 +162,15 @@ class Compiler {
     const auto of_term = [&](Kind kind, Place second) {
       return Instruction{kind, x, {place(term.arg(0), pass), second}};
     };
-    if (!x.grouping()) {
-      if (is_private(term, Op::Log1p) && term.arg(0).bounds().lower >= 0)
-        return of_term(Kind::AccumulateLog1p, kZero);
-      if (is_private(term, Op::Softplus)) {
-        const Expr& logit = term.arg(0);
-        if (!is_private(logit, Op::Mul)) return of_term(Kind::AccumulateSoftplus, kOne);
-        return {Kind::AccumulateSoftplus, x, {place(logit.arg(0), pass), place(logit.arg(1), pass)}};
-      }
-      if (is_private(term, Op::LogAddExp))
-        return of_term(Kind::AccumulateLogAddExp, place(term.arg(1), pass));
+    if (is_private(term, Op::Softplus)) {
+      const Expr& logit = term.arg(0);
+      if (!is_private(logit, Op::Mul)) return of_term(Kind::AccumulateSoftplus, kOne);
+      return {Kind::AccumulateSoftplus, x, {place(logit.arg(0), pass), place(logit.arg(1), pass)}};
     }
+    if (!x.grouping() && is_private(term, Op::Log1p) && term.arg(0).bounds().lower >= 0)
+      return of_term(Kind::AccumulateLog1p, kZero);
+    if (!x.grouping() && is_private(term, Op::LogAddExp))
+      return of_term(Kind::AccumulateLogAddExp, place(term.arg(1), pass));
     return {Kind::Accumulate, x, {place(term, pass)}};
   }
 

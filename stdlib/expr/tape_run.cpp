@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "stdlib/expr/kernels/kernels.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/tape_program.h"
 #include "stdlib/work/arena.h"
 #include "stdlib/work/budget.h"
@@ -125,6 +126,8 @@ class Runner {
                                           &instruction.formula.grouping()->group_of_row[first_row_], result);
       case Kind::AccumulateLog1p: return kernels_.accumulate_log1p(*operands, block, result, result + lanes_);
       case Kind::AccumulateSoftplus:
+        if (const auto& grouping = instruction.formula.grouping())
+          return softplus_by_groups(*grouping, block, result);
         return kernels_.accumulate_softplus(operands, block, scratch(), result, result + lanes_);
       case Kind::AccumulateLogAddExp:
         return kernels_.accumulate_log_add_exp(operands, block, scratch(), result, result + lanes_);
@@ -132,6 +135,19 @@ class Runner {
         for (std::size_t row = 0; row < block.rows; ++row) {
           copy_row(*operands, row, outputs_ + (instruction.slots[0] + first_row_ + row) * output_stride_);
         }
+    }
+  }
+
+  void softplus_by_groups(const Grouping& grouping, Block block, double* totals) {
+    const int* const groups = &grouping.group_of_row[first_row_];
+    double* const lost = totals + grouping.groups() * lanes_;
+    for (std::size_t row = 0, end = 0; row < block.rows; row = end) {
+      while (end < block.rows && groups[end] == groups[row]) ++end;
+      std::array run = {operands_[0], operands_[1]};
+      for (Operand& operand : run) operand.data += row * operand.row_step;
+      std::fill_n(lost, lanes_, 0.0);
+      kernels_.accumulate_softplus(run.data(), {end - row, lanes_}, scratch(), totals + groups[row] * lanes_,
+                                   lost);
     }
   }
 

@@ -14,6 +14,8 @@ constexpr std::array<std::size_t, 12> kOrders = {3, 5, 7, 10, 14, 20, 28, 40, 56
 constexpr int kMostSteps = 60;
 /// Tuning holds the bulk of the mass to the allowed error. Any other point may be this many times worse.
 constexpr double kOutlyingSlack = 30;
+/// Settling a hasty frame seldom mends a point that is this many times too rough.
+constexpr double kMostMendedExcess = 10;
 /// A few more nodes buy much, and questions about one group add up several of these errors.
 constexpr double kSinhShare = 0.2;
 
@@ -91,9 +93,11 @@ GroupIntegral::Points GroupIntegral::by_hermite(Outer outer, Points points, std:
       const std::vector<double> roughness = by_point(batch.roughness(), own.size());
       for (std::size_t i = 0; i < own.size(); ++i) {
         out[own[i]] = results[i];
-        const bool is_rough =
-            std::isnan(results[i]) || roughness[i] * importance(results[i]) > most_roughness_;
-        if (unsettled[i] || (is_rough && effects_.size() == 1)) (is_hasty ? points : left).push_back(own[i]);
+        const double excess =
+            std::isnan(results[i]) ? kInf : roughness[i] * importance(results[i]) / most_roughness_;
+        const bool may_mend = is_hasty && (unsettled[i] || excess < kMostMendedExcess || excess == kInf);
+        if (unsettled[i] || (excess > 1 && effects_.size() == 1))
+          (may_mend ? points : left).push_back(own[i]);
       }
     });
   }
