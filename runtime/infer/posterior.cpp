@@ -6,6 +6,7 @@
 #include "runtime/infer/question/whole_model.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/once.h"
 #include "stdlib/work/refusal.h"
@@ -136,7 +137,10 @@ Estimate Posterior::covariance(const Expr& q, const Expr& r) const {
 
 Estimate Posterior::probability(const Expr& event) const {
   if (!event.is_constant()) require_defined(state_->engine(), event);
-  Estimate result = expectation(event.bounds().boolean() ? event : negation(equal(event, 0.0)));
+  const Expr holds = event.bounds().boolean() ? event : negation(equal(event, 0.0));
+  // Terms on both sides of a comparison go before they bring their variables into the scene.
+  const std::vector<Expr> plain = holds.depth() > 1 ? conjuncts(holds) : std::vector<Expr>{};
+  Estimate result = expectation(plain.size() == 1 ? plain[0] : holds);
   result.value = std::clamp(result.value, 0.0, 1.0);
   return result;
 }

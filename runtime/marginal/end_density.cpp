@@ -34,7 +34,10 @@ Estimate density_at_end(const std::function<Estimate(double gap)>& density) {
   const double doubt = 2 * nearer.error / nearer.value;
   if (std::abs(rise_before) > 0.02 + doubt && rise / rise_before > 0.6)
     return {rise > 0 ? kInf : 0, 0, nearest.dimension};
-  nearest.error += 2 * std::abs(nearest.value - nearer.value);
+  // The changes fall geometrically, at best as fast as the gaps do.
+  const double ratio = std::abs((nearest.value - nearer.value) / (nearer.value - near));
+  nearest.error +=
+      2 * std::abs(nearest.value - nearer.value) * (ratio < 0.25 ? 4 * std::max(ratio, 0.01) : 1);
   nearer.error += 2 * std::abs(nearer.value - near);
   const Estimate close = nearer.error < nearest.error ? nearer : nearest;
   if (!(close.error > 1e-7 * close.value)) return close;

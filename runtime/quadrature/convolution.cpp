@@ -10,7 +10,8 @@
 namespace bayes {
 namespace {
 
-constexpr std::size_t kMostNodes = 3000;
+/// For each term. Beyond three terms, the other ways cost so much that each may have three times as many.
+constexpr double kMostNodes = 3000;
 /// A term is followed to this share of the tolerance, and their sum to the next.
 constexpr double kTermTail = 1e-8;
 constexpr double kSumTail = 1e-5;
@@ -28,13 +29,13 @@ struct Cells {
   std::vector<double> errors;
 };
 
-std::optional<Cells> cells_of(const Summand& term, double step, double tolerance) {
+std::optional<Cells> cells_of(const Summand& term, double step, double tolerance, double most_nodes) {
   const double least = kTermTail * tolerance * step / term.spread;
   std::vector<double> masses;
   const double stride = std::ceil(4 * term.spread / step);
   std::array reached = {0.0, 0.0};
   for (std::array wanted = {-2 * stride, 2 * stride}; wanted != reached;) {
-    if (!(wanted[1] - wanted[0] <= kMostNodes)) return std::nullopt;
+    if (!(wanted[1] - wanted[0] <= most_nodes)) return std::nullopt;
     const auto below = static_cast<std::ptrdiff_t>(reached[0] - wanted[0]);
     std::vector<double> places(below + static_cast<std::size_t>(wanted[1] - reached[1]));
     std::iota(places.begin(), places.begin() + below, wanted[0]);
@@ -102,6 +103,7 @@ std::vector<LogInterpolant::Knot> knots_of_sum(const Cells& a, const Cells& b, d
 std::optional<Profile> convolve(std::span<const Summand> terms, double fineness, double tolerance,
                                 double noise) {
   const double step = fineness * std::ranges::min(terms, {}, &Summand::spread).spread;
+  const double most_nodes = (terms.size() > 3 ? 3 : 1) * kMostNodes;
   double centre = 0;
   double spread = 0;
   double unexplained = 0;
@@ -109,10 +111,11 @@ std::optional<Profile> convolve(std::span<const Summand> terms, double fineness,
   Cells last;
   for (const Summand& term : terms) {
     checkpoint();
-    auto cells = cells_of(term, step, tolerance);
+    auto cells = cells_of(term, step, tolerance, most_nodes);
     if (!cells) return std::nullopt;
     unexplained += std::abs(std::reduce(cells->masses.begin(), cells->masses.end()) - 1);
-    if (!(unexplained < kMostUnexplained) || others.masses.size() > 4 * kMostNodes) return std::nullopt;
+    if (!(unexplained < kMostUnexplained) || static_cast<double>(others.masses.size()) > 4 * most_nodes)
+      return std::nullopt;
     centre += term.centre;
     spread = std::hypot(spread, term.spread);
     others = others.masses.empty() ? std::move(last) : sum_of(others, last);

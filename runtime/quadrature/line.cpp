@@ -222,8 +222,11 @@ class LineIntegrator {
       const auto is_near = [&](double x) { return std::abs(x - last.x) < 0.02 * span; };
       const bool overflows = ((end > 300 && end < 750) || end > 1e100) && span > end / 20 &&
                              std::ranges::none_of(job_.breaks, is_near);
-      const bool breaks_down = std::ranges::any_of(
-          holes_, [&](double x) { return (x - last.x) * front.direction > 0 && is_near(x); });
+      // Beyond a break, a hole is only a formula that no longer applies.
+      const auto piece_of = [&](double x) { return std::ranges::upper_bound(job_.breaks, x); };
+      const bool breaks_down = std::ranges::any_of(holes_, [&](double x) {
+        return (x - last.x) * front.direction > 0 && is_near(x) && piece_of(x) == piece_of(last.x);
+      });
       if (!overflows && !breaks_down) continue;
       const double wanted = last.x - front.direction * span / 10;
       const Sample earlier =

@@ -72,6 +72,9 @@ std::optional<Inverse> undo(const Expr& f, std::size_t j, const Expr& y) {
       if (other.bounds().integer && !other.bounds().positive() && !other.bounds().negative()) break;
       return Inverse{y / other, less(0.0, other), true, zero_event(other)};
     case Op::Div:
+      // Over a divisor of 0 the quotient has the numerator's sign, and jumps from one infinity to the other.
+      if (j == 0 && !zero_event(other).is(0))
+        return Inverse{y * other, less_equal(0.0, other), true, 0.0, true};
       if (j == 0) return Inverse{y * other, less(0.0, other)};
       if (non_negative && other.bounds().positive()) return Inverse{other / max(y, 0.0), 0.0};
       if (non_negative && other.bounds().negative()) return Inverse{-other / max(-y, 0.0), 1.0};
@@ -132,12 +135,12 @@ std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y) {
   const auto inner = outer ? invert(f.arg(j), id, outer->x) : std::nullopt;
   if (!inner) return std::nullopt;
   return Inverse{inner->x, agrees(outer->increasing, inner->increasing), outer->monotone && inner->monotone,
-                 either(outer->is_flat, inner->is_flat)};
+                 either(outer->is_flat, inner->is_flat), outer->may_overflow || inner->may_overflow};
 }
 
 std::optional<Inverse> strict_inverse(const Expr& f, VarId id, const Expr& y) {
   auto inverse = invert(f, id, y);
-  return inverse && inverse->is_flat.is(0) ? inverse : std::nullopt;
+  return inverse && inverse->is_flat.is(0) && !inverse->may_overflow ? inverse : std::nullopt;
 }
 
 std::optional<Inverse> monotone_inverse(const Expr& f, VarId id, const Expr& y) {

@@ -25,11 +25,13 @@ struct Inverse {
   bool monotone = true;
   /// A condition on the other variables under which f ignores this one, as k * x does where k is 0.
   Expr is_flat = 0.0;
+  /// Whether f has a chance of being infinite, as x / k has.
+  bool may_overflow = false;
 };
 
 /// Solves f = y for a variable that appears in leaves of size 1.
 std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y);
-/// The same, if f is almost never flat.
+/// The same, if f is almost never flat or infinite.
 std::optional<Inverse> strict_inverse(const Expr& f, VarId id, const Expr& y);
 /// The same, if f is also known to rise throughout or to fall throughout.
 std::optional<Inverse> monotone_inverse(const Expr& f, VarId id, const Expr& y);

@@ -7,6 +7,7 @@
 #include "runtime/infer/question/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -20,6 +21,10 @@ class Routes {
       : engine_(engine), scene_(std::move(scene)), q_(scene_.targets[0]), joint_(scene_.problem()) {}
 
   MarginalPtr run() {
+    const auto may_divide_by_zero = [](const Expr& x) {
+      return x.op() == Op::Div && !zero_event(x.arg(1)).is(0);
+    };
+    if (!needs_draws(scene_) && any_node(q_, may_divide_by_zero)) return by_cdf(values_without_counts(q_));
     if (auto marginal = by_mixture(false)) return marginal;
     if (auto marginal = by_recentring()) return marginal;
     if (auto marginal = by_values()) return marginal;

@@ -48,7 +48,7 @@ class ProfileMarginal : public Marginal {
   [[nodiscard]] Estimate density(double x) const override {
     if (x < support_.lower || x > support_.upper) return {};
     if (std::isinf(x)) return {};
-    if (x > support_.lower && x < support_.upper) return density_on_axis(scale_.to_axis(x));
+    if (x > support_.lower && x < support_.upper) return density_inside(scale_.to_axis(x));
     const auto place = [&](double tail) { return solve(x == support_.lower ? tail : 1 - tail); };
     const auto distance = [&](double tail) { return std::abs(scale_.from_axis(place(tail)) - x); };
     // The mass may stop short of the end.
@@ -100,6 +100,16 @@ class ProfileMarginal : public Marginal {
     return std::partition_point(panels_.begin(), panels_.end(),
                                 [u](const Panel& panel) { return panel.upper < u; }) -
            panels_.begin();
+  }
+
+  /// A point at which the mass begins or ends belongs to it.
+  [[nodiscard]] Estimate density_inside(double u) const {
+    Estimate found = density_on_axis(u);
+    const double rounding = 1e-12 * spread_;
+    for (const double beside : {u - rounding, u + rounding}) {
+      if (found.value == 0 && panel_at(beside) != panel_at(u)) found = density_on_axis(beside);
+    }
+    return found;
   }
 
   [[nodiscard]] Estimate density_on_axis(double u) const {

@@ -65,8 +65,7 @@ bool predict_category(Scene& scene, std::span<const Expr> shares, std::span<cons
 
 std::optional<std::array<Expr, 2>> frame_of(const Distribution& law) {
   if (law.bounds().lower > -kInf || law.bounds().upper < kInf || law.has_atoms()) return std::nullopt;
-  // The catalogue's families on the whole line end with a location and a scale.
-  if (law.parts.empty() && !has_costly_tails(law)) {
+  if (is_located(law)) {
     const std::array frame = {law.args.rbegin()[1], law.args.back()};
     const bool has_digits_enough = law.is_constant() && std::abs(frame[0].value()) < 1e6 * frame[1].value();
     return has_digits_enough ? std::nullopt : std::optional(frame);
@@ -183,6 +182,11 @@ bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
   const Scene joint = scene.about({q, r});
   return first.links.size() + second.links.size() == joint.links.size() &&
          first.cores.size() + second.cores.size() == joint.cores.size();
+}
+
+bool is_located(const Distribution& law) {
+  return law.bounds().lower == -kInf && law.bounds().upper == kInf && law.parts.empty() && !law.has_atoms() &&
+         !has_costly_tails(law);
 }
 
 Guess guess_for(const Distribution& law) {

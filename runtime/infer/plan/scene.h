@@ -55,4 +55,8 @@ void add_vector_links(Scene& scene, const Distribution& law, VarId first, std::s
 /// A comparison of two such formulas is first rewritten to compare their difference with 0.
 std::vector<Expr> affine_forms(Scene& scene, const std::function<bool(VarId)>& is_chosen);
 
+/// Whether its last two arguments are a location and a scale, as in the catalogue's families on the whole
+/// line.
+bool is_located(const Distribution& law);
+
 }  // namespace bayes

@@ -14,6 +14,7 @@
 #include "runtime/infer/question/inner_rule.h"
 #include "runtime/infer/question/polynomial.h"
 #include "runtime/infer/question/product.h"
+#include "runtime/infer/question/shared_location.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
@@ -292,6 +293,12 @@ class Averager {
     const bool is_one_line = scene.continuous_dimension() <= 1 && !scene.targets[0].bounds().boolean();
     if ((scene.links.empty() && scene.cores.size() < 2) || is_one_line || scene.continuous_dimension() == 0)
       return std::nullopt;
+    // The effects of a Gaussian block move together, which leaves each piece a hard integral.
+    const auto is_call = [](const Expr& x) { return x.op() == Op::Call; };
+    const auto is_normal = [](const Link& link) { return link.law.is("Normal"); };
+    if (needs_draws(scene) && std::ranges::all_of(scene.links, is_normal) &&
+        any_node(scene.targets[0], is_call))
+      return std::nullopt;
     const Product whole(scene.targets[0]);
     // Under conditions, each term of a sum involves fewer variables than the whole.
     const std::vector<Expr> pieces = whole.pieces(!whole.conditions.empty());
@@ -313,7 +320,11 @@ class Averager {
 
 Estimate mean_in(Engine& engine, const Scene& scene, const Expr& formula, Demand demand) {
   if (formula.bounds().boolean()) demand = {Demand::Kind::Probability};
-  return Averager(engine, demand).mean(scene, formula);
+  const Estimate mean = Averager(engine, demand).mean(scene, formula);
+  if (std::isfinite(mean.value)) return mean;
+  if (std::isinf(mean.value) && formula.bounds().bounded()) throw lost_mass();
+  const auto deviations = without_shared_location(scene.about({formula}));
+  return deviations ? mean_in(engine, *deviations, deviations->targets[0], demand) : mean;
 }
 
 }  // namespace bayes

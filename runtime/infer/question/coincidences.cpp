@@ -36,6 +36,22 @@ void add_plateaus(const Expr& x, std::vector<double>& places, int& branches_left
 }
 
 /// An analytic function is 0 everywhere or almost nowhere.
+Estimate at_arbitrary_point(Expr x) {
+  for (const Expr& leaf : leaves_of({&x, 1})) x = substitute(x, leaf.ids()[0], arbitrary_value(leaf));
+  return x.estimate();
+}
+
+bool is_clear_of_zero(Estimate x) { return std::abs(x.value) > 100 * x.error; }
+
+/// Only of rational functions, since others may underflow.
+bool is_always_zero(const Expr& gap) {
+  const auto is_irrational = [](const Expr& x) {
+    const Op op = x.op();
+    return op > Op::Square && (op < Op::Add || op > Op::Div) && op != Op::Sum;
+  };
+  return is_diffuse(gap) && !any_node(gap, is_irrational) && !is_clear_of_zero(at_arbitrary_point(gap));
+}
+
 bool is_almost_never_zero(const Expr& gap, int& branches_left) {
   if (gap.is_constant()) return gap.value() != 0;
   if (--branches_left < 0) return false;
@@ -43,16 +59,13 @@ bool is_almost_never_zero(const Expr& gap, int& branches_left) {
     return std::ranges::all_of(
         branches, [&](const Expr& branch) { return is_almost_never_zero(branch, branches_left); });
   }
-  if (!is_diffuse(gap)) return false;
-  Expr value = gap;
-  for (const Expr& leaf : leaves_of({&gap, 1}))
-    value = substitute(value, leaf.ids()[0], arbitrary_value(leaf));
-  return std::abs(value.value()) > 100 * value.estimate().error;
+  return is_diffuse(gap) && is_clear_of_zero(at_arbitrary_point(gap));
 }
 
 /// If the equality can be solved for a continuous variable, it holds only where that drops out.
 std::optional<Expr> chance_part(const Expr& equality) {
   const Expr gap = equality.arg(0) - equality.arg(1);
+  if (is_always_zero(gap)) return 1.0;
   for (const Expr& leaf : leaves_of({&gap, 1})) {
     const auto inverse = is_diffuse(leaf) ? invert(gap, leaf.ids()[0], 0.0) : std::nullopt;
     if (!inverse) continue;

@@ -28,10 +28,10 @@ bool join_parent_and_child(Scene& scene) {
   return false;
 }
 
-/// Whether it changes sign only where a variable does.
+/// Whether it is almost never 0 or infinite, and changes sign only where a variable does.
 bool is_plain_scale(const Expr& x) {
   if (x.op() == Op::Mul || x.op() == Op::Div) return std::ranges::all_of(x.args(), is_plain_scale);
-  return x.bounds().positive() || x.bounds().negative() || x.op() == Op::Variable;
+  return x.bounds().positive() || x.bounds().negative() || (x.op() == Op::Variable && is_diffuse(x));
 }
 
 bool merge_normals(Scene& scene) {
@@ -51,7 +51,7 @@ bool merge_normals(Scene& scene) {
         continue;
       const auto line = affine_in(form, link->id());
       // A slope that might be exactly 0 would give a normal with no spread.
-      if (!line || !is_plain_scale(line->slope) || !zero_event(line->slope).is(0)) continue;
+      if (!line || !is_plain_scale(line->slope)) continue;
       // Moved far from where it is, a narrow normal would lose its digits.
       const Expr remoteness = line->offset.is_constant()
                                   ? abs((line->offset / line->slope + link->law.args[0]) / link->law.args[1])

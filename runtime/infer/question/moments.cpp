@@ -4,6 +4,10 @@
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/collapse.h"
 #include "runtime/infer/question/inner_rule.h"
+#include "runtime/infer/question/polynomial.h"
+#include "runtime/infer/question/shared_location.h"
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
 
@@ -88,10 +92,26 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Esti
          Estimate{0, a_mean.error * b_mean.error};
 }
 
+/// Then it is one of them plus a function of their difference, which is a single normal.
+bool is_extreme_of_two_normals(const Expr& q, const Scene& scene) {
+  const auto is_linear = [](const Expr& x) {
+    return !x.is_constant() &&
+           std::ranges::all_of(variables_of(x), [&](VarId id) { return degree_in(x, id) == 1; });
+  };
+  return (q.op() == Op::Max || q.op() == Op::Min) && scene.links.size() > 1 &&
+         std::ranges::all_of(q.args(), is_linear) &&
+         std::ranges::all_of(scene.links, [](const Link& link) { return link.law.is("Normal"); });
+}
+
 }  // namespace
 
 Estimate expectation(Engine& engine, const Expr& q) {
   const std::vector<Scene> scenes = engine.scenes({q});
+  if (!scenes.empty() && is_extreme_of_two_normals(q, scenes[0])) {
+    const Estimate total =
+        expectation(engine, q.arg(1)) + expectation(engine, with_args(q, {q.arg(0) - q.arg(1), 0.0}));
+    if (std::isfinite(total.value)) return total;
+  }
   const Estimate mean = weighted(scenes, means_of(engine, scenes, 0));
   // What is all but certain has a tiny spread, which only its complement can be measured against.
   if (q.op() != Op::Variable || !q.bounds().boolean() || mean.dimension == 0 || mean.value < 0.999)
@@ -113,6 +133,9 @@ Estimate covariance(Engine& engine, const Expr& q, const Expr& r) {
   std::vector<Estimate> parts(scenes.size());
   parallel_for(scenes.size(), [&](std::size_t s) {
     parts[s] = covariance_in(engine, scenes[s], {q_means[s], r_means[s]});
+    if (const auto deviations =
+            std::isfinite(parts[s].value) ? std::nullopt : without_shared_location(scenes[s]))
+      parts[s] = covariance_in(engine, *deviations, {q_means[s], r_means[s]});
     if (scenes.size() > 1)
       parts[s] = parts[s] + (q_means[s] - Estimate{q_mean.value}) * (r_means[s] - Estimate{r_mean.value});
   });

@@ -58,8 +58,12 @@ bool diverges_both_ways(const Scene& scene, const Link& link, int degree, const 
   };
   const Bounds& range = link.leaf.bounds();
   if (degree % 2 == 1 && range.lower < 0) return diverges(abs(leading) * pow(scale, degree));
-  // The leading term goes one way, so it takes the rest to go the other.
   const Expr rest = substitute(g, link.id(), range.lower < 0 ? centre : Expr(range.lower));
+  // An odd term goes both ways, unless the rest outgrows it.
+  if (degree > 1 && range.lower < 0 &&
+      diverges(abs(substitute(derivative(g, link.id()), link.id(), centre)) * scale) && !diverges(abs(rest)))
+    return true;
+  // The leading term goes one way, so it takes the rest to go the other.
   const Expr against = max(select(less(0.0, leading), -rest, rest), 0.0);
   return degree > 0 && !against.is_constant() && diverges(abs(leading) * pow(scale, degree)) &&
          diverges(against);

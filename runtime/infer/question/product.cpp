@@ -34,6 +34,11 @@ void add_factors(const Expr& x, Product& product) {
 /// A formula with each side of a corner in its place. That of a max or a min is the first operand to attain
 /// it.
 std::vector<Expr> sides_of(const Expr& corner, const Expr& formula) {
+  if (corner.op() == Op::Select) {
+    const Expr holds = negation(negation(corner.arg(0)));
+    return {weigh(holds, replaced(formula, corner, corner.arg(1))),
+            weigh(negation(holds), replaced(formula, corner, corner.arg(2)))};
+  }
   if (corner.op() == Op::Abs) {
     const Expr& x = corner.arg(0);
     return {weigh(less(0.0, x), replaced(formula, corner, x)),
@@ -57,11 +62,22 @@ std::vector<Expr> sides_of(const Expr& corner, const Expr& formula) {
   return pieces;
 }
 
-bool is_piecewise(const Expr& x) {
+/// The first corner or `if` that the formula is linear in.
+const Expr* fork_in(const Expr& x) {
   const Op op = x.op();
-  if (op == Op::Max || op == Op::Min || op == Op::Abs || op == Op::Select) return true;
-  const bool is_linear = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Mul;
-  return is_linear && x.depth() < 40 && std::any_of(x.args().begin(), x.args().end(), is_piecewise);
+  if (op == Op::Max || op == Op::Min || op == Op::Abs || op == Op::Select) return &x;
+  if ((op != Op::Add && op != Op::Sub && op != Op::Neg && op != Op::Mul) || x.depth() >= 40) return nullptr;
+  const Expr* first = fork_in(x.arg(0));
+  return first != nullptr || op == Op::Neg ? first : fork_in(x.arg(1));
+}
+
+/// Of a square or a comparison, at a fork in one of its operands.
+std::vector<Expr> sides_of_operand(const Expr& x) {
+  for (const Expr& arg : x.args()) {
+    const Expr* fork = fork_in(arg);
+    if (fork != nullptr && (fork->op() != Op::Select || same(*fork, arg))) return sides_of(*fork, x);
+  }
+  return {};
 }
 
 std::vector<Expr> pieces_of(const Expr& x, bool splits_sums) {
@@ -70,29 +86,21 @@ std::vector<Expr> pieces_of(const Expr& x, bool splits_sums) {
   };
   const Op op = x.op();
   if (op == Op::Max || op == Op::Min || op == Op::Abs) return sides_of(x, x);
-  if (op == Op::Square && is_piecewise(x.arg(0))) return sides_of_corner(x);
   if (op == Op::Select) return {select(x.arg(0), x.arg(1), 0.0), select(negation(x.arg(0)), x.arg(2), 0.0)};
   if (op == Op::Or) return one_or_other(x.arg(0), x.arg(1));
   if (op == Op::Not && x.arg(0).op() == Op::And)
     return one_or_other(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1)));
-  if ((op == Op::Add || op == Op::Sub) && (splits_sums || is_piecewise(x)))
+  if ((op == Op::Add || op == Op::Sub) && (splits_sums || fork_in(x) != nullptr))
     return {x.arg(0), op == Op::Add ? x.arg(1) : -x.arg(1)};
+  if (op == Op::Square || op == Op::Equal) return sides_of_operand(x);
   if (op != Op::Less && op != Op::LessEqual) return {};
   const Expr& low = x.arg(0);
   const Expr& high = x.arg(1);
   const auto compared = [&](const Expr& a, const Expr& b) { return with_args(x, {a, b}); };
   if (high.op() == Op::Max) return one_or_other(compared(low, high.arg(1)), compared(low, high.arg(0)));
   if (low.op() == Op::Min) return one_or_other(compared(low.arg(1), high), compared(low.arg(0), high));
-  for (const std::size_t side : {0, 1}) {
-    const Expr& fork = x.arg(side);
-    if (fork.op() != Op::Select || !fork.arg(0).bounds().boolean()) continue;
-    const auto with = [&](const Expr& branch) {
-      return side == 0 ? compared(branch, high) : compared(low, branch);
-    };
-    return {both(fork.arg(0), with(fork.arg(1))), both(negation(fork.arg(0)), with(fork.arg(2)))};
-  }
   if (high.op() == Op::Abs) return one_or_other(compared(low, high.arg(0)), compared(high.arg(0), -low));
-  return {};
+  return sides_of_operand(x);
 }
 
 }  // namespace

@@ -36,20 +36,9 @@ Expr undefined_when(const Expr& formula) {
   return event(formula);
 }
 
-bool is_step(const Expr& x) {
-  return x.op() == Op::Floor || x.op() == Op::Round || x.op() == Op::Less || x.op() == Op::LessEqual;
-}
-
-/// Whether its variables reach it only through steps.
-bool is_stepped(const Expr& x) {
-  bool has_step = false;
-  bool has_slope = false;
-  visit(x, [&](const Expr& node) {
-    has_step = has_step || is_step(node);
-    has_slope = has_slope || (node.op() == Op::Variable && !node.bounds().integer);
-    return !is_step(node);
-  });
-  return has_step && !has_slope;
+/// Whether it can be 0 though a variable in it is continuous. A sum finds the zeros of a count by itself.
+bool rests_at_zero(const Expr& x) {
+  return std::ranges::any_of(leaves_of({&x, 1}), is_diffuse) && !zero_event(x).is(0);
 }
 
 }  // namespace
@@ -65,13 +54,12 @@ std::optional<double> forced_mean(Engine& engine, const Expr& q) {
   visit(q, [&](const Expr& x) {
     const Op op = x.op();
     const bool has_pole = op == Op::Div || op == Op::Log || (op == Op::Pow && x.arg(1).bounds().lower < 0);
-    if (has_pole && x.size() == 1 && is_stepped(x.arg(op == Op::Div ? 1 : 0))) poles.push_back(x);
+    if (has_pole && x.size() == 1 && rests_at_zero(x.arg(op == Op::Div ? 1 : 0))) poles.push_back(x);
     return x.size() == 1 && !x.bounds().bounded();
   });
   std::optional<double> total;
   for (const Expr& pole : poles) {
     const Expr& divisor = pole.arg(pole.op() == Op::Div ? 1 : 0);
-    if (divisor.bounds().positive() || divisor.bounds().negative()) continue;
     const Expr there = replaced(q, divisor, 0.0);
     // The algebra that solves a comparison cannot divide by 0.
     const Expr nearly = pole.op() == Op::Log ? there : replaced(q, divisor, 1e-300);
