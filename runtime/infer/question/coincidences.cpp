@@ -49,7 +49,9 @@ bool is_always_zero(const Expr& gap) {
     const Op op = x.op();
     return op > Op::Square && (op < Op::Add || op > Op::Div) && op != Op::Sum;
   };
-  return is_diffuse(gap) && !any_node(gap, is_irrational) && !is_clear_of_zero(at_arbitrary_point(gap));
+  if (!is_diffuse(gap) || any_node(gap, is_irrational)) return false;
+  const Estimate value = at_arbitrary_point(gap);
+  return value.dimension == 0 && !std::isnan(value.value) && !is_clear_of_zero(value);
 }
 
 bool is_almost_never_zero(const Expr& gap, int& branches_left) {

@@ -60,6 +60,10 @@ std::optional<double> forced_mean(Engine& engine, const Expr& q) {
   std::optional<double> total;
   for (const Expr& pole : poles) {
     const Expr& divisor = pole.arg(pole.op() == Op::Div ? 1 : 0);
+    const Expr is_zero = zero_event(divisor);
+    // An equality may seem to hold on a sliver that rounding makes.
+    const double least = any_node(is_zero, [](const Expr& x) { return x.op() == Op::Equal; }) ? 1e-12 : 0;
+    if (!(expectation(engine, is_zero).value > least)) continue;
     const Expr there = replaced(q, divisor, 0.0);
     // The algebra that solves a comparison cannot divide by 0.
     const Expr nearly = pole.op() == Op::Log ? there : replaced(q, divisor, 1e-300);
@@ -67,7 +71,7 @@ std::optional<double> forced_mean(Engine& engine, const Expr& q) {
       // A NaN fails every comparison, so it counts for both signs.
       const Expr is_infinite =
           there.is_constant() ? (sign * there.value() < kInf ? 0.0 : 1.0) : less(1e100, sign * nearly);
-      if (expectation(engine, both(zero_event(divisor), is_infinite)).value > 0)
+      if (expectation(engine, both(is_zero, is_infinite)).value > least)
         total = total.value_or(0) + sign * kInf;
     }
   }
