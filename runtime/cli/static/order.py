@@ -23,7 +23,9 @@ RUNS = [
     ["ab_by_country.bayes", "--by", "country", "--format", "csv"],
 ]
 
-SECTION_IN_MAP = re.compile(r"^ (\.text\S*)\s+0x(\w+) +0x(\w+) (?:.*/)?([^/(\n]+)(?:\((.+)\))?$", re.MULTILINE)
+SECTION_IN_MAP = re.compile(
+    r"^ (\.text\S*)\s+0x(\w+) +0x(\w+) (?:.*/)?([^/(\n]+)(?:\((.+)\))?$", re.MULTILINE
+)
 
 
 class Section(NamedTuple):
@@ -43,7 +45,12 @@ def sections_in(link_map: str) -> list[Section]:
 def addresses_run(valgrind: str, command: list[str], folder: str) -> list[int]:
     """Empty if the command cannot be traced, which costs only speed."""
     with tempfile.NamedTemporaryFile("r") as trace:
-        flags = ["--tool=callgrind", "--dump-instr=yes", "--compress-pos=no", f"--callgrind-out-file={trace.name}"]
+        flags = [
+            "--tool=callgrind",
+            "--dump-instr=yes",
+            "--compress-pos=no",
+            f"--callgrind-out-file={trace.name}",
+        ]
         subprocess.run([valgrind, *flags, *command], cwd=folder, capture_output=True, check=False)
         return sorted({int(found, 16) for found in re.findall(r"^0x(\w+)", trace.read(), re.MULTILINE)})
 
@@ -58,7 +65,9 @@ def main(valgrind: str, program: str, link_map: str, examples: str, output: str)
             if 0 <= address - section.address < section.size:
                 patterns[section.pattern] = None
     listed = "\n".join(patterns)
-    Path(output).write_text(f"SECTIONS {{ .text.common : {{\n{listed}\n*(.rodata*)\n}} }} INSERT BEFORE .text;\n")
+    Path(output).write_text(
+        f"SECTIONS {{ .text.common : {{\n{listed}\n*(.rodata*)\n}} }} INSERT BEFORE .text;\n"
+    )
 
 
 if __name__ == "__main__":

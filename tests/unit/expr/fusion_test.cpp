@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/tape.h"
 
 namespace bayes {
@@ -89,6 +90,30 @@ TEST_CASE("merged instructions give what the operators give one by one") {
     INFO("seed ", seed);
     for (std::size_t i = 0; i < got.size(); ++i)
       REQUIRE(got[i] == doctest::Approx(static_cast<double>(made.values[i])).epsilon(1e-12));
+  }
+}
+
+TEST_CASE("one logarithm for each group gives the sum of its rows' softplus") {
+  std::mt19937 random(1);
+  const Expr x = Expr::variable(0, Bounds::open(-kInf, kInf));
+  const std::vector<double> points = {-900, -3, 0, 0.25, 40, 900};
+  for (const std::size_t groups : {2, 7, 60}) {
+    std::vector<double> offsets(groups * 40);
+    std::vector<int> group_of_row(offsets.size());
+    std::vector<long double> wanted(groups * points.size());
+    for (std::size_t row = 0; row < offsets.size(); ++row) {
+      offsets[row] = static_cast<double>(random() % 2001) / 100 - 10;
+      group_of_row[row] = static_cast<int>(random() % groups);
+      for (std::size_t i = 0; i < points.size(); ++i)
+        wanted[group_of_row[row] * points.size() + i] +=
+            std::log1p(std::exp(static_cast<long double>(points[i] + offsets[row])));
+    }
+    const Expr totals =
+        sum(softplus(x + Expr::column(offsets)), std::make_shared<const Grouping>(group_of_row, groups));
+    const std::vector<double> got = Tape({&totals, 1}, {kIds.data(), 1}).run(points, points.size());
+    REQUIRE(got.size() == wanted.size());
+    for (std::size_t i = 0; i < got.size(); ++i)
+      CHECK(got[i] == doctest::Approx(static_cast<double>(wanted[i])).epsilon(1e-13));
   }
 }
 

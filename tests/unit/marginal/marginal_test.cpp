@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "runtime/marginal/cdf_slope.h"
 #include "runtime/marginal/distance.h"
 #include "runtime/marginal/intervals.h"
 
@@ -143,6 +144,21 @@ TEST_CASE("a monotone map carries tails, density, quantiles and atoms") {
 
 TEST_CASE("total variation between two normals") {
   check(total_variation(*closed("Normal", {0.0, 1.0}), *closed("Normal", {2 * kZ95, 1.0})), 0.9, 1e-8);
+}
+
+TEST_CASE("folding a normal gives its distance from 0") {
+  const MarginalPtr distance = folded_marginal(closed("Normal", {0.0, 2.0}));
+  check(distance->quantile(0.95), 2 * kZ975, 1e-9);
+  check(distance->tails(2 * kZ95).upper, 0.1);
+  check(distance->density(2), std::exp(-0.5) / std::sqrt(2 * std::numbers::pi));
+}
+
+TEST_CASE("the slope of a cdf is right on either side of a jump in the density") {
+  // The density is exp(x) / 2 below 0, and 2 exp(-4 x) above.
+  const auto cdf = [](double x) { return x < 0 ? std::exp(x) / 2 : 1 - std::exp(-4 * x) / 2; };
+  const auto mass = [&](double from, double to) { return Estimate{cdf(to) - cdf(from), 2e-16}; };
+  for (const double x : {-0.5, -3e-3, -1e-4, 1e-4, 3e-3, 0.5})
+    check(slope_of_cdf(mass, x, 0.01), x < 0 ? std::exp(x) / 2 : 2 * std::exp(-4 * x), 1e-5);
 }
 
 }  // namespace

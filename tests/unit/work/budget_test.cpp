@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "stdlib/work/once.h"
+
 namespace bayes::test {
 namespace {
 
@@ -52,6 +54,17 @@ TEST_CASE("threads that wait for a lock leave its holder's work intact") {
   };
   parallel_for(50, add_to_all, kCostly);
   CHECK(counts == std::vector(counts.size(), 50));
+}
+
+TEST_CASE("work that many threads ask for is done once, or again if it failed") {
+  const Budget budget{.threads = 4, .poll = {}, .progress = {}};
+  const BudgetScope scope(budget);
+  Once once;
+  CHECK_THROWS_WITH(once([] { throw std::runtime_error("failed"); }), "failed");
+  int runs = 0;
+  parallel_for(
+      1000, [&](std::size_t) { once([&] { ++runs; }); }, kCostly);
+  CHECK(runs == 1);
 }
 
 }  // namespace bayes::test
