@@ -57,16 +57,18 @@ bool diverges_both_ways(const Scene& scene, const Link& link, int degree, const 
     return !size.is_constant() && size.bounds().upper == kInf && divergence_of_target(scene.about({size}));
   };
   const Bounds& range = link.leaf.bounds();
-  if (degree % 2 == 1 && range.lower < 0) return diverges(abs(leading) * pow(scale, degree));
   const Expr rest = substitute(g, link.id(), range.lower < 0 ? centre : Expr(range.lower));
+  const Expr swing = abs(leading) * pow(scale, degree);
+  // With a finite variance, the part of a swing that crosses 0 shrinks as the rest grows.
+  if (degree % 2 == 1 && range.lower < 0)
+    return diverges(swing) && (!has_sd || diverges(square(swing) / (1.0 + swing + abs(rest))));
   // An odd term goes both ways, unless the rest outgrows it.
   if (degree > 1 && range.lower < 0 &&
       diverges(abs(substitute(derivative(g, link.id()), link.id(), centre)) * scale) && !diverges(abs(rest)))
     return true;
   // The leading term goes one way, so it takes the rest to go the other.
   const Expr against = max(select(less(0.0, leading), -rest, rest), 0.0);
-  return degree > 0 && !against.is_constant() && diverges(abs(leading) * pow(scale, degree)) &&
-         diverges(against);
+  return degree > 0 && !against.is_constant() && diverges(swing) && diverges(against);
 }
 
 }  // namespace bayes
