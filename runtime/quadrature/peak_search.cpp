@@ -19,8 +19,6 @@ constexpr std::size_t kMostPeaks = 64;
 /// Where only a conflict with the prior hints at a second peak, the mirrors are likelier starts than
 /// scattered points.
 constexpr std::size_t kClimbsForConflict = 6;
-/// If nothing in the formula suggests a symmetry, a mirror further below the peak than this is not climbed.
-constexpr double kDeepestTwin = 2 * kIrrelevant;
 /// Inner integrals are dearest far from the mass. So a density that takes this many nanoseconds, and shows no
 /// sign of a second peak, is searched only to this many standard deviations.
 constexpr double kCostly = 500;
@@ -49,23 +47,6 @@ bool invites_many_peaks(const Integrand& f) {
            (op == Op::Log1p && node.arg(0).bounds().lower >= 0) ||
            (op == Op::Mul && is_signed(node.arg(0)) && is_signed(node.arg(1)));
   });
-}
-
-/// A point, and then its images under each change of one, two or all signs, and each swap.
-std::vector<Point> twins_of(const Point& point) {
-  constexpr std::size_t kMostPairedUnknowns = 12;
-  std::vector<Point> twins(2, point);
-  std::ranges::transform(point, twins[1].begin(), std::negate<>());
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    twins.emplace_back(point)[i] = -point[i];
-    for (std::size_t j = 0; j < i && point.size() <= kMostPairedUnknowns; ++j) {
-      Point& swapped = twins.emplace_back(point);
-      std::swap(swapped[i], swapped[j]);
-      Point& negated = twins.emplace_back(point);
-      std::tie(negated[i], negated[j]) = std::pair(-point[i], -point[j]);
-    }
-  }
-  return twins;
 }
 
 class PeakSearch {
@@ -108,12 +89,12 @@ class PeakSearch {
     }
     if (suspicious && !peaks_.empty()) {
       try_close_fits();
-      try_mirrors(climbs, invites ? kInf : kDeepestTwin);
+      try_mirrors(climbs);
     }
     // Each find suggests more, so the search goes on until a round adds nothing.
     for (std::size_t known = 1; peaks_.size() > known && peaks_.size() < kMostPeaks;) {
       known = peaks_.size();
-      try_mirrors(2 * climbs, kInf);
+      try_mirrors(2 * climbs);
       scatter(centre, spread, 2 * climbs);
     }
     return peaks_;
@@ -178,19 +159,13 @@ class PeakSearch {
     std::erase_if(peaks_, [&](const Peak& p) { return p.converged && laplace_log_mass(p) < least; });
   }
 
-  [[nodiscard]] std::vector<double> heights_of(const std::vector<Point>& candidates) const {
+  /// Climbs from the best few of the candidates.
+  void try_best(const std::vector<Point>& candidates, std::size_t climbs) {
     const std::size_t count = candidates.size();
     std::vector<double> points(n_ * count);
     for (std::size_t k = 0; k < points.size(); ++k) points[k] = candidates[k % count][k / count];
     std::vector<double> values(count);
     (sketch_ && !peaks_.empty() ? *sketch_ : f_)(points.data(), count, values.data());
-    return values;
-  }
-
-  /// Climbs from the best few of the candidates.
-  void try_best(const std::vector<Point>& candidates, std::size_t climbs) {
-    const std::size_t count = candidates.size();
-    const std::vector<double> values = heights_of(candidates);
     std::vector<std::size_t> order(count);
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(),
@@ -259,19 +234,25 @@ class PeakSearch {
 
   /// Symmetries give twin peaks: a change of sign, or a swap of two unknowns. So does one unknown keeping to
   /// its prior.
-  void try_mirrors(std::size_t climbs, double deepest_twin) {
+  void try_mirrors(std::size_t climbs) {
     std::vector<Point> candidates;
     for (const Peak& peak : std::span(peaks_).first(std::min<std::size_t>(peaks_.size(), 8))) {
-      std::vector<Point> twins = twins_of(peak.point);
-      const std::vector<double> heights = heights_of(twins);
-      for (std::size_t k = 1; k < twins.size(); ++k) {
-        if (heights[k] > heights[0] - deepest_twin) candidates.push_back(std::move(twins[k]));
+      const auto add = [&](const auto& change) {
+        Point mirror = peak.point;
+        change(mirror);
+        const auto is_known = [&](const Peak& other) { return distance_from(other, mirror) < 4; };
+        if (std::none_of(peaks_.begin(), peaks_.end(), is_known)) candidates.push_back(std::move(mirror));
+      };
+      add([](Point& x) { std::transform(x.begin(), x.end(), x.begin(), std::negate<>()); });
+      for (std::size_t i = 0; i < n_; ++i) {
+        add([&](Point& x) { x[i] = -x[i]; });
+        add([&](Point& x) { x[i] = f_.axes()[i].centre; });
+        for (std::size_t j = 0; j < i && n_ <= 12; ++j) {
+          add([&](Point& x) { std::swap(x[i], x[j]); });
+          add([&](Point& x) { std::tie(x[i], x[j]) = std::pair(-x[i], -x[j]); });
+        }
       }
-      for (std::size_t i = 0; i < n_; ++i) candidates.emplace_back(peak.point)[i] = f_.axes()[i].centre;
     }
-    std::erase_if(candidates, [&](const Point& x) {
-      return std::ranges::any_of(peaks_, [&](const Peak& known) { return distance_from(known, x) < 4; });
-    });
     if (!candidates.empty()) try_best(candidates, climbs);
   }
 
