@@ -34,6 +34,16 @@ std::vector<Estimate> means_of(Engine& engine, const std::vector<Scene>& scenes,
   return means;
 }
 
+Estimate mean_over_cases(Engine& engine, const Expr& q) {
+  const std::vector<Scene> scenes = engine.scenes({q});
+  return weighted(scenes, means_of(engine, scenes, 0));
+}
+
+/// What is all but certain has a tiny spread, which only its complement can be measured against.
+bool is_all_but_certain(const Expr& q, Estimate mean) {
+  return q.op() == Op::Variable && q.bounds().boolean() && mean.dimension > 0 && mean.value >= 0.999;
+}
+
 /// An inner rule can take the square of a group's bounded quantity, such as its probability, but not a square
 /// that touches 0. Nothing if the subtraction leaves too few digits.
 std::optional<Estimate> variance_from_square(Engine& engine, const Scene& scene, Estimate mean) {
@@ -113,11 +123,8 @@ Estimate expectation(Engine& engine, const Expr& q) {
     if (std::isfinite(total.value)) return total;
   }
   const Estimate mean = weighted(scenes, means_of(engine, scenes, 0));
-  // What is all but certain has a tiny spread, which only its complement can be measured against.
-  if (q.op() != Op::Variable || !q.bounds().boolean() || mean.dimension == 0 || mean.value < 0.999)
-    return mean;
-  const std::vector<Scene> opposite = engine.scenes({equal(q, 0.0)});
-  const Estimate other = Estimate{1} - weighted(opposite, means_of(engine, opposite, 0));
+  if (!is_all_but_certain(q, mean)) return mean;
+  const Estimate other = Estimate{1} - mean_over_cases(engine, equal(q, 0.0));
   return other.error < mean.error ? other : mean;
 }
 
@@ -130,6 +137,7 @@ Estimate covariance(Engine& engine, const Expr& q, const Expr& r) {
   if (!std::isfinite(q_mean.value) || !std::isfinite(r_mean.value)) {
     return {same(q, r) && !std::isnan(q_mean.value) ? kInf : kNaN, 0, q_mean.dimension};
   }
+  if (same(q, r) && is_all_but_certain(q, q_mean)) return q_mean * mean_over_cases(engine, equal(q, 0.0));
   std::vector<Estimate> parts(scenes.size());
   parallel_for(scenes.size(), [&](std::size_t s) {
     parts[s] = covariance_in(engine, scenes[s], {q_means[s], r_means[s]});
