@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
+#include <list>
+
 #include "lang/suggest.h"
 
 namespace bayes::session {
@@ -9,6 +12,10 @@ namespace {
 
 /// The most results that are held at once.
 constexpr std::size_t kGroupsPerBatch = 512;
+
+/// Groups run abreast only after a batch this quick, since a slow model may hold much memory.
+constexpr std::chrono::milliseconds kQuickBatch{250};
+constexpr std::size_t kMostAbreast = 8;
 
 struct Grouped {
   std::string name;
@@ -36,6 +43,29 @@ std::optional<Grouped> find_table(const eval::ProgramPtr& program,
     throw Refusal("running by group needs a table", "add `data d = \"file.csv\"` to the script");
   throw Refusal(fmt::format("there is no column `{}` to group by", column),
                 lang::suggestion(column, columns, "the columns are"));
+}
+
+/// Each statement runs for all the groups before the next does, while its code is in the processor's cache.
+std::vector<Result> run_abreast(Step step, const Grouped& grouped, std::span<const RowGroup> groups,
+                                const Options& options) {
+  struct Member {
+    Run run;
+    Interpreter interpreter;
+    bool is_going = true;
+  };
+  std::list<Member> members;
+  for (const RowGroup& group : groups) {
+    const eval::Table rows(grouped.table.rows().select(group.rows), grouped.table.whole());
+    members.push_back({Run{.context = {options, make_fit_cache()}, .result = {{}, {}, group.label}},
+                       Interpreter({{grouped.name, rows}})});
+  }
+  for (const lang::Statement& statement : step.program->statements) {
+    step.statement = &statement;
+    for (auto& [run, interpreter, is_going] : members) is_going = is_going && interpreter.run(step, run);
+  }
+  std::vector<Result> results;
+  for (Member& member : members) results.push_back(std::move(member.run.result));
+  return results;
 }
 
 }  // namespace
@@ -70,18 +100,18 @@ void run_groups(const eval::ProgramPtr& program, const std::shared_ptr<const Sup
     if (grouped) groups = group_rows(*grouped->table.rows().find(column));
     if (grouped && groups.empty()) throw Refusal("the table has no rows, so there are no groups");
   });
-  for (std::size_t first = 0; first < groups.size(); first += kGroupsPerBatch) {
+  for (std::size_t first = 0, abreast = 1; first < groups.size(); first += kGroupsPerBatch) {
     std::vector<Result> results(std::min(kGroupsPerBatch, groups.size() - first));
-    const auto run_group = [&](std::size_t i) {
-      const RowGroup& group = groups[first + i];
-      Run run{.context = {options, make_fit_cache()}, .result = {{}, {}, group.label}};
-      const eval::Table rows(grouped->table.rows().select(group.rows), grouped->table.whole());
-      Interpreter({{grouped->name, rows}}).run(program, supplies, run);
-      results[i] = std::move(run.result);
+    const auto run_some = [&](std::size_t i) {
+      const std::size_t start = i * abreast;
+      const auto own = std::span(groups).subspan(first + start, std::min(abreast, results.size() - start));
+      std::ranges::move(run_abreast({program, nullptr, supplies}, *grouped, own, options), &results[start]);
     };
     share_before = static_cast<double>(first) / static_cast<double>(groups.size());
     share_of_batch = static_cast<double>(results.size()) / static_cast<double>(groups.size());
-    if (!guarded([&] { parallel_for(results.size(), run_group); })) break;
+    const auto began = std::chrono::steady_clock::now();
+    if (!guarded([&] { parallel_for((results.size() + abreast - 1) / abreast, run_some); })) break;
+    abreast = std::chrono::steady_clock::now() - began < kQuickBatch ? kMostAbreast : 1;
     for (Result& result : results) each(std::move(result));
   }
   if (!setup.result.diagnostics.empty()) each(std::move(setup.result));
