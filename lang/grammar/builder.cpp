@@ -123,22 +123,27 @@ bool Builder::is_declared(std::string_view name) const {
 }
 
 void Builder::gather(Kind kind, std::size_t first, Span span) {
-  const auto from = stack.begin() + static_cast<std::ptrdiff_t>(first);
   const bool is_named =
       kind == Kind::Call || kind == Kind::Named || kind == Kind::Member || kind == Kind::Part;
-  Term term{
-      .kind = kind,
-      .span = span,
-      .text = is_named ? std::move(from->text) : std::string(),
-      .children = {std::make_move_iterator(from + (is_named ? 1 : 0)), std::make_move_iterator(stack.end())}};
-  stack.erase(from, stack.end());
+  const auto take_from = [&](std::size_t start) {
+    const auto from = stack.begin() + static_cast<std::ptrdiff_t>(start);
+    std::vector<Term> taken(std::make_move_iterator(from), std::make_move_iterator(stack.end()));
+    stack.erase(from, stack.end());
+    return taken;
+  };
+  // A term that has a name grows out of it.
+  const std::size_t first_child = first + (is_named ? 1 : 0);
+  std::vector<Term> children = first_child < stack.size() ? take_from(first_child) : std::vector<Term>();
+  Term& term = is_named ? stack.back() : stack.emplace_back();
+  term.kind = kind;
+  term.span = span;
+  term.children.swap(children);
   switch (kind) {
     case Kind::Number: term.number = read_number(source, span); break;
     case Kind::String: term.text = read_string(source.slice(span)); break;
     case Kind::Name: term.text = composed(source.slice(span)); break;
     default: break;
   }
-  stack.push_back(std::move(term));
 }
 
 void Builder::enter(const char* place) {

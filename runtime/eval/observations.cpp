@@ -96,7 +96,7 @@ bool has_no_chance(const World& world, const Expr& condition) {
   for (const Expr& side : condition.args()) {
     visit(side, [&](const Expr& node) {
       const Op op = node.op();
-      smooth = smooth && op != Op::Floor && op != Op::Round && op != Op::Min && op != Op::Max &&
+      smooth = smooth && op != Op::Floor && op != Op::Round && !is_extreme(node) &&
                (op < Op::Less || op == Op::Sum);
       return smooth;
     });

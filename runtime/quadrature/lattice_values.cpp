@@ -142,11 +142,11 @@ std::vector<double> LatticeValues::covered_coordinates(std::span<const Run> runs
   return points;
 }
 
-std::vector<double> LatticeValues::covered_parts(std::span<const Run> runs) const {
+std::unique_ptr<double[]> LatticeValues::covered_parts(std::span<const Run> runs) const {
   const std::size_t count = nodes_in(runs);
   std::size_t rows = 0;
   for (const Table& table : tables_) rows += table.rows;
-  std::vector<double> inputs(rows * count + kBlock);
+  auto inputs = std::make_unique_for_overwrite<double[]>(rows * count + kBlock);
   for (std::size_t axis = 0, filled = 0; axis < kMostLatticeAxes; ++axis) {
     const Table& table = tables_[axis];
     for (std::size_t row = 0; row < table.rows; ++row, filled += count)
@@ -158,7 +158,7 @@ std::vector<double> LatticeValues::covered_parts(std::span<const Run> runs) cons
 void LatticeValues::evaluate_covered(std::span<const Run> runs, std::span<double> log_values) const {
   const std::size_t count = log_values.size();
   if (separated_ != nullptr)
-    separated_->rest.run(covered_parts(runs).data(), count, count, log_values.data());
+    separated_->rest.run(covered_parts(runs).get(), count, count, log_values.data());
   else
     (*f_)(covered_coordinates(runs, 1).data(), count, log_values.data());
   add_terms(runs, {tables_[0].terms.data(), tables_[1].terms.data(), tables_[2].terms.data()},

@@ -82,7 +82,7 @@ class LatticeValues {
   void cover(std::span<const Run> runs, int stride);
   [[nodiscard]] Table table_for(std::size_t axis, int first, int last) const;
   [[nodiscard]] std::vector<double> covered_coordinates(std::span<const Run> runs, int stride) const;
-  [[nodiscard]] std::vector<double> covered_parts(std::span<const Run> runs) const;
+  [[nodiscard]] std::unique_ptr<double[]> covered_parts(std::span<const Run> runs) const;
   void evaluate_covered(std::span<const Run> runs, std::span<double> log_values) const;
 
   const Integrand* f_;

@@ -20,8 +20,12 @@ struct Peak {
 };
 
 /// Climbs from `start` by Newton's method on finite differences. It finds each coordinate's scale itself.
-/// It stops early, unconverged, on coming close to one of the `known` peaks.
-Peak climb(const BatchFunction& f, std::span<const double> start, std::span<const Peak> known = {});
+Peak climb(const BatchFunction& f, const std::vector<double>& start);
+
+/// The same from each start. They go in step, since a few points cost nearly as much as many.
+/// Each stops early, unconverged, on coming close to one of the `known` peaks.
+std::vector<Peak> climb_from_each(const BatchFunction& f, std::span<const std::vector<double>> starts,
+                                  std::span<const Peak> known);
 
 /// The peak with the covariance that fits it over a whole standard deviation. At a kink, the curvature that a
 /// climb measures says nothing about the width.

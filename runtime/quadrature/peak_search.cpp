@@ -104,14 +104,15 @@ class PeakSearch {
   /// Where climbs on the sketch end, less those places that an earlier one reached.
   std::vector<Point> ends_on_sketch(std::span<const Point> starts) {
     std::vector<Point> ends;
-    for (const Point& start : starts) {
-      Peak end = climb(sketch_.value().function(), start, sketch_peaks_);
+    std::vector<Peak> reached = climb_from_each(sketch_.value().function(), starts, sketch_peaks_);
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      Peak& end = reached[i];
       const auto is_near = [&](const Peak& peak) { return distance_from(peak, end.point) < kSamePeak; };
       if (!peaks_.empty() && std::ranges::any_of(sketch_peaks_, is_near)) continue;
       // The rows that the sketch lacks may rule its peak out.
       double height = -kInf;
       if (end.converged) f_(end.point.data(), 1, &height);
-      ends.push_back(height > -kInf ? end.point : start);
+      ends.push_back(height > -kInf ? end.point : starts[i]);
       if (height > -kInf) sketch_peaks_.push_back(std::move(end));
     }
     return ends;
@@ -123,12 +124,10 @@ class PeakSearch {
     std::vector<Peak> settled;
     std::copy_if(peaks_.begin(), peaks_.end(), std::back_inserter(settled),
                  [](const Peak& p) { return p.converged; });
-    std::vector<Peak> found(starts.size());
-    const auto ascend = [&](std::size_t i) {
-      found[i] = climb(f_.function(), starts[i], settled);
-      if (has_kinks_ && found[i].height > -kInf) found[i] = broadened(f_.function(), found[i]);
-    };
-    parallel_for(starts.size(), ascend, climb_cost() / 2);
+    std::vector<Peak> found = climb_from_each(f_.function(), starts, settled);
+    parallel_for(has_kinks_ ? found.size() : 0, [&](std::size_t i) {
+      if (found[i].height > -kInf) found[i] = broadened(f_.function(), found[i]);
+    });
     for (Peak& peak : found) add(std::move(peak));
   }
 

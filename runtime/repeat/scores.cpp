@@ -101,8 +101,8 @@ class ScoreRule {
       const Op op = node.op();
       if (op == Op::Call || std::ranges::any_of(switches_, [&](const Expr& x) { return same(x, node); }))
         return false;
-      smooth = smooth && op != Op::Abs && op != Op::Min && op != Op::Max && op != Op::Floor &&
-               op != Op::Round && (op < Op::Less || op > Op::Equal);
+      smooth = smooth && !is_corner(node) && op != Op::Floor && op != Op::Round &&
+               (op < Op::Less || op > Op::Equal);
       return smooth;
     });
     return smooth;

@@ -52,8 +52,6 @@ Expr without_common_terms(const Expr& comparison, const Difference& difference) 
   return with_args(comparison, sides);
 }
 
-bool is_extreme(const Expr& x) { return x.op() == Op::Max || x.op() == Op::Min; }
-
 /// Whether it may rest at a value that rounding could move across a limit.
 bool may_tie(const Expr& x) {
   const auto is_plateau = [](const Expr& arg) { return arg.is_constant() && !arg.is(0); };
@@ -110,7 +108,7 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
   for (std::size_t j = 0; op == Op::Equal && j < 2; ++j) {
     const Expr& x = condition.arg(j);
     const Expr& extreme = condition.arg(1 - j);
-    if (extreme.op() != Op::Max && extreme.op() != Op::Min) continue;
+    if (!is_extreme(extreme)) continue;
     bool is_member = false;
     visit(extreme, [&](const Expr& node) {
       is_member = is_member || same(node, x);

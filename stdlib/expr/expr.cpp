@@ -87,15 +87,17 @@ constinit const auto kCommon = []<int... kIndex>(std::integer_sequence<int, kInd
 }
 (std::make_integer_sequence<int, kHalves>());
 
-const Node* constant_node(const Estimate& value) {
-  if (value.error == 0 && value.dimension == 0) {
-    const double place = 2 * value.value - kLeastHalves;
-    const Node& nearest = place >= 0 && place < kHalves ? kCommon[static_cast<int>(place)]
-                                                        : kInfinities[value.value > 0 ? 1 : 0];
-    if (std::bit_cast<std::uint64_t>(nearest.constant.value) == std::bit_cast<std::uint64_t>(value.value))
-      return &nearest;
-  }
+[[gnu::noinline]] const Node* constant_node(const Estimate& value) {
   return new Node(constant_with(1, value));
+}
+
+const Node* exact_node(double value) {
+  const double place = 2 * value - kLeastHalves;
+  const Node& nearest =
+      place >= 0 && place < kHalves ? kCommon[static_cast<int>(place)] : kInfinities[value > 0 ? 1 : 0];
+  const bool is_common =
+      std::bit_cast<std::uint64_t>(nearest.constant.value) == std::bit_cast<std::uint64_t>(value);
+  return is_common ? &nearest : constant_node({value});
 }
 
 /// Whether the total is the part plus terms that are not negative, which makes their ratio a share.
@@ -182,13 +184,14 @@ Grouping::Grouping(std::vector<int> groups_by_row, std::size_t groups)
 }
 
 Expr::Expr() : Expr(&kCommon[-kLeastHalves]) {}
-Expr::Expr(double value) : Expr(constant_node({value})) {}
-Expr::Expr(Estimate value) : Expr(constant_node(value)) {}
+Expr::Expr(double value) : Expr(exact_node(value)) {}
+Expr::Expr(Estimate value)
+    : Expr(value.error == 0 && value.dimension == 0 ? exact_node(value.value) : constant_node(value)) {}
 
-Expr::Expr(const Expr& other) noexcept = default;
-Expr& Expr::operator=(const Expr& other) noexcept = default;
-Expr& Expr::operator=(Expr&& other) noexcept = default;
-Expr::~Expr() = default;
+[[gnu::flatten]] Expr::Expr(const Expr& other) noexcept = default;
+[[gnu::flatten]] Expr& Expr::operator=(const Expr& other) noexcept = default;
+[[gnu::flatten]] Expr& Expr::operator=(Expr&& other) noexcept = default;
+[[gnu::flatten]] Expr::~Expr() = default;
 
 Expr Expr::column(std::vector<double> values) {
   if (values.size() == 1) return values[0];
@@ -256,10 +259,11 @@ const std::shared_ptr<const Grouping>& Expr::grouping() const {
   return member_of(*node_, Op::Sum, &SumNode::grouping);
 }
 
+Expr make_node(Op op, const Expr& a, const Expr& b) { return operator_node(op, a, b); }
+
 Expr make_node(Op op, Operands args) {
   if (args.size() == 1) return operator_node(op, args[0]);
-  return args.size() == 2 ? operator_node(op, args[0], args[1])
-                          : operator_node(op, args[0], args[1], args[2]);
+  return args.size() == 2 ? make_node(op, args[0], args[1]) : operator_node(op, args[0], args[1], args[2]);
 }
 
 Expr make_sum(const Expr& term, std::shared_ptr<const Grouping> grouping) {

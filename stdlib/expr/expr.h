@@ -145,6 +145,9 @@ inline int Expr::depth() const { return node_->depth; }
 
 inline constexpr int kMaxExprDepth = 2000;
 
+inline bool is_extreme(const Expr& x) { return x.op() == Op::Max || x.op() == Op::Min; }
+inline bool is_corner(const Expr& x) { return is_extreme(x) || x.op() == Op::Abs; }
+
 inline bool same(const Expr& a, const Expr& b) { return a.hash() == b.hash(); }
 
 Expr operator-(const Expr& x);

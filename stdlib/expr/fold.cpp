@@ -40,11 +40,22 @@ Estimate carry(Estimate result, std::span<const Estimate> args, std::span<double
   return result;
 }
 
+[[gnu::noinline]] Estimate rounded_and_carried(Op op, const std::array<Estimate, 3>& x) {
+  std::array<double, 3> point = {x[0].value, x[1].value, x[2].value};
+  const auto f = [&] { return compute(op, point[0], point[1], point[2]); };
+  const double value = f();
+  const bool whole_power = op == Op::Pow && value == std::floor(value) && std::abs(value) < 0x1p53;
+  const double ulps = op == Op::LogRising || op == Op::Deviance || op == Op::Lgamma ? 4 : 2;
+  const double size = std::abs(value) + (op == Op::LogRising ? std::abs(point[1]) / 4 : 0);
+  const double rounding = whole_power || !std::isfinite(value) ? 0 : ulps * kEpsilon * size;
+  return carry({value, rounding}, x, point, f);
+}
+
 Estimate fold_row(Op op, std::span<const Expr> args, const Function* function, std::size_t row) {
   if (function == nullptr) {
     std::array<Estimate, 3> operands;
     for (std::size_t j = 0; j < args.size(); ++j) operands[j] = args[j].estimate(row);
-    return compute_with_error(op, operands);
+    return compute_with_error(op, operands[0], operands[1], operands[2]);
   }
   std::vector<Estimate> operands;
   std::vector<double> point;
@@ -124,34 +135,28 @@ double compute(Op op, double a, double b, double c) {
   }
 }
 
-Estimate compute_with_error(Op op, const std::array<Estimate, 3>& x) {
-  std::array<double, 3> point = {x[0].value, x[1].value, x[2].value};
-  const auto f = [&] { return compute(op, point[0], point[1], point[2]); };
-  const int dimension = std::max({x[0].dimension, x[1].dimension, x[2].dimension});
+Estimate compute_with_error(Op op, const Estimate& a, const Estimate& b, const Estimate& c) {
+  const auto with_error = [&](double error) {
+    return Estimate{compute(op, a.value, b.value, c.value), error,
+                    std::max({a.dimension, b.dimension, c.dimension})};
+  };
   switch (op) {
-    case Op::Neg: return -x[0];
-    case Op::Square: return x[0] * x[0];
-    case Op::Sqrt: return sqrt(x[0]);
-    case Op::Exp: return exp(x[0]);
-    case Op::Log: return log(x[0]);
-    case Op::Add: return x[0] + x[1];
-    case Op::Sub: return x[0] - x[1];
-    case Op::Mul: return x[0] * x[1];
-    case Op::Div: return x[0] / x[1];
-    case Op::Weigh: return x[0].value == 0 ? Estimate{0, 0, dimension} : x[0] * x[1];
+    case Op::Neg: return -a;
+    case Op::Square: return a * a;
+    case Op::Sqrt: return sqrt(a);
+    case Op::Exp: return exp(a);
+    case Op::Log: return log(a);
+    case Op::Add: return a + b;
+    case Op::Sub: return a - b;
+    case Op::Mul: return a * b;
+    case Op::Div: return a / b;
+    case Op::Weigh: return a.value == 0 ? with_error(0) : a * b;
     case Op::Abs:
     case Op::Min:
-    case Op::Max: return {f(), std::max(x[0].error, x[1].error), dimension};
-    case Op::Select: return {f(), x[x[0].value != 0 ? 1 : 2].error, dimension};
-    default: break;
+    case Op::Max: return with_error(std::max(a.error, b.error));
+    case Op::Select: return with_error((a.value != 0 ? b : c).error);
+    default: return is_exact(op) ? with_error(0) : rounded_and_carried(op, {a, b, c});
   }
-  const double value = f();
-  const bool whole_power = op == Op::Pow && value == std::floor(value) && std::abs(value) < 0x1p53;
-  if (is_exact(op)) return {value, 0, dimension};
-  const double ulps = op == Op::LogRising || op == Op::Deviance || op == Op::Lgamma ? 4 : 2;
-  const double size = std::abs(value) + (op == Op::LogRising ? std::abs(point[1]) / 4 : 0);
-  const double rounding = whole_power || !std::isfinite(value) ? 0 : ulps * kEpsilon * size;
-  return carry({value, rounding}, x, point, f);
 }
 
 Expr fold(Op op, std::span<const Expr> args, const Function* function) {

@@ -44,6 +44,7 @@ class Operands : public std::span<const Expr> {
 
 /// An operator node exactly as given: no folding and no simplification.
 Expr make_node(Op op, Operands args);
+Expr make_node(Op op, const Expr& a, const Expr& b);
 Expr make_sum(const Expr& term, std::shared_ptr<const Grouping> grouping = {});
 
 /// The same operator on other operands: exactly as given, or simplified.
@@ -54,7 +55,7 @@ Expr with_args(const Expr& x, Operands args);
 double compute(Op op, double a, double b = 0, double c = 0);
 
 /// The same with their errors carried, and its own rounding added.
-Estimate compute_with_error(Op op, const std::array<Estimate, 3>& x);
+Estimate compute_with_error(Op op, const Estimate& a, const Estimate& b = {}, const Estimate& c = {});
 
 /// Folds an elementwise operator, or a call, whose operands are all constant.
 Expr fold(Op op, std::span<const Expr> args, const Function* function = nullptr);

@@ -238,23 +238,28 @@ Simpler simplify_select(const Expr& condition, const Expr& yes, const Expr& no) 
   return std::nullopt;
 }
 
-Expr build(Op op, const Expr& a) { return operate(op, std::span(&a, 1)); }
+Expr build(Op op, const Expr& a) {
+  if (a.op() == Op::Constant) return compute_with_error(op, a.node().constant);
+  if (a.is_constant()) return fold(op, {&a, 1});
+  Simpler simpler = simplify_unary(op, a);
+  return simpler ? std::move(*simpler) : make_node(op, {&a, 1});
+}
+
 Expr build(Op op, const Expr& a, const Expr& b) {
-  if (a.node().op == Op::Constant && b.node().op == Op::Constant)
-    return compute_with_error(op, {a.node().constant, b.node().constant});
-  return operate(op, std::array{a, b});
+  if (a.op() == Op::Constant && b.op() == Op::Constant)
+    return compute_with_error(op, a.node().constant, b.node().constant);
+  if (a.is_constant() && b.is_constant()) return fold(op, std::array{a, b});
+  Simpler simpler = simplify_binary(op, a, b);
+  return simpler ? std::move(*simpler) : make_node(op, a, b);
 }
 
 }  // namespace
 
 Expr operate(Op op, std::span<const Expr> args) {
-  if (std::all_of(args.begin(), args.end(), [](const Expr& arg) { return arg.is_constant(); })) {
-    return fold(op, args);
-  }
-  const Simpler simpler = args.size() == 1   ? simplify_unary(op, args[0])
-                          : args.size() == 2 ? simplify_binary(op, args[0], args[1])
-                                             : simplify_select(args[0], args[1], args[2]);
-  return simpler ? *simpler : make_node(op, args);
+  if (args.size() < 3) return args.size() == 1 ? build(op, args[0]) : build(op, args[0], args[1]);
+  if (std::ranges::all_of(args, &Expr::is_constant)) return fold(op, args);
+  Simpler simpler = simplify_select(args[0], args[1], args[2]);
+  return simpler ? std::move(*simpler) : make_node(op, args);
 }
 
 Expr operator-(const Expr& x) { return build(Op::Neg, x); }

@@ -167,8 +167,11 @@ class Compiler {
       if (!is_private(logit, Op::Mul)) return of_term(Kind::AccumulateSoftplus, kOne);
       return {Kind::AccumulateSoftplus, x, {place(logit.arg(0), pass), place(logit.arg(1), pass)}};
     }
-    if (!x.grouping() && is_private(term, Op::Log1p) && term.arg(0).bounds().lower >= 0)
+    if (!x.grouping() && is_private(term, Op::Log1p) && term.arg(0).bounds().lower >= 0) {
+      auto gap = is_inside(term.arg(0), term.size()) ? fused_square(term.arg(0), pass) : std::nullopt;
+      if (gap) return {Kind::AccumulateLog1pOfGap, x, std::move(gap->operands)};
       return of_term(Kind::AccumulateLog1p, kZero);
+    }
     if (!x.grouping() && is_private(term, Op::LogAddExp))
       return of_term(Kind::AccumulateLogAddExp, place(term.arg(1), pass));
     return {Kind::Accumulate, x, {place(term, pass)}};

@@ -13,6 +13,7 @@ constexpr std::size_t kLongLoop = 256;
 double nanoseconds(const Instruction& instruction) {
   if (instruction.kind == Kind::Call) return instruction.formula.function()->cost();
   if (instruction.kind == Kind::Combine) return 0.02 * static_cast<double>(instruction.operands.size());
+  if (instruction.kind == Kind::AccumulateLog1pOfGap) return 0.2;
   if (instruction.kind == Kind::Decay) return 0.5;
   if (instruction.kind == Kind::AccumulateSoftplus || instruction.kind == Kind::AccumulateLogAddExp)
     return 0.7;

@@ -44,6 +44,7 @@ struct Tape::Program {
       LoadStored,
       Accumulate,
       AccumulateLog1p,
+      AccumulateLog1pOfGap,
       AccumulateSoftplus,
       AccumulateLogAddExp,
       Output

@@ -125,6 +125,8 @@ class Runner {
         return kernels_.accumulate_groups(*operands, block,
                                           &instruction.formula.grouping()->group_of_row[first_row_], result);
       case Kind::AccumulateLog1p: return kernels_.accumulate_log1p(*operands, block, result, result + lanes_);
+      case Kind::AccumulateLog1pOfGap:
+        return kernels_.accumulate_log1p_of_gap(operands, block, result, result + lanes_);
       case Kind::AccumulateSoftplus:
         if (const auto& grouping = instruction.formula.grouping())
           return softplus_by_groups(*grouping, block, result);

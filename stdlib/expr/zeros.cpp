@@ -13,8 +13,7 @@ bool may_rest(const Expr& x) {
   if (x.is_constant()) return false;
   const Op op = x.op();
   if (op == Op::Variable) return x.bounds().integer || x.bounds().has_atoms;
-  return x.bounds().integer || op == Op::Abs || op == Op::Min || op == Op::Max ||
-         (op == Op::Select && !x.arg(0).is_constant());
+  return x.bounds().integer || is_corner(x) || (op == Op::Select && !x.arg(0).is_constant());
 }
 
 bool share_variables(const Expr& a, const Expr& b) {

@@ -98,8 +98,7 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
                                   : elapsed / static_cast<double>(i - 1);
         if (i == 1) start = now;
       }
-      if (current_scope->crew.can_share(threads, nanoseconds_each * static_cast<double>(count - i),
-                                        nanoseconds_each))
+      if (current_scope->crew.can_share(threads, nanoseconds_each * static_cast<double>(count - i)))
         return share(i, count, body, report);
     }
     checkpoint();

@@ -8,9 +8,10 @@
 namespace bayes {
 namespace {
 
-/// A second thread has cold caches, and makes every shared count and allocation dearer. Once it runs, handing
-/// work over is cheap.
-constexpr double kWorthStartingNs = 1e6;
+/// A second thread has cold caches, and makes every shared count and allocation dearer. So it starts for
+/// this much work after a millisecond, and for less after longer, when more is likely to follow.
+constexpr double kWorthStartingNs = 1.5e5;
+/// Once it runs, handing work over is cheap.
 constexpr double kWorthSharingNs = 2e4;
 /// Waking a sleeping core is slow, so an idle thread stays alert for this long.
 constexpr std::chrono::microseconds kAlertTime{500};
@@ -34,11 +35,11 @@ Crew::~Crew() {
   changed_.notify_all();
 }
 
-bool Crew::can_share(int threads, double nanoseconds, double done) {
+bool Crew::can_share(int threads, double nanoseconds) {
   if (nanoseconds < kWorthSharingNs) return false;
   if (has_started_) return idle_ > 0;
-  unshared_ += done;
-  if (unshared_ + nanoseconds < kWorthStartingNs) return false;
+  const std::chrono::duration<double, std::milli> age = std::chrono::steady_clock::now() - began_;
+  if (nanoseconds * age.count() < kWorthStartingNs) return false;
   has_started_ = true;
   if (threads == 0) threads = HelperThread::cores();
   idle_ = threads - 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -34,8 +35,8 @@ class Crew {
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
-  /// Whether a thread is free to share so much work. `done` has passed since the caller last asked.
-  bool can_share(int threads, double nanoseconds, double done);
+  /// Whether a thread is free to share so much work.
+  bool can_share(int threads, double nanoseconds);
 
   /// Calls work(true) here and work(false) on any threads that fall idle, and waits for them all. Each call
   /// returns when no piece is left to start, and none throws.
@@ -63,7 +64,7 @@ class Crew {
   std::atomic<bool> is_dismissed_ = false;
   /// Until the helpers start, only one thread touches these.
   bool has_started_ = false;
-  double unshared_ = 0;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   std::list<HelperThread> helpers_;
 };
 

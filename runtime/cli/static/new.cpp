@@ -15,7 +15,7 @@ constexpr std::size_t kGrain = 16;
 constexpr std::size_t kSpare = 8;
 constexpr std::size_t kSizes = 64;
 constexpr std::size_t kLargest = (kSizes - 1) * kGrain + kSpare;
-constexpr std::ptrdiff_t kMostKept = 1 << 20;
+constexpr std::size_t kMostKeptGrains = 1 << 16;
 
 struct Block {
   Block* next;
@@ -23,18 +23,15 @@ struct Block {
 
 struct Kept {
   std::array<Block*, kSizes> by_grains;
-  /// How many more bytes may be kept. It is 0 until the thread's exit is watched.
-  std::ptrdiff_t room;
+  /// How many grains are kept, and may be. The limit is 0 until the thread's exit is watched.
+  std::size_t grains;
+  std::size_t most_grains;
   bool is_watched;
 };
 
-constinit thread_local Kept kept = {};
+[[gnu::tls_model("local-exec")]] constinit thread_local Kept kept = {};
 
 std::size_t grains_of(std::size_t bytes) { return (bytes + kGrain - kSpare - 1) / kGrain; }
-
-std::ptrdiff_t room_for(std::size_t bytes) {
-  return static_cast<std::ptrdiff_t>((grains_of(bytes) + 1) * kGrain);
-}
 
 /// A key's destructor runs when a helper thread ends, and spares the main one the work.
 void release_at_exit() {
@@ -44,12 +41,12 @@ void release_at_exit() {
       for (Block*& first : kept.by_grains) {
         while (first != nullptr) std::free(std::exchange(first, first->next));
       }
-      kept.room = 0;
+      kept.most_grains = 0;
     });
     return made;
   }();
   kept.is_watched = true;
-  kept.room += kMostKept;
+  kept.most_grains = kMostKeptGrains;
   pthread_setspecific(key, &kept);
 }
 
@@ -65,15 +62,15 @@ void release_at_exit() {
 void* operator new(std::size_t bytes) {
   if (bytes > kLargest || kept.by_grains[grains_of(bytes)] == nullptr) return allocate(bytes);
   Block*& first = kept.by_grains[grains_of(bytes)];
-  kept.room += room_for(bytes);
+  kept.grains -= grains_of(bytes);
   return std::exchange(first, first->next);
 }
 
 void operator delete(void* block) noexcept { std::free(block); }
 
 void operator delete(void* block, std::size_t bytes) noexcept {
-  if (bytes > kLargest || kept.room <= 0 || block == nullptr) return std::free(block);
+  if (bytes > kLargest || kept.grains >= kept.most_grains || block == nullptr) return std::free(block);
   Block*& first = kept.by_grains[grains_of(bytes)];
-  kept.room -= room_for(bytes);
+  kept.grains += grains_of(bytes);
   first = new (block) Block{first};
 }

@@ -80,8 +80,7 @@ class Routes {
     const auto is_plain = [&](const Link& link) {
       return scene_.is_childless(link) && !has_costly_tails(link.law);
     };
-    return (q_.op() == Op::Max || q_.op() == Op::Min) && !any_node(q_, is_other) &&
-           std::ranges::all_of(scene_.links, is_plain) &&
+    return is_extreme(q_) && !any_node(q_, is_other) && std::ranges::all_of(scene_.links, is_plain) &&
            scene_.continuous_dimension() <= scene_.links.size() + 1;
   }
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "runtime/infer/formula_family.h"
-#include "stdlib/expr/node_memo.h"
+#include "stdlib/expr/degree.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/arena.h"
 #include "stdlib/work/refusal.h"
@@ -14,37 +14,6 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kFewLinks = 4;
-
-/// 0 for a formula free of the chosen variables, 1 for an affine one, and 2 otherwise.
-class Degrees {
- public:
-  explicit Degrees(const std::function<bool(VarId)>& is_chosen) : is_chosen_(is_chosen) {}
-
-  int of(const Expr& x) {
-    if (x.is_constant()) return 0;
-    return known_.get(x, [&] { return of_operator(x); });
-  }
-
- private:
-  int of_operator(const Expr& x) {
-    int most = 0;
-    int total = 0;
-    for (std::size_t i = 0; x.op() == Op::Variable && i < x.size() && most == 0; ++i)
-      most = is_chosen_(x.ids()[i]) ? 1 : 0;
-    for (const Expr& arg : x.args()) {
-      most = std::max(most, of(arg));
-      total += of(arg);
-    }
-    const Op op = x.op();
-    const bool keeps = op == Op::Variable || op == Op::Add || op == Op::Sub || op == Op::Neg ||
-                       op == Op::Sum || ((op == Op::Mul || op == Op::Weigh) && total <= 1) ||
-                       (op == Op::Div && of(x.arg(1)) == 0) || (op == Op::Select && of(x.arg(0)) == 0);
-    return keeps || most == 0 ? most : 2;
-  }
-
-  const std::function<bool(VarId)>& is_chosen_;
-  NodeMemo<int> known_;
-};
 
 /// One categorical draw from Dirichlet shares, which nothing else uses, has the Dirichlet's weights.
 bool predict_category(Scene& scene, std::span<const Expr> shares, std::span<const Expr> alphas) {
@@ -266,7 +235,7 @@ std::vector<Expr> affine_forms(Scene& scene, const std::function<bool(VarId)>& i
       for (std::size_t i = 0; x.op() == Op::Variable && x.size() > 1 && i < x.size(); ++i) {
         if (is_chosen(x.ids()[i])) add(x.row(i));
       }
-      return degrees.of(x) == 2 || (degrees.of(x) == 1 && x.size() > 1);
+      return degrees.of(x) >= 2 || (degrees.of(x) == 1 && x.size() > 1);
     });
   }
   return forms;

@@ -15,6 +15,7 @@
 #include "runtime/infer/question/polynomial.h"
 #include "runtime/infer/question/product.h"
 #include "runtime/infer/question/shared_location.h"
+#include "stdlib/expr/degree.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"

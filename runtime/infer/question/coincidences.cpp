@@ -16,8 +16,7 @@ std::vector<Expr> branches_of(const Expr& x) {
   const Expr* fork = nullptr;
   visit(x, [&](const Expr& node) {
     const Op op = node.op();
-    const bool forks = op == Op::Max || op == Op::Min || op == Op::Select || op == Op::Abs ||
-                       (node.bounds().boolean() && op != Op::Constant);
+    const bool forks = is_corner(node) || op == Op::Select || (node.bounds().boolean() && op != Op::Constant);
     if (fork == nullptr && forks && node.size() == 1) fork = &node;
     return fork == nullptr && op != Op::Call;
   });

@@ -4,8 +4,8 @@
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/collapse.h"
 #include "runtime/infer/question/inner_rule.h"
-#include "runtime/infer/question/polynomial.h"
 #include "runtime/infer/question/shared_location.h"
+#include "stdlib/expr/degree.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -108,8 +108,7 @@ bool is_extreme_of_two_normals(const Expr& q, const Scene& scene) {
     return !x.is_constant() &&
            std::ranges::all_of(variables_of(x), [&](VarId id) { return degree_in(x, id) == 1; });
   };
-  return (q.op() == Op::Max || q.op() == Op::Min) && scene.links.size() > 1 &&
-         std::ranges::all_of(q.args(), is_linear) &&
+  return is_extreme(q) && scene.links.size() > 1 && std::ranges::all_of(q.args(), is_linear) &&
          std::ranges::all_of(scene.links, [](const Link& link) { return link.law.is("Normal"); });
 }
 

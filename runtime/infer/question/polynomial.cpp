@@ -1,36 +1,9 @@
 #include "runtime/infer/question/polynomial.h"
 
 #include "runtime/infer/question/average.h"
-#include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
-
-int degree_in(const Expr& formula, VarId id) {
-  NodeMemo<int> known;
-  const std::function<int(const Expr&)> degree = [&](const Expr& x) {
-    if (id < x.node().lowest || id > x.node().highest) return 0;
-    if (x.op() == Op::Variable) return depends_on(x, id) ? 1 : 0;
-    return known.get(x, [&] {
-      int most = 0;
-      int total = 0;
-      for (const Expr& arg : x.args()) {
-        most = std::max(most, degree(arg));
-        total += degree(arg);
-      }
-      const Op op = x.op();
-      const bool keeps = op == Op::Add || op == Op::Sub || op == Op::Neg || op == Op::Sum ||
-                         (op == Op::Div && degree(x.arg(1)) == 0) ||
-                         (op == Op::Select && degree(x.arg(0)) == 0);
-      const int result = keeps || most == 0                 ? most
-                         : op == Op::Mul || op == Op::Weigh ? total
-                         : op == Op::Square                 ? 2 * most
-                                                            : 5;
-      return std::min(result, 5);
-    });
-  };
-  return degree(formula);
-}
 
 /// By Taylor's series about the mean.
 Expr mean_of_polynomial(const Expr& g, int degree, const Link& link, const Expr& centre,

@@ -6,9 +6,6 @@
 
 namespace bayes {
 
-/// The degree of a polynomial in one variable, or 5 for anything higher or not a polynomial.
-int degree_in(const Expr& formula, VarId id);
-
 /// Beyond the second degree the link is normal.
 Expr mean_of_polynomial(const Expr& g, int degree, const Link& link, const Expr& centre,
                         const Expr& variance);

@@ -65,7 +65,7 @@ std::vector<Expr> sides_of(const Expr& corner, const Expr& formula) {
 /// The first corner or `if` that the formula is linear in.
 const Expr* fork_in(const Expr& x) {
   const Op op = x.op();
-  if (op == Op::Max || op == Op::Min || op == Op::Abs || op == Op::Select) return &x;
+  if (is_corner(x) || op == Op::Select) return &x;
   if ((op != Op::Add && op != Op::Sub && op != Op::Neg && op != Op::Mul) || x.depth() >= 40) return nullptr;
   const Expr* first = fork_in(x.arg(0));
   return first != nullptr || op == Op::Neg ? first : fork_in(x.arg(1));
@@ -85,7 +85,7 @@ std::vector<Expr> pieces_of(const Expr& x, bool splits_sums) {
     return std::vector{both(a, a), both(negation(a), b)};
   };
   const Op op = x.op();
-  if (op == Op::Max || op == Op::Min || op == Op::Abs) return sides_of(x, x);
+  if (is_corner(x)) return sides_of(x, x);
   if (op == Op::Select) return {select(x.arg(0), x.arg(1), 0.0), select(negation(x.arg(0)), x.arg(2), 0.0)};
   if (op == Op::Or) return one_or_other(x.arg(0), x.arg(1));
   if (op == Op::Not && x.arg(0).op() == Op::And)
@@ -131,7 +131,6 @@ std::vector<Expr> Product::pieces(bool splits_sums) const {
 std::vector<Expr> sides_of_corner(const Expr& formula) {
   std::optional<Expr> innermost;
   visit(formula, [&](const Expr& x) {
-    const bool has_corner = x.op() == Op::Max || x.op() == Op::Min || x.op() == Op::Abs;
     // The links of a chain, as in max(a, b, c), make one corner.
     const auto is_chained = [&] {
       return any_node(*innermost, [&](const Expr& y) {
@@ -139,7 +138,7 @@ std::vector<Expr> sides_of_corner(const Expr& formula) {
                std::ranges::any_of(y.args(), [&](const Expr& arg) { return same(arg, x); });
       });
     };
-    if (has_corner && (!innermost || (x.depth() < innermost->depth() && !is_chained()))) innermost = x;
+    if (is_corner(x) && (!innermost || (x.depth() < innermost->depth() && !is_chained()))) innermost = x;
     return x.op() != Op::Sum && x.op() != Op::Call;
   });
   return innermost ? sides_of(*innermost, formula) : std::vector<Expr>{};

@@ -131,36 +131,51 @@ struct KernelBodies {
     each<3>(operands, block, out, [](V a, V b, V c) { return a * b + c; });
   }
 
+  static V square_of_gap(V a, V b, V c) { return ((a - b) * c) * ((a - b) * c); }
+
   static void squared_gap(const Operand* operands, Block block, double* out) {
-    each<3>(operands, block, out, [](V a, V b, V c) { return ((a - b) * c) * ((a - b) * c); });
+    each<3>(operands, block, out, [](V a, V b, V c) { return square_of_gap(a, b, c); });
   }
 
-  /// The totals of a few vectors stay in registers. Returns the first lane that is left.
-  template <std::size_t kVectors>
+  /// The totals of a few rows by a few vectors stay in registers.
+  template <std::size_t kRows, std::size_t kVectors>
+  static void combine_tile(const Operand* pairs, std::size_t count, std::size_t row, std::size_t lane,
+                           std::size_t lanes, double* out) {
+    V totals[kRows * kVectors] = {};
+    for (const Operand* pair = pairs; pair != pairs + 2 * count; pair += 2) {
+      const double* factor = pair[0].data + row * pair[0].row_step;
+      const double* values = pair[1].data + row * pair[1].row_step + lane;
+#pragma GCC unroll 4
+      for (std::size_t r = 0; r < kRows; ++r, factor += pair[0].row_step, values += pair[1].row_step) {
+#pragma GCC unroll 8
+        for (std::size_t v = 0; v < kVectors; ++v)
+          totals[r * kVectors + v] += Math::all(*factor) * Math::load(values + v * kWidth);
+      }
+    }
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < kRows * kVectors; ++k)
+      Math::store(out + (row + k / kVectors) * lanes + lane + k % kVectors * kWidth, totals[k]);
+  }
+
+  /// Few lanes take several rows at once, so that no total waits for another. Returns the first lane left.
+  template <std::size_t kRows, std::size_t kVectors>
   static std::size_t combine_lanes(const Operand* pairs, std::size_t count, Block block, std::size_t lane,
                                    double* out) {
     for (; lane + kVectors * kWidth <= block.lanes; lane += kVectors * kWidth) {
-      for (std::size_t row = 0; row < block.rows; ++row) {
-        V totals[kVectors] = {};
-        for (const Operand* pair = pairs; pair != pairs + 2 * count; pair += 2) {
-          const V factor = Math::all(pair[0].data[row * pair[0].row_step]);
-          const double* values = pair[1].data + row * pair[1].row_step + lane;
-#pragma GCC unroll 8
-          for (std::size_t v = 0; v < kVectors; ++v) totals[v] += factor * Math::load(values + v * kWidth);
-        }
-#pragma GCC unroll 8
-        for (std::size_t v = 0; v < kVectors; ++v)
-          Math::store(out + row * block.lanes + lane + v * kWidth, totals[v]);
-      }
+      std::size_t row = 0;
+      for (; row + kRows <= block.rows; row += kRows)
+        combine_tile<kRows, kVectors>(pairs, count, row, lane, block.lanes, out);
+      for (; kRows > 1 && row < block.rows; ++row)
+        combine_tile<1, kVectors>(pairs, count, row, lane, block.lanes, out);
     }
     return lane;
   }
 
   static void combine(const Operand* pairs, std::size_t count, Block block, double* out) {
-    std::size_t lane = combine_lanes<8>(pairs, count, block, 0, out);
-    lane = combine_lanes<4>(pairs, count, block, lane, out);
-    lane = combine_lanes<2>(pairs, count, block, lane, out);
-    combine_lanes<1>(pairs, count, block, lane, out);
+    std::size_t lane = combine_lanes<1, 8>(pairs, count, block, 0, out);
+    lane = combine_lanes<2, 4>(pairs, count, block, lane, out);
+    lane = combine_lanes<4, 2>(pairs, count, block, lane, out);
+    combine_lanes<4, 1>(pairs, count, block, lane, out);
   }
 
   static void add_compensated(V part, double* total, double* lost) {
@@ -237,6 +252,19 @@ struct KernelBodies {
     });
   }
 
+  static void accumulate_log1p_of_gap(const Operand* operands, Block block, double* total, double* lost) {
+    reading<2>(operands, [&](auto a, auto b) {
+      for (std::size_t lane = 0; lane < block.lanes; lane += kWidth) {
+        const V c =
+            operands[2].has_lanes ? Math::load(operands[2].data + lane) : Math::all(*operands[2].data);
+        const auto term = [=](std::size_t row, std::size_t own) {
+          return square_of_gap(a(row, own), b(row, own), c);
+        };
+        add_compensated(sum_log1p(term, block.rows, lane), total + lane, lost + lane);
+      }
+    });
+  }
+
   static void accumulate_log_add_exp(const Operand* operands, Block block, double* scratch, double* total,
                                      double* lost) {
     exp_of_nearness(operands, block, scratch);
@@ -278,6 +306,7 @@ struct KernelBodies {
             finish_logit,
             accumulate,
             accumulate_log1p,
+            accumulate_log1p_of_gap,
             accumulate_softplus,
             accumulate_log_add_exp,
             accumulate_groups,

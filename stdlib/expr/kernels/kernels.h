@@ -39,9 +39,10 @@ struct Kernels {
   void (*finish_logit)(Op op, const Operand* operands, double sign, Block block, double* out);
   /// Adds the rows to `total`, carrying the rounding in `lost`.
   void (*accumulate)(Operand rows, Block block, double* total, double* lost);
-  /// The same for log(1 + x) of rows that are not negative, for log(1 + exp(a b)), and for log(exp(a) +
-  /// exp(b)).
+  /// The same for log(1 + x) of rows that are not negative, or of a squared gap whose rows share their last
+  /// operand; for log(1 + exp(a b)); and for log(exp(a) + exp(b)).
   void (*accumulate_log1p)(Operand rows, Block block, double* total, double* lost);
+  void (*accumulate_log1p_of_gap)(const Operand* operands, Block block, double* total, double* lost);
   void (*accumulate_softplus)(const Operand* operands, Block block, double* scratch, double* total,
                               double* lost);
   void (*accumulate_log_add_exp)(const Operand* operands, Block block, double* scratch, double* total,
