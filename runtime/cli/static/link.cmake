@@ -12,6 +12,7 @@ find_program(VALGRIND valgrind)
 find_package(Python QUIET COMPONENTS Interpreter)
 if(VALGRIND AND Python_FOUND AND CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
     AND NOT CMAKE_CROSSCOMPILING)
+  target_sources(bayes_commands PRIVATE static/huge_pages.cpp)
   add_executable(bayes_unordered)
   set_target_properties(bayes_unordered PROPERTIES HAS_OWN_FMT ON)
   target_link_libraries(bayes_unordered PRIVATE bayes_commands)
