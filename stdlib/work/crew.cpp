@@ -8,11 +8,13 @@
 namespace bayes {
 namespace {
 
-/// A second thread has cold caches, and makes every shared count and allocation dearer. So it starts for
-/// this much work after a millisecond, and for less after longer, when more is likely to follow.
-constexpr double kWorthStartingNs = 1.5e5;
-/// Once it runs, handing work over is cheap.
+/// A second thread has cold caches, and makes every shared count and allocation dearer. Once it runs, handing
+/// work over is cheap.
+constexpr double kWorthStartingNs = 1e6;
 constexpr double kWorthSharingNs = 2e4;
+/// The longer a run outlasts a small model's, the more work is likely to follow each piece.
+constexpr double kSmallRunNs = 3e6;
+constexpr double kRepeatNs = 1e5;
 /// Waking a sleeping core is slow, so an idle thread stays alert for this long.
 constexpr std::chrono::microseconds kAlertTime{500};
 
@@ -38,8 +40,9 @@ Crew::~Crew() {
 bool Crew::can_share(int threads, double nanoseconds) {
   if (nanoseconds < kWorthSharingNs) return false;
   if (has_started_) return idle_ > 0;
-  const std::chrono::duration<double, std::milli> age = std::chrono::steady_clock::now() - began_;
-  if (nanoseconds * age.count() < kWorthStartingNs) return false;
+  const std::chrono::duration<double, std::nano> age = std::chrono::steady_clock::now() - began_;
+  const double repeats = 1 + std::max(age.count() - kSmallRunNs, 0.0) / kRepeatNs;
+  if (nanoseconds * repeats < kWorthStartingNs) return false;
   has_started_ = true;
   if (threads == 0) threads = HelperThread::cores();
   idle_ = threads - 1;
