@@ -49,6 +49,21 @@ bool invites_many_peaks(const Integrand& f) {
   });
 }
 
+/// What is squared, and each column of data less a formula.
+std::vector<Expr> residuals_of(const Expr& formula) {
+  constexpr std::size_t kMostRows = 100'000;
+  std::vector<Expr> residuals = squared_terms(formula, kMostRows);
+  visit(formula, [&](const Expr& x) {
+    const auto is_data = [](const Expr& arg) { return arg.op() == Op::Column; };
+    const auto is_listed = [&](const Expr& other) { return same(other, x); };
+    if (x.op() == Op::Sub && x.size() <= kMostRows && std::ranges::any_of(x.args(), is_data) &&
+        is_signed(x) && std::ranges::none_of(residuals, is_listed))
+      residuals.push_back(x);
+    return !x.is_constant();
+  });
+  return residuals;
+}
+
 class PeakSearch {
  public:
   explicit PeakSearch(const Integrand& f)
@@ -87,10 +102,8 @@ class PeakSearch {
       for (double& each : spread) each *= 30;
       scatter(centre, spread, 4);
     }
-    if (suspicious && !peaks_.empty()) {
-      try_close_fits();
-      try_mirrors(climbs);
-    }
+    if (!peaks_.empty()) try_close_fits();
+    if (suspicious && !peaks_.empty()) try_mirrors(climbs);
     // Each find suggests more, so the search goes on until a round adds nothing.
     for (std::size_t known = 1; peaks_.size() > known && peaks_.size() < kMostPeaks;) {
       known = peaks_.size();
@@ -197,11 +210,10 @@ class PeakSearch {
   /// A peak that puts the data down to noise may hide one that fits them. So one unknown moves to where the
   /// middle residual vanishes, while another, which may be the log of a scale or precision, is scanned.
   void try_close_fits() {
-    constexpr std::size_t kMostRows = 100'000;
     constexpr std::size_t kMostUnknowns = 6;
     if (n_ > kMostUnknowns) return;
     std::vector<Point> candidates;
-    for (const Expr& residual : squared_terms(f_.formula(), kMostRows)) {
+    for (const Expr& residual : residuals_of(f_.formula())) {
       for (std::size_t i = 0; i < n_; ++i) {
         Point fit = peaks_[0].point;
         fit[i] = median_zero(residual, i, fit);

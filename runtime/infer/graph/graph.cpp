@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/infer/graph/disjoint_sets.h"
+#include "runtime/infer/graph/single_rows.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
@@ -189,6 +190,10 @@ void Graph::add_factors(std::size_t position, const std::vector<bool>& needed, F
     Factor::Source source{
         law_at(positions_in(variable, seen.ids.pick(rows))), censored ? seen.lower.rows(rows) : seen.value,
         censored ? std::optional(seen.upper.rows(rows)) : std::nullopt, model_.likelihood_power};
+    if (!joint && rows.size() == 1) {
+      factors.push_back(single_row(std::move(source)));
+      continue;
+    }
     const std::size_t count = joint ? 1 : merge_equal_rows(source, rows.size());
     add_by_branches(Factor::of(std::move(source), count, Factor::Role::Observation), factors);
   }
@@ -236,7 +241,7 @@ Factors Graph::factors(int cluster) const {
     add_factors(position, needed[position], factors);
   }
   std::reverse(factors.begin(), factors.end());
-  return factors;
+  return with_single_rows_gathered(std::move(factors));
 }
 
 }  // namespace bayes
