@@ -23,6 +23,8 @@ constexpr std::size_t kClimbsForConflict = 6;
 /// sign of a second peak, is searched only to this many standard deviations.
 constexpr double kCostly = 500;
 constexpr double kNearReach = 25;
+/// With more unknowns than this, they are not moved one by one to suit the data.
+constexpr std::size_t kMostUnknownsMoved = 6;
 
 using Point = std::vector<double>;
 
@@ -103,6 +105,7 @@ class PeakSearch {
       scatter(centre, spread, 4);
     }
     if (!peaks_.empty()) try_close_fits();
+    if (!peaks_.empty() && f_.cost() < kCostly * 10) try_without_priors();
     if (suspicious && !peaks_.empty()) try_mirrors(climbs);
     // Each find suggests more, so the search goes on until a round adds nothing.
     for (std::size_t known = 1; peaks_.size() > known && peaks_.size() < kMostPeaks;) {
@@ -210,8 +213,7 @@ class PeakSearch {
   /// A peak that puts the data down to noise may hide one that fits them. So one unknown moves to where the
   /// middle residual vanishes, while another, which may be the log of a scale or precision, is scanned.
   void try_close_fits() {
-    constexpr std::size_t kMostUnknowns = 6;
-    if (n_ > kMostUnknowns) return;
+    if (n_ > kMostUnknownsMoved) return;
     std::vector<Point> candidates;
     for (const Expr& residual : residuals_of(f_.formula())) {
       for (std::size_t i = 0; i < n_; ++i) {
@@ -228,6 +230,31 @@ class PeakSearch {
       }
     }
     if (!candidates.empty()) try_best(candidates, 2);
+  }
+
+  /// An unknown that is as unsure as its prior may be held there, far from what the data favour. So a climb
+  /// goes on with the terms in it alone all but taken away.
+  void try_without_priors() {
+    constexpr double kTakenShare = 0.9999;
+    if (n_ > kMostUnknownsMoved || any_node(f_.formula(), [](const Expr& x) { return x.op() == Op::Call; }))
+      return;
+    const auto is_held = [&](VarId id) {
+      const std::size_t j = std::ranges::find(f_.ids(), id) - f_.ids().begin();
+      return std::sqrt(peaks_[0].covariance[j * n_ + j]) > 0.6 * f_.axes()[j].spread;
+    };
+    if (std::ranges::none_of(f_.ids(), is_held)) return;
+    Expr priors = 0.0;
+    for (const Expr& term : terms_of(f_.formula())) {
+      if (term.node().lowest == term.node().highest && is_held(term.node().lowest)) priors = priors + term;
+    }
+    const Tape tape({&priors, 1}, f_.ids());
+    const auto rest = [&](const double* points, std::size_t count, double* values) {
+      f_(points, count, values);
+      const std::vector<double> taken = tape.run({points, n_ * count}, count);
+      for (std::size_t i = 0; i < count; ++i) values[i] -= kTakenShare * taken[i];
+    };
+    const Point start = climb(rest, peaks_[0].point).point;
+    if (distance_from(peaks_[0], start) > 4) try_starts({start});
   }
 
   /// Of the rows of a formula, along one axis through a point. The point's own place if there is none.
