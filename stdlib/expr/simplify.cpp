@@ -31,6 +31,17 @@ bool rises_to(const Expr& x, const Expr& upper) {
          x.arg(1).arg(1).op() == Op::Logistic && same(x.arg(1).arg(0), upper - x.arg(0));
 }
 
+/// The other operand, if the part is one of the two.
+const Expr* beside(const Expr& part, const Expr& pair) {
+  return same(part, pair.arg(0)) ? &pair.arg(1) : same(part, pair.arg(1)) ? &pair.arg(0) : nullptr;
+}
+
+/// Of a / (a + b), with neither negative, the b.
+const Expr* rest_of_share(const Expr& x) {
+  const Expr* rest = x.op() == Op::Div && x.arg(1).op() == Op::Add ? beside(x.arg(0), x.arg(1)) : nullptr;
+  return rest != nullptr && non_negative(x.arg(0)) && non_negative(*rest) ? rest : nullptr;
+}
+
 Simpler simplify_log(const Expr& x) {
   switch (x.op()) {
     case Op::Exp: return x.arg(0);
@@ -68,6 +79,7 @@ Simpler simplify_log1p(const Expr& x) {
   const Expr& p = x.arg(0);
   if (p.op() == Op::Logistic) return -softplus(p.arg(0));
   if (rises_to(p, 1.0)) return log(1.0 - p);
+  if (const Expr* rest = rest_of_share(p)) return log(*rest / p.arg(1));
   if (p.op() == Op::Exp) return log1mexp(p.arg(0));
   if (p.op() == Op::Select) return select(p.arg(0), log1m(p.arg(1)), log1m(p.arg(2)));
   return std::nullopt;
@@ -127,6 +139,8 @@ Simpler simplify_difference(const Expr& a, const Expr& b) {
   if (a.op() == Op::Add && same(a.arg(0), b)) return a.arg(1);
   if (a.op() == Op::Add && same(a.arg(1), b)) return a.arg(0);
   if (b.op() == Op::Sub && same(b.arg(0), a)) return b.arg(1);
+  // The logarithm of a share near 1 would be lost in rounding.
+  if (const Expr* other = b.op() == Op::LogAddExp ? beside(a, b) : nullptr) return -softplus(*other - a);
   if (a.op() != Op::Constant) return std::nullopt;
   if (a.is(1) && b.op() == Op::Logistic) return logistic(-b.arg(0));
   if (b.op() == Op::Mul && same(b.arg(0), a) && b.arg(1).op() == Op::Logistic) return a * (1.0 - b.arg(1));
