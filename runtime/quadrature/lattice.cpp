@@ -111,18 +111,6 @@ std::unique_ptr<Lattice> fill(const Integrand& f, const LatticeFrame& frame, dou
   return lattice;
 }
 
-/// The same nodes, half a step further along every axis. Its leading errors are the lattice's own, with the
-/// other sign.
-std::shared_ptr<const Lattice> shifted_copy(const Integrand& f, const Lattice& lattice) {
-  LatticeFrame frame = lattice.frame;
-  frame.shift = 0.5;
-  Footprint footprint{lattice.pass.runs, {}};
-  LatticeValues(frame, &f).evaluate(footprint.runs, footprint.log_values);
-  auto copy = lattice_of(frame, std::move(footprint));
-  copy->pass.line_errors = lattice.pass.line_errors;
-  return copy;
-}
-
 /// The stretch that suits the slices along an axis.
 Stretch stretch_for(const Lattice& lattice, std::size_t j) {
   const Slices& slices = lattice.slices[j];
@@ -174,7 +162,7 @@ std::unique_ptr<Lattice> converge(const Integrand& f, std::shared_ptr<const Latt
     bool is_settled = lattice->pass.error() <= tolerance;
     // The first pass may be too rough to vouch for this one, and a copy costs less than a finer pass.
     if (!is_settled && number == 1 && line_error < tolerance / 2) {
-      coarser = shifted_copy(f, *lattice);
+      coarser = lattice->shifted(f);
       assessment.compare_with(*coarser, false);
       // They differ by twice the error.
       is_settled = lattice->pass.error() <= 2 * tolerance;
@@ -239,15 +227,25 @@ std::unique_ptr<Lattice> refine_lattice(const Integrand& f, const Lattice& coars
   return std::isfinite(finer->log_integral.error) ? std::move(finer) : nullptr;
 }
 
-std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice) {
-  const auto copy =
-      lattice.witness && lattice.witness->frame.shift > 0 ? lattice.witness : shifted_copy(f, lattice);
-  const double ratio = std::exp(copy->log_integral.value - lattice.log_integral.value);
-  std::vector<Slices> all = copy->slices;
-  for (Slices& slices : all) {
-    for (double& mass : slices.totals) mass *= ratio;
-  }
-  return all;
+const std::shared_ptr<const Lattice>& Lattice::shifted(const Integrand& f) const {
+  is_shifted_([&] {
+    LatticeFrame moved = frame;
+    moved.shift = 0.5;
+    Footprint footprint{pass.runs, {}};
+    LatticeValues(moved, &f).evaluate(footprint.runs, footprint.log_values);
+    auto copy = lattice_of(moved, std::move(footprint));
+    copy->pass.line_errors = pass.line_errors;
+    shifted_ = std::move(copy);
+  });
+  return shifted_;
+}
+
+Slices midway_slices(const Integrand& f, const Lattice& lattice, std::size_t axis) {
+  const Lattice& copy = *lattice.shifted(f);
+  const double ratio = std::exp(copy.log_integral.value - lattice.log_integral.value);
+  Slices slices = copy.slices[axis];
+  for (double& mass : slices.totals) mass *= ratio;
+  return slices;
 }
 
 bool covers(const Lattice& lattice, const Peak& peak) {

@@ -57,8 +57,13 @@ class Lattice {
 
   /// For a formula in one axis, those of a class in the same slice are merged where they can be. Thread-safe.
   [[nodiscard]] const Nodes& nodes(std::optional<std::size_t> only_axis = {}) const;
+  /// The same nodes, half a step further along every axis. Its leading errors are this one's, with the other
+  /// sign. Thread-safe.
+  [[nodiscard]] const std::shared_ptr<const Lattice>& shifted(const Integrand& f) const;
 
  private:
+  mutable Once is_shifted_;
+  mutable std::shared_ptr<const Lattice> shifted_;
   mutable std::array<Once, kMostLatticeAxes + 1> made_;
   mutable std::array<Nodes, kMostLatticeAxes + 1> nodes_;
 };
@@ -80,9 +85,8 @@ std::unique_ptr<Lattice> refine_lattice(const Integrand& f, const Lattice& coars
                                         std::span<const double> shrinks, double tolerance,
                                         std::size_t most_nodes);
 
-/// The slices half a step beyond the lattice's own, along every axis, from one shifted copy of
-/// it.
-std::vector<Slices> midway_slices(const Integrand& f, const Lattice& lattice);
+/// The slices half a step beyond the lattice's own, along one axis.
+Slices midway_slices(const Integrand& f, const Lattice& lattice, std::size_t axis);
 
 /// Whether the nodes reach a peak, closely enough to see it.
 bool covers(const Lattice& lattice, const Peak& peak);

@@ -3,8 +3,9 @@
 #include <map>
 #include <utility>
 
+#include "runtime/infer/graph/bounded_rows.h"
 #include "runtime/infer/graph/disjoint_sets.h"
-#include "runtime/infer/graph/single_rows.h"
+#include "runtime/infer/graph/gather.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
@@ -40,7 +41,7 @@ Indices positions_in(const Variable& variable, const Indices& ids) {
 }  // namespace
 
 Graph::Graph(Model model)
-    : model_(std::move(model)),
+    : model_(with_bounds_as_observations(std::move(model))),
       cluster_(model_.variables.size()),
       next_in_cluster_(cluster_.size(), -1),
       first_observation_(cluster_.size(), -1),

@@ -1,6 +1,7 @@
 // The routes to the density of a continuous quantity, tried from the cheapest until one meets the tolerance.
 
 #include "runtime/infer/formula_family.h"
+#include "runtime/infer/marginals/newton_inverse.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/coincidences.h"
@@ -168,9 +169,9 @@ class Routes {
     Space::Shrinkings shrinkings = {};
     double before = kInf;
     for (int attempt = 0; attempt <= kMostShrinkings; ++attempt) {
-      const Cloud cloud = attempt == 0 ? cloud_of(space, 0) : cloud_on(space, space->nodes_along(shrinkings));
-      std::size_t axis = 0;
-      MarginalPtr marginal = cloud.nodes ? mixture_marginal(cloud, log_density, at, wanted, &axis) : nullptr;
+      const Lattice* lattice = attempt == 0 ? space->lattice(0) : space->shrunk_lattice(shrinkings);
+      if (lattice == nullptr) break;
+      const auto [marginal, axis] = mixture_on_lattice(space, *lattice, log_density, at, wanted);
       const double excess = marginal ? shortfall(*marginal, wanted) : kInf;
       if (excess <= 1) return marginal;
       if (!(excess < before / (excess < 30 ? 1.5 : 6)) || (excess > 100 && axis != spreader().value_or(axis)))
@@ -210,15 +211,44 @@ class Routes {
       const double merit = !inverse ? 0 : (moves[j] + 1e-300) * (inverse->monotone ? 1 : 1e-3);
       if (merit > best) std::tie(chosen, best) = std::pair(j, merit);
     }
-    if (!chosen) return nullptr;
-    Problem problem = joint_;
-    const Expr leaf = problem.unknowns[*chosen].leaf;
+    if (!chosen) return by_newton(moves, at);
+    const Expr& leaf = joint_.unknowns[*chosen].leaf;
     const Expr solved = strict_inverse(q_, leaf.ids()[0], at.leaf).value().x;
-    problem.unknowns.erase(problem.unknowns.begin() + static_cast<std::ptrdiff_t>(*chosen));
+    return in_place_of(*chosen, at, solved, log_jacobian(solved, leaf, at.id()));
+  }
+
+  /// For an unknown that moves the quantity one way only, wherever there is mass.
+  MarginalPtr by_newton(std::vector<double> moves, const Unknown& at) {
+    if (joint_.continuous_dimension() < joint_.unknowns.size() || moves.size() < 2) return nullptr;
+    const SpacePtr space = engine_.space_of(scene_);
+    if (space->rule() != Space::Rule::Lattice) return nullptr;
+    const Cloud cloud = cloud_of(space, 0);
+    for (const double most = std::ranges::max(moves); std::ranges::max(moves) > 0.05 * most;) {
+      const std::size_t j = std::ranges::max_element(moves) - moves.begin();
+      moves[j] = 0;
+      const Unknown& unknown = joint_.unknowns[j];
+      const Expr slope = derivative(q_, unknown.id());
+      const bool rises = values_around(slope, joint_.unknowns, 0)[0] > 0;
+      const Expr turns = negation(less(0.0, rises ? slope : -slope));
+      if (turns.is_constant()
+              ? !turns.is(0)
+              : !(cloud.nodes->average(cloud.values({&turns, 1})).mean.value < 0.01 * space->tolerance()))
+        continue;
+      const Expr solved = newton_inverse(q_, unknown, rises, at.leaf);
+      return in_place_of(j, at, solved, -log(abs(substitute(slope, unknown.id(), solved))));
+    }
+    return nullptr;
+  }
+
+  MarginalPtr in_place_of(std::size_t position, const Unknown& at, const Expr& solved,
+                          const Expr& log_slope) {
+    Problem problem = joint_;
+    const VarId id = problem.unknowns[position].id();
+    problem.unknowns.erase(problem.unknowns.begin() + static_cast<std::ptrdiff_t>(position));
     problem.unknowns.insert(problem.unknowns.begin(), at);
-    problem.log_density = substitute(problem.log_density, leaf.ids()[0], solved);
-    for (Expr& condition : problem.conditions) condition = substitute(condition, leaf.ids()[0], solved);
-    problem.multiply(log_jacobian(solved, leaf, at.id()));
+    problem.log_density = substitute(problem.log_density, id, solved);
+    for (Expr& condition : problem.conditions) condition = substitute(condition, id, solved);
+    problem.multiply(log_slope);
     return unknown_marginal(engine_, engine_.space_of(std::move(problem)), 0);
   }
 

@@ -183,10 +183,21 @@ class MixtureDensity {
   std::optional<Tape> tape_;
 };
 
-}  // namespace
+/// Puts the mean of two opinions in place of the first, and adds their difference to its error.
+void average_with(MixtureDensity& twin, std::span<const double> u, double* log_values, double* errors) {
+  std::vector<double> other(2 * u.size());
+  twin(u, other.data(), &other[u.size()]);
+  for (std::size_t i = 0; i < u.size(); ++i) {
+    const double top = std::max(log_values[i], other[i]);
+    if (top == -kInf) continue;
+    const double ratio = std::exp(std::min(log_values[i], other[i]) - top);
+    log_values[i] = top + std::log((1 + ratio) / 2);
+    errors[i] += (1 - ratio) / (1 + ratio);
+  }
+}
 
-MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
-                             double tolerance, std::size_t* coarsest_axis) {
+LatticeMixture mixture_of(const Cloud& cloud, const Cloud& shifted, const Expr& log_density,
+                          const Unknown& point, double tolerance) {
   const Scale scale = point.scale();
   const Expr axis = Expr::variable(point.id(), Bounds::open(-kInf, kInf));
   const Stretched stretched = stretch_between(axis, scale.lower, scale.upper);
@@ -198,7 +209,7 @@ MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const 
   const bool is_rule = cloud.nodes->kind == Nodes::Kind::Lattice || cloud.nodes->kind == Nodes::Kind::Paired;
   if (is_rule && std::any_of(kinks.begin(), kinks.end(),
                              [&](const Expr& kink) { return moves(kink) && depends_on(kink, point.id()); }))
-    return nullptr;
+    return {};
   std::erase_if(kinks, moves);
 
   const Estimate noise = noise_of(conditional);
@@ -207,9 +218,15 @@ MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const 
       {},
       kinks.empty() ? std::vector<double>{} : Crossings(kinks, std::array{point.id()}, false).find({}),
       dimension == 0 ? 1e-13 : std::min(2e-2 * tolerance, 1e-4)};
-  MixtureDensity density(cloud, Parts(conditional, axis), axis,
-                         0.2 * job.tolerance / static_cast<double>(cloud.nodes->size()),
-                         noise.error + cloud.noise);
+  const Parts parts(conditional, axis);
+  const double least_weight = 0.2 * job.tolerance / static_cast<double>(cloud.nodes->size());
+  MixtureDensity density(cloud, parts, axis, least_weight, noise.error + cloud.noise);
+  std::optional<MixtureDensity> twin;
+  if (shifted.nodes) twin.emplace(shifted, parts, axis, least_weight, 0);
+  const LineFunction values = [&](std::span<const double> u, double* log_values, double* errors) {
+    density(u, log_values, errors);
+    if (twin) average_with(*twin, u, log_values, errors);
+  };
   const auto [centre, spread] = on_axis(point.guess, scale);
   job.most_splits = 100;
   // The density integrates to 1, which shows whether a peak has been missed.
@@ -217,24 +234,34 @@ MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const 
     const double unexplained =
         std::abs(profile.log_integral.value) - profile.log_integral.error - density.dropped();
     if (unexplained > most_unexplained) return nullptr;
-    if (coarsest_axis != nullptr) *coarsest_axis = density.coarsest_axis();
     return profile_marginal(std::move(profile), scale, density.dropped() + std::max(unexplained, 0.0),
                             dimension);
   };
+  MarginalPtr marginal;
   if (job.breaks.empty() && dimension > 0 && density.cost() > kLeastInterpolatedCost) {
-    const auto interpolant = LogInterpolant::of_density(std::ref(density), centre, spread, job.tolerance);
-    if (auto marginal = interpolant
-                            ? marginal_from(interpolant->integral(job.tolerance / 4), 0.1 * job.tolerance)
-                            : nullptr)
-      return marginal;
+    if (const auto interpolant = LogInterpolant::of_density(values, centre, spread, job.tolerance))
+      marginal = marginal_from(interpolant->integral(job.tolerance / 4), 0.1 * job.tolerance);
   }
   for (const std::size_t seeds : {9, 400}) {
+    if (marginal) break;
     add_fan(job.seeds, centre, spread, seeds < 100 ? 5 : 1e4, seeds);
-    if (auto marginal =
-            marginal_from(integrate_line(std::ref(density), job), seeds < 100 ? job.tolerance : kInf))
-      return marginal;
+    marginal = marginal_from(integrate_line(values, job), seeds < 100 ? job.tolerance : kInf);
   }
-  return nullptr;
+  return {std::move(marginal), density.coarsest_axis()};
+}
+
+}  // namespace
+
+MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
+                             double tolerance) {
+  return mixture_of(cloud, {}, log_density, point, tolerance).marginal;
+}
+
+LatticeMixture mixture_on_lattice(const SpacePtr& space, const Lattice& lattice, const Expr& log_density,
+                                  const Unknown& point, double tolerance) {
+  return mixture_of(cloud_on(space, &lattice.nodes()),
+                    cloud_on(space, &lattice.shifted(space->integrand())->nodes()), log_density, point,
+                    tolerance);
 }
 
 }  // namespace bayes

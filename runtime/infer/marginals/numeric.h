@@ -29,9 +29,19 @@ MarginalPtr profile_marginal(Profile profile, Scale scale, double slack, int dim
 MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t position);
 
 /// The average over a cloud of a conditional log density in `point` and the cloud's variables.
-/// For a lattice it can also tell which axis is the most to blame for the error.
 MarginalPtr mixture_marginal(const Cloud& cloud, const Expr& log_density, const Unknown& point,
-                             double tolerance, std::size_t* coarsest_axis = nullptr);
+                             double tolerance);
+
+struct LatticeMixture {
+  MarginalPtr marginal;
+  /// The one most to blame for the error.
+  std::size_t coarsest_axis = 0;
+};
+
+/// The same over a space's lattice and its shifted copy. Their difference shows what parity classes hide:
+/// nodes of little weight whose densities are narrower than a step.
+LatticeMixture mixture_on_lattice(const SpacePtr& space, const Lattice& lattice, const Expr& log_density,
+                                  const Unknown& point, double tolerance);
 
 /// A quantity's law given a core's unknowns.
 struct NarrowLink {

@@ -57,8 +57,9 @@ Attempt from_lattices(const Space& space, std::size_t axis) {
   for (int refinement = 0; space.lattice(refinement) != nullptr; ++refinement) {
     const double before = best.excess;
     for (const bool doubled : {false, true}) {
-      MarginalPtr marginal = from_slices(space, *space.lattice(refinement), axis,
-                                         doubled ? &space.midway_slices(refinement)[axis] : nullptr);
+      const Lattice& lattice = *space.lattice(refinement);
+      const Slices midway = doubled ? midway_slices(space.integrand(), lattice, axis) : Slices{};
+      MarginalPtr marginal = from_slices(space, lattice, axis, doubled ? &midway : nullptr);
       const double excess = marginal ? shortfall(*marginal, space.tolerance()) : kInf;
       if (excess < best.excess) best = {std::move(marginal), excess};
       if (excess <= 1) return best;

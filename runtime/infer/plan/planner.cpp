@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "runtime/infer/graph/gather.h"
 #include "runtime/infer/plan/cases.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
@@ -225,7 +226,7 @@ class Planner {
 }  // namespace
 
 FitPtr fit_factors(Factors factors, const PlanContext& context) {
-  return Planner(std::move(factors), context, {}, 1).run();
+  return Planner(with_groups_gathered(std::move(factors)), context, {}, 1).run();
 }
 
 }  // namespace bayes

@@ -4,6 +4,7 @@
 
 #include "runtime/infer/plan/linear_form.h"
 #include "runtime/infer/question/collapse.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
@@ -32,6 +33,37 @@ std::optional<Distribution> closed_total(std::span<const Summand> summands) {
   }
   return is_poisson ? make("Poisson", {add_all(sizes)})
                     : make("Binomial", {add_all(sizes), first.args.back()});
+}
+
+/// The first few with one coefficient that have a closed total.
+std::vector<Summand> closed_part(std::span<const Summand> summands) {
+  std::map<std::array<std::uint64_t, 2>, std::vector<Summand>> kinds;
+  for (const auto& [link, coefficient] : summands) {
+    const Distribution& law = link->law;
+    if (law.is("Poisson") || law.is("Bernoulli") || law.is("Binomial"))
+      kinds[{bits(coefficient), law.is("Poisson") ? 0 : law.args.back().hash()}].push_back(
+          {link, coefficient});
+  }
+  const auto found = std::ranges::find_if(kinds, [](const auto& kind) { return kind.second.size() > 1; });
+  return found == kinds.end() ? std::vector<Summand>() : found->second;
+}
+
+/// Puts one link in place of those, within the form.
+void merge_part(Scene& scene, const Expr& form, std::vector<Summand> part) {
+  std::vector<VarId> ids;
+  for (Summand& summand : part) {
+    ids.push_back(summand.link->id());
+    summand.coefficient = 1;
+  }
+  const Distribution law = closed_total(part).value();
+  const Link merged{scene.new_variable(law.bounds()), law};
+  // They have the same coefficient, so the first may stand for them all.
+  const Expr value = substitute(form, [&](VarId id) {
+    return contains(ids, id) ? std::optional(id == ids[0] ? merged.leaf : 0.0) : std::nullopt;
+  });
+  std::erase_if(scene.links, [&](const Link& link) { return contains(ids, link.id()); });
+  scene.transform([&](const Expr& formula) { return replaced(formula, form, value); });
+  scene.links.insert(scene.links.begin(), merged);
 }
 
 /// The probabilities may be formulas in the links' parents.
@@ -96,6 +128,10 @@ bool merge_counts(Scene& scene) {
     for (const auto& [id, coefficient] : coefficients)
       summands.push_back({counts[id], is_even ? 1 : coefficient.value()});
     auto law = closed_total(summands);
+    if (std::vector<Summand> part = law ? std::vector<Summand>() : closed_part(summands); !part.empty()) {
+      merge_part(scene, form, std::move(part));
+      return true;
+    }
     if (!law) law = convolution(summands);
     if (!law) continue;
     const Link merged{scene.new_variable(law->bounds()), *law};

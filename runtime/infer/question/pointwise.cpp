@@ -19,6 +19,14 @@ constexpr std::size_t kMostExactRefits = 1000;
 constexpr std::size_t kLeastRowsForLattice = 30;
 constexpr std::size_t kValuesPerChunk = 1 << 16;
 
+/// Whether some rows may rule out values of the unknowns that have prior mass, as a count above 0 does a
+/// zero rate. No reweighting of the posterior reaches those.
+bool may_rule_out(const Expr& log_likelihood) {
+  return !log_likelihood.bounds().finite() && any_node(log_likelihood, [](const Expr& x) {
+    return !x.is_constant() && (x.bounds().integer || x.bounds().has_atoms || is_extreme(x));
+  });
+}
+
 class PointwiseAccuracy {
  public:
   PointwiseAccuracy(Engine& engine, Engine::Part& part, std::size_t factor, bool leave_out)
@@ -29,6 +37,7 @@ class PointwiseAccuracy {
         leave_out_(leave_out),
         has_exact_fit_(engine.fit(part).log_mass(false).dimension == 0),
         log_likelihood_(factor_.unweighted()),
+        narrows_support_(!factor_.conditions.empty() || may_rule_out(log_likelihood_)),
         rows_(factor_.rows) {}
 
   std::vector<Pointwise> run() {
@@ -175,8 +184,11 @@ class PointwiseAccuracy {
     }
     std::vector<Scene> scenes = engine_.scenes({l});
     collapse(scenes[0]);
+    const auto is_listed = [](const Link& link) {
+      return has_alternatives(link) || link.leaf.bounds().boolean();
+    };
     const bool has_cloud = !is_exact && scenes.size() == 1 && !scenes[0].targets[0].is_constant() &&
-                           std::none_of(scenes[0].links.begin(), scenes[0].links.end(), has_alternatives);
+                           std::ranges::none_of(scenes[0].links, is_listed);
     if (has_cloud) {
       const Cloud cloud =
           needs_draws(scenes[0]) ? Draws(scenes[0]).at(2) : cloud_of(engine_.space_of(scenes[0]), 0);
@@ -194,12 +206,10 @@ class PointwiseAccuracy {
 
   void mend_left_out(std::size_t row, double allowed_error) {
     const Estimate left_out = rows_[row].left_out;
-    // Leaving a row out can widen the support, and then no reweighting reaches the new part.
-    if (left_out.error <= allowed_error && std::isfinite(left_out.value) && factor_.conditions.empty())
-      return;
+    const bool is_usable = std::isfinite(left_out.value) && !narrows_support_;
+    if (is_usable && left_out.error <= allowed_error) return;
     const Estimate exact = refitted(row);
-    if (!factor_.conditions.empty() || !(left_out.error < exact.error) || !std::isfinite(left_out.value))
-      rows_[row].set_left_out(exact);
+    if (!is_usable || !(left_out.error < exact.error)) rows_[row].set_left_out(exact);
   }
 
   [[nodiscard]] Estimate refitted(std::size_t row) const {
@@ -229,6 +239,7 @@ class PointwiseAccuracy {
   bool leave_out_;
   bool has_exact_fit_;
   Expr log_likelihood_;
+  bool narrows_support_;
   std::vector<Pointwise> rows_;
 };
 

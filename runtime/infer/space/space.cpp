@@ -331,7 +331,7 @@ const Lattice* Space::lattice(int refinement) const {
   return refinement < static_cast<int>(lattices_.size()) ? lattices_[refinement].get() : nullptr;
 }
 
-const Nodes* Space::nodes_along(const Shrinkings& shrinkings) const {
+const Lattice* Space::shrunk_lattice(const Shrinkings& shrinkings) const {
   const std::lock_guard lock(lock_);
   if (rule_ != Rule::Lattice) return nullptr;
   if (!shrunk_lattices_.contains(shrinkings)) {
@@ -340,15 +340,7 @@ const Nodes* Space::nodes_along(const Shrinkings& shrinkings) const {
     shrunk_lattices_[shrinkings] =
         refine_lattice(*integrand_, *lattices_[0], shrinks, 0.1 * lattice_tolerance(), most_nodes());
   }
-  const std::unique_ptr<Lattice>& found = shrunk_lattices_[shrinkings];
-  return found ? &found->nodes() : nullptr;
-}
-
-const std::vector<Slices>& Space::midway_slices(int refinement) const {
-  const std::lock_guard lock(lock_);
-  std::vector<Slices>& slices = midway_slices_[refinement];
-  if (slices.empty()) slices = bayes::midway_slices(*integrand_, *lattice(refinement));
-  return slices;
+  return shrunk_lattices_[shrinkings].get();
 }
 
 const Nodes* Space::nodes(int refinement) const {

@@ -63,10 +63,8 @@ class Space {
   /// Nodes on the axes. Each refinement is finer than the one before; null when there is no finer.
   [[nodiscard]] const Nodes* nodes(int refinement) const;
   [[nodiscard]] const Lattice* lattice(int refinement) const;
-  /// The nodes of the first lattice with each step shrunk so many times. Null if that is out of reach.
-  [[nodiscard]] const Nodes* nodes_along(const Shrinkings& shrinkings) const;
-  /// Of a lattice that exists.
-  [[nodiscard]] const std::vector<Slices>& midway_slices(int refinement) const;
+  /// The first lattice with each step shrunk so many times. Null if that is out of reach.
+  [[nodiscard]] const Lattice* shrunk_lattice(const Shrinkings& shrinkings) const;
   /// The function of the first axis, when the rule is Line or Nested.
   [[nodiscard]] const Profile& profile() const { return profile_; }
   /// Quasi-random nodes, whatever the rule. Every axis must be continuous.
@@ -110,7 +108,6 @@ class Space {
   mutable std::vector<std::unique_ptr<Lattice>> lattices_;
   mutable bool lattices_exhausted_ = false;
   mutable std::map<Shrinkings, std::unique_ptr<Lattice>> shrunk_lattices_;
-  mutable std::map<int, std::vector<Slices>> midway_slices_;
   mutable std::optional<Nodes> adaptive_nodes_;
   mutable std::unique_ptr<Cubature> cubature_;
   mutable std::optional<DivergenceTest> divergence_;
