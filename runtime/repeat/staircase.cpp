@@ -112,7 +112,8 @@ std::optional<std::vector<Switch>> monotone_switches(const Expr& quantity, const
 
 }  // namespace
 
-std::optional<Total> sum_staircase(const Expr& quantity, Axes axes) {
+std::optional<Total> sum_staircase(const Expr& as_written, Axes axes) {
+  const Expr quantity = with_plain_switches(as_written);
   std::ranges::stable_sort(axes, {}, [](const DataAxis& axis) { return axis.values.size(); });
   for (std::size_t j = axes.size(); j-- > 0;) {
     const auto switches = monotone_switches(quantity, axes[j]);

@@ -248,6 +248,11 @@ Simpler simplify_binary(Op op, const Expr& a, const Expr& b) {
 Simpler simplify_select(const Expr& condition, const Expr& yes, const Expr& no) {
   if (condition.bounds().positive() || condition.bounds().negative() || same(yes, no)) return yes;
   if (condition.is_constant() && condition.bounds().lower == 0 && condition.bounds().upper == 0) return no;
+  const bool is_order = condition.op() == Op::Less || condition.op() == Op::LessEqual;
+  // An expected loss is often spelt `if a > b then a - b else 0`.
+  if (is_order && no.is(0) && yes.op() == Op::Sub && same(yes.arg(0), condition.arg(1)) &&
+      same(yes.arg(1), condition.arg(0)) && yes.bounds().finite())
+    return max(yes, 0.0);
   if (yes.is(1) && no.is(0) && condition.bounds().boolean()) return condition;
   return std::nullopt;
 }

@@ -47,7 +47,18 @@ Expr reduce(const Expr& x, std::size_t length, Pairwise combine) {
 
 Expr mean_of(const Array& x) { return sum(x.expr, x.length()) / static_cast<double>(x.length()); }
 
-Expr variance_of(const Array& x) {
+/// Without the random terms that all its rows share.
+Expr varying_part(const Expr& x) {
+  if (x.size() == 1) return x.is_constant() ? x : 0.0;
+  if (x.op() != Op::Add && x.op() != Op::Sub) return x;
+  return operate(x.op(), std::array{varying_part(x.arg(0)), varying_part(x.arg(1))});
+}
+
+Expr variance_of(Array x) {
+  x.expr = varying_part(x.expr);
+  const bool is_scaled_column =
+      x.expr.op() == Op::Mul && x.expr.arg(0).is_constant() && x.expr.arg(1).size() == 1;
+  if (is_scaled_column) return square(x.expr.arg(1)) * variance_of({x.expr.arg(0), x.shape});
   const Expr centre = mean_of(x);
   // The sum of squares is stationary at the mean, so a known mean's rounding need not be carried into it.
   const Expr deviations = x.expr - (centre.is_constant() ? Expr(centre.value()) : centre);
@@ -56,7 +67,10 @@ Expr variance_of(const Array& x) {
 
 Value total(const Call& call) {
   const Array x = elements(call, 0);
-  return Array{sum(x.expr, x.length())};
+  // A few comparisons, written out, can be taken one at a time.
+  const bool is_short_tally =
+      x.expr.bounds().boolean() && x.expr.op() != Op::Variable && !x.is_constant() && x.length() <= 4;
+  return Array{is_short_tally ? reduce(x.expr, x.length(), operator+) : sum(x.expr, x.length())};
 }
 
 Value product(const Call& call) {

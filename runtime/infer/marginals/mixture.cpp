@@ -132,14 +132,15 @@ class MixtureDensity {
     std::vector<Expr> columns = {column([&](int i) { return arguments[i] + log_weights[i]; })};
     for (std::size_t j = 1; j < parts.of_node.size(); ++j)
       columns.push_back(column([&](int i) { return arguments[j * nodes_.size() + i]; }));
-    const Expr doubts =
-        column([&](int i) { return nodes_.doubts.empty() ? 0 : nodes_.doubts[i] / nodes_.weights[i]; });
-
     // The max turns an undefined term into 0.
     const Expr terms = make_node(Op::Max, {0.0, make_node(Op::Exp, {parts.by_rows(columns, axis)})});
-    const auto by_class = std::make_shared<const Grouping>(std::move(classes), class_weights_.size());
-    tape_.emplace(std::array{make_sum(terms, by_class), make_sum(make_node(Op::Mul, {doubts, terms}))},
-                  std::array{axis.ids()[0]});
+    std::vector<Expr> totals = {
+        make_sum(terms, std::make_shared<const Grouping>(std::move(classes), class_weights_.size()))};
+    if (!nodes_.doubts.empty()) {
+      const Expr doubts = column([&](int i) { return nodes_.doubts[i] / nodes_.weights[i]; });
+      totals.push_back(make_sum(make_node(Op::Mul, {doubts, terms})));
+    }
+    tape_.emplace(totals, std::array{axis.ids()[0]});
   }
 
   void operator()(std::span<const double> u, double* log_values, double* errors) {
@@ -152,7 +153,7 @@ class MixtureDensity {
       const bool has_value = sum > 0 && sum < kInf;
       for (std::size_t c = 0; c < count; ++c) classes[c] = classes[c] / sum - class_weights_[c];
       const double error = nodes_.class_error(std::span(classes).first(count), 1) +
-                           totals[count * u.size() + i] / sum + noise_;
+                           (nodes_.doubts.empty() ? 0 : totals[count * u.size() + i] / sum) + noise_;
       if (has_value && nodes_.kind == Nodes::Kind::Lattice) blame(std::span(classes).first(count), sum);
       log_values[i] = has_value ? std::log(sum) : -kInf;
       errors[i] = has_value ? std::min(error, 2.0) : 0;
@@ -219,7 +220,8 @@ LatticeMixture mixture_of(const Cloud& cloud, const Cloud& shifted, const Expr& 
       kinks.empty() ? std::vector<double>{} : Crossings(kinks, std::array{point.id()}, false).find({}),
       dimension == 0 ? 1e-13 : std::min(2e-2 * tolerance, 1e-4)};
   const Parts parts(conditional, axis);
-  const double least_weight = 0.2 * job.tolerance / static_cast<double>(cloud.nodes->size());
+  const double least_weight =
+      (shifted.nodes ? 2 : 0.2) * job.tolerance / static_cast<double>(cloud.nodes->size());
   MixtureDensity density(cloud, parts, axis, least_weight, noise.error + cloud.noise);
   std::optional<MixtureDensity> twin;
   if (shifted.nodes) twin.emplace(shifted, parts, axis, least_weight, 0);

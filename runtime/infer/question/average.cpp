@@ -67,6 +67,7 @@ class Averager {
     if (!is_whole) demand.hidden = 0;
     while (true) {
       if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
+      if (by_known_sign(scene)) continue;
       if (scene.is_one_core()) break;
       if (const auto total = by_linearity(scene)) return *total;
       collapse(scene);
@@ -223,6 +224,15 @@ class Averager {
     }
     std::erase_if(product.conditions, uses_link);
     return window;
+  }
+
+  /// A comparison is multiplied through by a divisor whose sign another condition gives.
+  static bool by_known_sign(Scene& scene) {
+    if (scene.targets[0].op() != Op::And) return false;
+    const std::vector<Expr> sides = sides_of_pole(scene.targets[0]);
+    if (sides.empty() || !(sides[0].is(0) || sides[1].is(0))) return false;
+    scene = scene.about({sides[0] + sides[1]});
+    return true;
   }
 
   static bool by_tails(Scene& scene) {

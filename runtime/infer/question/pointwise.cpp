@@ -29,12 +29,14 @@ bool may_rule_out(const Expr& log_likelihood) {
 
 class PointwiseAccuracy {
  public:
-  PointwiseAccuracy(Engine& engine, Engine::Part& part, std::size_t factor, bool leave_out)
+  PointwiseAccuracy(Engine& engine, Engine::Part& part, std::size_t factor, bool leave_out,
+                    std::size_t all_rows)
       : engine_(engine),
         part_(part),
         index_(factor),
         factor_(part.factors[factor]),
         leave_out_(leave_out),
+        all_rows_(all_rows),
         has_exact_fit_(engine.fit(part).log_mass(false).dimension == 0),
         log_likelihood_(factor_.unweighted()),
         narrows_support_(!factor_.conditions.empty() || may_rule_out(log_likelihood_)),
@@ -86,7 +88,7 @@ class PointwiseAccuracy {
   /// Errors add over the rows, so each gets a share of the tolerance, though no less than rounding allows.
   [[nodiscard]] double allowed(const Cloud& cloud) const {
     const double tolerance = engine_.accuracy().tolerance(cloud.nodes->log_integral.dimension);
-    return std::max(tolerance / static_cast<double>(rows_.size()),
+    return std::max(tolerance / static_cast<double>(all_rows_),
                     cloud.nodes->kind == Nodes::Kind::Scrambled ? 2 * tolerance : 1e-10);
   }
 
@@ -237,6 +239,8 @@ class PointwiseAccuracy {
   std::size_t index_;
   const Factor& factor_;
   bool leave_out_;
+  /// In the whole model.
+  std::size_t all_rows_;
   bool has_exact_fit_;
   Expr log_likelihood_;
   bool narrows_support_;
@@ -246,14 +250,19 @@ class PointwiseAccuracy {
 }  // namespace
 
 std::vector<Pointwise> pointwise_accuracy(Engine& engine, bool leave_out) {
-  std::vector<Pointwise> all;
+  std::vector<std::pair<Engine::Part*, std::size_t>> observed;
+  std::size_t all_rows = 0;
   for (Engine::Part* part : engine.parts()) {
     for (std::size_t f = 0; f < part->factors.size(); ++f) {
       if (part->factors[f].role != Factor::Role::Observation) continue;
-      const std::vector<Pointwise> rows = PointwiseAccuracy(engine, *part, f, leave_out).run();
-      all.insert(all.end(), rows.begin(), rows.end());
+      observed.emplace_back(part, f);
+      all_rows += part->factors[f].rows;
     }
   }
+  std::vector<Pointwise> all;
+  for (const auto& [part, factor] : observed)
+    std::ranges::copy(PointwiseAccuracy(engine, *part, factor, leave_out, all_rows).run(),
+                      std::back_inserter(all));
   return all;
 }
 

@@ -39,6 +39,9 @@ std::vector<Expr> sides_of(const Expr& corner, const Expr& formula) {
     return {weigh(holds, replaced(formula, corner, corner.arg(1))),
             weigh(negation(holds), replaced(formula, corner, corner.arg(2)))};
   }
+  if (corner.bounds().boolean() && !is_corner(corner))
+    return {weigh(corner, replaced(formula, corner, 1.0)),
+            weigh(negation(corner), replaced(formula, corner, 0.0))};
   if (corner.op() == Op::Abs) {
     const Expr& x = corner.arg(0);
     return {weigh(less(0.0, x), replaced(formula, corner, x)),
@@ -76,6 +79,10 @@ std::vector<Expr> sides_of_operand(const Expr& x) {
   for (const Expr& arg : x.args()) {
     const Expr* fork = fork_in(arg);
     if (fork != nullptr && (fork->op() != Op::Select || same(*fork, arg))) return sides_of(*fork, x);
+    // A tally of comparisons, such as a rank.
+    for (const Expr& term : arg.bounds().integer ? terms_of(arg) : std::vector<Expr>()) {
+      if (term.op() == Op::Less || term.op() == Op::LessEqual) return sides_of(term, x);
+    }
   }
   return {};
 }
@@ -159,8 +166,14 @@ std::vector<Expr> sides_of_pole(const Expr& formula) {
       std::array sides = {whole.arg(j).arg(0), whole.arg(1 - j) * divisor};
       const Expr if_positive = with_args(whole, {sides[j], sides[1 - j]});
       const Expr if_negative = with_args(whole, {sides[1 - j], sides[j]});
-      return {weigh(both(less(0.0, divisor), if_positive), rest.formula()),
-              weigh(both(less(divisor, 0.0), if_negative), rest.formula())};
+      const std::array signs = {less(0.0, divisor), less(divisor, 0.0)};
+      const auto side = [&](std::size_t k, const Expr& comparison) {
+        const auto rules_out = [&](const Expr& other) { return same(other, signs[1 - k]); };
+        return std::ranges::any_of(rest.conditions, rules_out)
+                   ? 0.0
+                   : weigh(both(signs[k], comparison), rest.formula());
+      };
+      return {side(0, if_positive), side(1, if_negative)};
     }
   }
   return {};

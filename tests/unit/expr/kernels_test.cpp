@@ -155,6 +155,25 @@ TEST_CASE("one logarithm of many rows keeps the digits of tiny terms, and surviv
   }
 }
 
+TEST_CASE("Student-t rows are summed in one pass, with residuals of any size") {
+  std::mt19937 random(6);
+  for (const double unit : {1e-90, 1.0, 1e90}) {
+    const std::array x = {numbers(random), numbers(random)};
+    for (const Kernels& width : usable_kernels()) {
+      std::vector<double> totals(kBlock.lanes);
+      std::vector<double> lost(kBlock.lanes);
+      width.accumulate_log1p_of_gap(std::array{whole(x[0]), whole(x[1]), Operand{&unit, 0, false}}.data(),
+                                    kBlock, totals.data(), lost.data());
+      for (std::size_t lane = 0; lane < kBlock.lanes; ++lane) {
+        double expected = 0;
+        for (std::size_t i = lane; i < kCells; i += kBlock.lanes)
+          expected += std::log1p(std::pow((x[0][i] - x[1][i]) * unit, 2));
+        CHECK(totals[lane] == doctest::Approx(expected).epsilon(1e-14).scale(1e-300));
+      }
+    }
+  }
+}
+
 TEST_CASE("the log of the normal cdf keeps its digits in both tails") {
   // From mpmath: log(ncdf(z)).
   const std::vector<double> z = {-50, -20, -3, 0, 0.5, 3, 9, 25};
