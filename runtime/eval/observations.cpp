@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/eval/clipping.h"
 #include "runtime/eval/sighting.h"
 #include "runtime/eval/statements.h"
 #include "stdlib/expr/rewrite.h"
@@ -78,67 +79,6 @@ std::optional<Sighting> as_sighting(Evaluator& evaluator, const Term& term, bool
   const bool joint =
       world.entry(world.entry_of(sighting.subject.expr.ids().min())).variable->distribution.joint_size() > 0;
   return joint && !sighting.value ? std::nullopt : std::optional(sighting);
-}
-
-/// `min(t, limit) = v` gives t a value in some rows and a bound in the others, and so does `max`.
-struct Clipping {
-  Sighting value;
-  Sighting bound;
-  /// For each row. It is -1 beyond the limit.
-  std::vector<int> reaches_limit;
-};
-
-std::optional<Clipping> as_clipping(Evaluator& evaluator, const Term& term) {
-  if (!term.is(Term::Kind::Comparison) || term.children.size() != 2 || !is_equality(term[1].op) ||
-      !term[0].is(Term::Kind::Call))
-    return std::nullopt;
-  const Array clipped = evaluator.array(term[0]);
-  if (!is_extreme(clipped.expr)) return std::nullopt;
-  const bool is_limit_first = clipped.expr.arg(0).is_constant();
-  const Expr& x = clipped.expr.arg(is_limit_first ? 1 : 0);
-  const Expr& limit = clipped.expr.arg(is_limit_first ? 0 : 1);
-  Array values = evaluator.array(term[1]);
-  if (x.op() != Op::Variable || x.bounds().integer || x.bounds().has_atoms || !limit.is_constant() ||
-      !values.is_constant() || x.size() != clipped.length())
-    return std::nullopt;
-  Shape shape = clipped.shape;
-  conform(shape, values);
-  values.shape = shape;
-  Clipping clipping{{{x, clipped.shape}, values}, {{x, clipped.shape}}, {}};
-  const bool is_cap = clipped.expr.op() == Op::Min;
-  (is_cap ? clipping.bound.lower : clipping.bound.upper) = Sighting::Bound{values};
-  for (std::size_t i = 0; i < shape.length; ++i) {
-    const double room = (limit.value(i) - values.expr.value(i)) * (is_cap ? 1 : -1);
-    clipping.reaches_limit.push_back(room == 0 ? 1 : room < 0 ? -1 : 0);
-  }
-  // If every row is at the limit, it is a plain event.
-  return std::ranges::count(clipping.reaches_limit, 0) > 0 ? std::optional(clipping) : std::nullopt;
-}
-
-std::optional<Refusal> record_clipping(Evaluator& evaluator, const Term& event,
-                                       const std::optional<Array>& mask) {
-  std::optional<Refusal> impossible;
-  // The first part may make replicates, which the second must see.
-  for (const int at_limit : {0, 1}) {
-    const Clipping clipping = as_clipping(evaluator, event).value();
-    const auto rows_with = [&](int state) {
-      std::vector<double> flags(clipping.reaches_limit.size());
-      std::ranges::transform(clipping.reaches_limit, flags.begin(),
-                             [&](int own) { return own == state ? 1 : 0; });
-      Array rows{Expr::column(std::move(flags)), clipping.value.value->shape, Type::Boolean};
-      if (!mask) return rows;
-      Array given = *mask;
-      conform(rows.shape, given);
-      rows.expr = both(rows.expr, given.expr);
-      return rows;
-    };
-    if (!rows_where(rows_with(-1)).empty())
-      return Refusal("a value lies beyond the limit, so it is impossible under the model");
-    auto refusal = record(evaluator, event.span, at_limit == 1 ? clipping.bound : clipping.value,
-                          rows_with(at_limit), false);
-    if (!impossible) impossible = std::move(refusal);
-  }
-  return impossible;
 }
 
 /// Joins `x > 2 and x <= 5` into one sighting.
@@ -232,7 +172,7 @@ std::optional<Diagnostic> observe(Evaluator& evaluator, const lang::Observe& for
       evaluator.fail(event->span, "`observe more` takes a variable's name, with known values or bounds",
                      "write `observe more x = [3, 5]` or `observe more t > 40`");
     }
-    if (evaluator.at(event->span, [&] { return as_clipping(evaluator, *event); })) {
+    if (evaluator.at(event->span, [&] { return is_clipping(evaluator, *event); })) {
       run(event->span, [&] { return record_clipping(evaluator, *event, mask); });
       continue;
     }

@@ -1,5 +1,7 @@
 #include "runtime/quadrature/integrand.h"
 
+#include <numbers>
+
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -17,6 +19,19 @@ std::vector<VarId> ids_of(const std::vector<Axis>& axes) {
   std::vector<VarId> ids;
   for (const Axis& axis : axes) ids.push_back(axis.id);
   return ids;
+}
+
+/// Of the waves inside the formulas, in quarters of a turn.
+std::vector<Expr> phases_in(std::span<const Expr> formulas) {
+  std::vector<Expr> phases;
+  for (const Expr& formula : formulas) {
+    visit(formula, [&](const Expr& x) {
+      if ((x.op() == Op::Sin || x.op() == Op::Cos) && !same(x, formula))
+        phases.push_back(2 / std::numbers::pi * x.arg(0));
+      return true;
+    });
+  }
+  return phases;
 }
 
 /// Gives each formula to the last axis that it uses.
@@ -61,6 +76,25 @@ Crossings::Crossings(std::span<const Expr> formulas, std::span<const VarId> ids,
   }
   if (!roots.empty()) solved_.emplace(roots, ids.first(ids.size() - 1));
   if (!unsolved.empty()) scanned_.emplace(unsolved, ids);
+  if (const auto phases = ids.size() == 1 ? phases_in(unsolved) : std::vector<Expr>(); !phases.empty())
+    phases_.emplace(phases, ids);
+}
+
+std::vector<double> Crossings::quarter_turns(std::span<const double> grid) const {
+  constexpr double kMostInOneGap = 400;
+  std::vector<double> places;
+  const std::vector<double> phases = phases_.value().run(grid, grid.size());
+  for (std::size_t i = 0; i + 1 < phases.size(); ++i) {
+    const std::size_t at = i % grid.size();
+    const auto [low, high] = std::minmax(phases[i], phases[i + 1]);
+    if (at + 1 == grid.size() || !(high - low < kMostInOneGap && std::abs(low) < 1e9)) continue;
+    for (double turn = std::floor(low) + 1; turn < high; ++turn) {
+      const auto gap = [&](double x) { return phases_.value().run({&x, 1}, 1)[i / grid.size()] - turn; };
+      places.push_back(
+          find_root(gap, {grid[at], grid[at + 1], phases[i] - turn, phases[i + 1] - turn}, 0, 1e-9).root());
+    }
+  }
+  return places;
 }
 
 std::vector<double> Crossings::find(std::span<const double> outer, std::span<const double> grid) const {
@@ -70,6 +104,10 @@ std::vector<double> Crossings::find(std::span<const double> outer, std::span<con
     std::vector<double> points(grid.begin(), grid.end());
     if (zeros.size() <= kMostScannedRows) points.insert(points.end(), zeros.begin(), zeros.end());
     std::sort(points.begin(), points.end());
+    if (phases_) {
+      std::ranges::copy(quarter_turns(points), std::back_inserter(points));
+      std::ranges::sort(points);
+    }
     scan(outer, points, zeros);
   }
   std::sort(zeros.begin(), zeros.end());

@@ -34,9 +34,13 @@ class Crossings {
 
  private:
   void scan(std::span<const double> outer, std::span<const double> grid, std::vector<double>& zeros) const;
+  /// Where the waves in the scanned formulas turn or cross 0, since a narrow window lies about such a place.
+  [[nodiscard]] std::vector<double> quarter_turns(std::span<const double> grid) const;
 
   std::optional<Tape> solved_;
   std::optional<Tape> scanned_;
+  /// In quarters of a turn. Only for the first axis.
+  std::optional<Tape> phases_;
 };
 
 /// The logarithm of a function to integrate, compiled, with what its formula tells of its shape.

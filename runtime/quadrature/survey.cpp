@@ -31,8 +31,13 @@ class Surveyor {
     std::sort(wanted_.begin(), wanted_.end());
     if (wanted_.size() > 1)
       least_margin_ = 1e-13 * (wanted_[wanted_.size() * 3 / 4] - wanted_[wanted_.size() / 4]) + 1e-300;
-    add_breaks();
+    add_breaks(breaks_.size() / kMostSampledBreaks + 1);
     evaluate();
+    // Between gaps, a piece that no sample fell in would leave no trace.
+    if (breaks_.size() >= kMostSampledBreaks && has_gaps_among_breaks()) {
+      add_breaks(1);
+      evaluate();
+    }
     if (best_ == -kInf) {
       const double centre = samples_.empty() ? 0 : samples_[samples_.size() / 2].x;
       add_fan(wanted_, centre, 1e-3, 1e18, 128);
@@ -69,8 +74,13 @@ class Surveyor {
  private:
   [[nodiscard]] double margin(double x) const { return Survey::margin_at(x, least_margin_); }
 
-  void add_breaks() {
-    const std::size_t stride = breaks_.size() / kMostSampledBreaks + 1;
+  [[nodiscard]] bool has_gaps_among_breaks() const {
+    return std::ranges::any_of(samples_, [&](const Sample& sample) {
+      return sample.log_value == -kInf && sample.x > breaks_.front() && sample.x < breaks_.back();
+    });
+  }
+
+  void add_breaks(std::size_t stride) {
     for (std::size_t i = 0; i < breaks_.size(); i += stride) {
       wanted_.insert(wanted_.end(), {breaks_[i] - margin(breaks_[i]), breaks_[i] + margin(breaks_[i])});
       if (i + 1 < breaks_.size()) wanted_.push_back((breaks_[i] + breaks_[i + 1]) / 2);

@@ -139,6 +139,13 @@ Trend Statistic::trend_in(std::size_t argument) const {
 Expr answer_given(const Posterior& base, const Question& question, std::vector<VarId> given,
                   const Expr& point, Answerer answerer) {
   using Kind = Question::Kind;
+  // One event is cheaper than a whole marginal for each data set, and its trend is known.
+  if (question.kind == Kind::Cdf && point.op() == Op::Constant) {
+    Question event = question;
+    event.kind = Kind::Probability;
+    event.subject = less_equal(question.subject, point);
+    return answer_given(base, event, std::move(given), 0.0, answerer);
+  }
   const auto method = [question, answerer](const Posterior& posterior, std::span<const double> settings) {
     return Analysis::Results{answerer(posterior, question, settings.empty() ? 0 : settings[0])};
   };

@@ -4,13 +4,15 @@
 
 #include <chrono>
 #include <list>
+#include <thread>
+#include <utility>
 
 #include "lang/suggest.h"
 
 namespace bayes::session {
 namespace {
 
-/// The most results that are held at once.
+/// The results of two batches are held at most.
 constexpr std::size_t kGroupsPerBatch = 512;
 
 /// Groups run abreast only after a batch this quick, since a slow model may hold much memory.
@@ -20,6 +22,36 @@ constexpr std::size_t kMostAbreast = 8;
 struct Grouped {
   std::string name;
   eval::Table table;
+};
+
+/// Holds a batch's results, so that the host's own thread can hand them over while the others start the next.
+class Outbox {
+ public:
+  explicit Outbox(const std::function<void(Result)>& each) : each_(each) {}
+
+  void hold(std::vector<Result> results) { held_ = std::move(results); }
+
+  /// What the host throws stops the batch, and deliver() throws it again.
+  void deliver_if_owner() {
+    if (std::this_thread::get_id() != owner_) return;
+    try {
+      for (Result& result : std::exchange(held_, {})) each_(std::move(result));
+    } catch (...) {
+      thrown_ = std::current_exception();
+      throw;
+    }
+  }
+
+  void deliver() {
+    if (thrown_) std::rethrow_exception(thrown_);
+    deliver_if_owner();
+  }
+
+ private:
+  const std::function<void(Result)>& each_;
+  std::thread::id owner_ = std::this_thread::get_id();
+  std::vector<Result> held_;
+  std::exception_ptr thrown_;
 };
 
 /// Runs the script as far as the first table that has the column.
@@ -100,9 +132,11 @@ void run_groups(const eval::ProgramPtr& program, const std::shared_ptr<const Sup
     if (grouped) groups = group_rows(*grouped->table.rows().find(column));
     if (grouped && groups.empty()) throw Refusal("the table has no rows, so there are no groups");
   });
+  Outbox outbox(each);
   for (std::size_t first = 0, abreast = 1; first < groups.size(); first += kGroupsPerBatch) {
     std::vector<Result> results(std::min(kGroupsPerBatch, groups.size() - first));
     const auto run_some = [&](std::size_t i) {
+      outbox.deliver_if_owner();
       const std::size_t start = i * abreast;
       const auto own = std::span(groups).subspan(first + start, std::min(abreast, results.size() - start));
       std::ranges::move(run_abreast({program, nullptr, supplies}, *grouped, own, options), &results[start]);
@@ -110,10 +144,13 @@ void run_groups(const eval::ProgramPtr& program, const std::shared_ptr<const Sup
     share_before = static_cast<double>(first) / static_cast<double>(groups.size());
     share_of_batch = static_cast<double>(results.size()) / static_cast<double>(groups.size());
     const auto began = std::chrono::steady_clock::now();
-    if (!guarded([&] { parallel_for((results.size() + abreast - 1) / abreast, run_some); })) break;
+    const bool succeeded = guarded([&] { parallel_for((results.size() + abreast - 1) / abreast, run_some); });
+    outbox.deliver();
+    if (!succeeded) break;
     abreast = std::chrono::steady_clock::now() - began < kQuickBatch ? kMostAbreast : 1;
-    for (Result& result : results) each(std::move(result));
+    outbox.hold(std::move(results));
   }
+  outbox.deliver();
   if (!setup.result.diagnostics.empty()) each(std::move(setup.result));
 }
 

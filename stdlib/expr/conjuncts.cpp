@@ -3,6 +3,7 @@
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
+#include "stdlib/expr/zeros.h"
 
 namespace bayes {
 namespace {
@@ -84,6 +85,63 @@ Expr rearranged(const Expr& condition) {
   return with_extreme_alone(condition, difference);
 }
 
+/// Where a floor or a rounding that the formula is affine in gives it the value.
+std::optional<Expr> as_range(const Expr& formula, const Expr& value) {
+  std::optional<Expr> step;
+  visit(formula, [&](const Expr& x) {
+    if (!step && (x.op() == Op::Floor || x.op() == Op::Round)) step = x;
+    return !step && x.size() == 1;
+  });
+  if (!step || step->size() > 1 || !replaced(formula, *step, 0.5).is_constant()) return std::nullopt;
+  const VarId id = step->node().lowest;
+  const auto line = affine_in(replaced(formula, *step, Expr::variable(id, Bounds::open(-kInf, kInf))), id);
+  if (!line || !line->slope.is_constant() || line->slope.is(0)) return std::nullopt;
+  const double whole = std::round(((value - line->offset) / line->slope).value());
+  if (!(std::abs(whole) < 1e15)) return std::nullopt;
+  if (!equal(replaced(formula, *step, whole), value).is(1)) return 0.0;
+  const Expr& x = step->arg(0);
+  if (step->op() == Op::Floor) return both(less_equal(whole, x), less(x, whole + 1));
+  const auto order = std::fmod(whole, 2) == 0 ? less_equal : less;
+  return both(order(whole - 0.5, x), order(x, whole + 0.5));
+}
+
+/// A comparison of a floor with a whole number, as one of what is under the floor.
+std::optional<Expr> under_floor(const Expr& comparison) {
+  const Op op = comparison.op();
+  if (op < Op::Less || op > Op::Equal || comparison.size() > 1) return std::nullopt;
+  for (const std::size_t j : {0, 1}) {
+    const Expr& step = comparison.arg(j);
+    const Expr& whole = comparison.arg(1 - j);
+    const bool is_step = step.op() == Op::Floor || (step.op() == Op::Round && is_diffuse(step.arg(0)));
+    if (!is_step || !whole.bounds().integer || (whole.is_constant() && !(std::abs(whole.value()) < 1e15)))
+      continue;
+    const Expr& x = step.arg(0);
+    const Expr start = whole - (step.op() == Op::Round ? 0.5 : 0.0);
+    if (op == Op::Equal) return both(less_equal(start, x), less(x, start + 1.0));
+    const Expr edge = (op == Op::Less) == (j == 0) ? start : start + 1.0;
+    return j == 0 ? less(x, edge) : less_equal(edge, x);
+  }
+  return std::nullopt;
+}
+
+/// Of a formula that rests at some values, with a constant. No search could be sure to find so narrow a
+/// range.
+std::optional<Expr> without_equality(const Expr& condition) {
+  if (condition.op() != Op::Equal || condition.size() > 1) return std::nullopt;
+  const bool is_value_first = condition.arg(0).is_constant();
+  const Expr& formula = condition.arg(is_value_first ? 1 : 0);
+  const Expr& value = condition.arg(is_value_first ? 0 : 1);
+  if (!value.is_constant() || formula.op() == Op::Variable) return std::nullopt;
+  const bool is_order = formula.op() == Op::Less || formula.op() == Op::LessEqual;
+  if (is_order && value.bounds().boolean()) return value.is(1) ? formula : negation(formula);
+  for (std::size_t j = 0; j < 2 && is_extreme(formula); ++j) {
+    const Expr& limit = formula.arg(j);
+    if ((formula.op() == Op::Min ? less(value, limit) : less(limit, value)).is(1))
+      return equal(formula.arg(1 - j), value);
+  }
+  return as_range(formula, value);
+}
+
 void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
   const Op op = condition.op();
   const auto add = [&](const Expr& a, const Expr& b) { add_conjuncts(with_args(condition, {a, b}), found); };
@@ -104,6 +162,8 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
       return add(-high, low.arg(0));
     }
   }
+  if (const auto plain = under_floor(condition)) return add_conjuncts(*plain, found);
+  if (const auto plain = without_equality(condition)) return add_conjuncts(*plain, found);
   // `x == max(x, y, ...)` says that x is no less than the others.
   for (std::size_t j = 0; op == Op::Equal && j < 2; ++j) {
     const Expr& x = condition.arg(j);

@@ -118,6 +118,26 @@ std::optional<Inverse> invert_repeated(const Expr& f, VarId id, const Expr& y) {
                  false, zero_event(rise)};
 }
 
+/// A scan finds only some of a floor's endless jumps. These formulas are 0 on each side of any step at which
+/// a comparison changes.
+std::vector<Expr> ends_of_steps(const Expr& formula) {
+  std::vector<Expr> ends;
+  const auto add_ends = [&](const Expr& gap) {
+    visit(gap, [&](const Expr& x) {
+      if (x.size() > 1) return false;
+      if (x.op() != Op::Floor && x.op() != Op::Round) return (x.op() != Op::Div || x.arg(1).is_constant());
+      for (const double share : {0, 1})
+        ends.push_back(replaced(gap, x, x.arg(0) - (x.op() == Op::Round ? share - 0.5 : share)));
+      return false;
+    });
+  };
+  visit(formula, [&](const Expr& x) {
+    if (x.op() >= Op::Less && x.op() <= Op::Equal && x.size() == 1) add_ends(x.arg(0) - x.arg(1));
+    return true;
+  });
+  return ends;
+}
+
 }  // namespace
 
 std::optional<Affine> affine_in(const Expr& f, VarId id) { return AffineSplitter(id).of(f); }
@@ -201,7 +221,9 @@ std::vector<Expr> kinks_of(const Expr& x) {
     const auto is_same = [&](const Expr& known) { return same(known, kink); };
     if (changes_sign && std::none_of(kinks.begin(), kinks.end(), is_same)) kinks.push_back(kink);
   };
+  bool has_steps = false;
   visit(x, [&](const Expr& node) {
+    has_steps = has_steps || node.op() == Op::Floor || node.op() == Op::Round;
     switch (node.op()) {
       case Op::Abs: add(node.arg(0)); break;
       case Op::Div: add(node.arg(1)); break;
@@ -218,6 +240,7 @@ std::vector<Expr> kinks_of(const Expr& x) {
     }
     return !node.is_constant();
   });
+  if (has_steps) std::ranges::for_each(ends_of_steps(x), add);
   return kinks;
 }
 

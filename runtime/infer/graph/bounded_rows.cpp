@@ -7,24 +7,10 @@
 namespace bayes {
 namespace {
 
-constexpr std::size_t kFewestEvents = 3;
-
-/// The same condition on a continuous formula, without an equality if it can be.
-Expr as_order(const Expr& event) {
-  if (event.op() != Op::Equal || event.arg(0).is_constant() == event.arg(1).is_constant()) return event;
-  const Expr& formula = event.arg(event.arg(0).is_constant() ? 1 : 0);
-  const Expr& value = event.arg(event.arg(0).is_constant() ? 0 : 1);
-  if (formula.bounds().boolean() && value.bounds().boolean())
-    return value.is(1) ? formula : negation(formula);
-  if ((formula.op() != Op::Floor && formula.op() != Op::Round) || !value.bounds().integer) return event;
-  const Expr lower = value - (formula.op() == Op::Round ? 0.5 : 0.0);
-  return both(less_equal(lower, formula.arg(0)), less(formula.arg(0), lower + 1.0));
-}
-
 /// Of an event in one variable, if its ends are free of error but for rounding.
 std::optional<Window> window_of(const Expr& event, const Expr& leaf) {
   Window window;
-  for (const Expr& condition : conjuncts(as_order(event))) {
+  for (const Expr& condition : conjuncts(event)) {
     const auto solved = solve_comparison(condition, leaf);
     if (!solved) return std::nullopt;
     window.intersect(*solved);
@@ -44,7 +30,7 @@ struct Rows {
 }  // namespace
 
 Model with_bounds_as_observations(Model model) {
-  if (model.events.size() < kFewestEvents) return model;
+  if (model.events.empty()) return model;
   // An element takes one observation at most.
   std::map<VarId, int> mentions;
   for (const Expr& event : model.events)
@@ -60,8 +46,9 @@ Model with_bounds_as_observations(Model model) {
     const VarId id = event.node().lowest;
     if (id != event.node().highest || mentions[id] > 1) return false;
     const Variable& variable = model.owner(id);
-    if (variable.size == 1 || variable.distribution.has_atoms() || variable.distribution.joint_size() > 0)
-      return false;
+    const Distribution& law = variable.distribution;
+    const bool is_like_data = variable.size > 1 || !law.is_constant();
+    if (!is_like_data || law.bounds().has_atoms || law.joint_size() > 0) return false;
     const auto window = window_of(event, variable.expr().row(id - variable.first));
     if (!window) return false;
     Rows& rows = batches[{variable.first, window->lower.is(-kInf), window->upper.is(kInf)}];

@@ -4,8 +4,8 @@
 
 namespace bayes {
 
-/// Events that only bound the elements of a vector, as `round(y) == v` or `(y > 0) == z` do, become censored
-/// observations of it. Those need no unknown for each row.
+/// Events that only bound one element each, as `round(y) == v` or `(y > 0) == z` do, become censored
+/// observations. Those need no unknown for each row.
 Model with_bounds_as_observations(Model model);
 
 }  // namespace bayes

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "runtime/infer/plan/linear_form.h"
 #include "stdlib/expr/node.h"
@@ -100,6 +101,15 @@ void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {
                     spelt.size(), kMostForms),
         "Ask about fewer of them at once.");
   }
+  // The last form gets a normal of its own, whose tail is a closed form unless it is in a divisor.
+  std::set<std::uint64_t> divisors;
+  for (const Expr& target : scene.targets) {
+    visit(target, [&](const Expr& x) {
+      if (x.op() == Op::Div) divisors.insert(x.arg(1).hash());
+      return true;
+    });
+  }
+  std::ranges::stable_partition(spelt, [&](const Expr& x) { return divisors.contains(x.hash()); });
   std::vector<Form> forms;
   std::vector<std::vector<Expr>> factor(spelt.size());
   std::vector<Expr> normals;

@@ -54,6 +54,8 @@ double typical_variance(const Scene& scene, const Link& link) {
   return variance && variance->is_constant() && variance->value() > 0 ? variance->value() : kInf;
 }
 
+bool is_normal(const Link& link) { return link.law.is("Normal"); }
+
 class Averager {
  public:
   Averager(Engine& engine, Demand demand) : engine_(engine), demand_(demand) {}
@@ -67,7 +69,7 @@ class Averager {
     if (!is_whole) demand.hidden = 0;
     while (true) {
       if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
-      if (by_known_sign(scene)) continue;
+      if (const auto total = by_signs(scene)) return *total;
       if (scene.is_one_core()) break;
       if (const auto total = by_linearity(scene)) return *total;
       collapse(scene);
@@ -226,13 +228,16 @@ class Averager {
     return window;
   }
 
-  /// A comparison is multiplied through by a divisor whose sign another condition gives.
-  static bool by_known_sign(Scene& scene) {
-    if (scene.targets[0].op() != Op::And) return false;
-    const std::vector<Expr> sides = sides_of_pole(scene.targets[0]);
-    if (sides.empty() || !(sides[0].is(0) || sides[1].is(0))) return false;
-    scene = scene.about({sides[0] + sides[1]});
-    return true;
+  /// A comparison is multiplied through by its divisor, for each sign of that. It is worth two questions if
+  /// another condition rules one out, or if both become linear in normals.
+  std::optional<Estimate> by_signs(const Scene& scene) {
+    const Expr& g = scene.targets[0];
+    if (!g.bounds().boolean() || !any_node(g, has_pole)) return std::nullopt;
+    const std::vector<Expr> sides = sides_of_pole(g);
+    const bool is_gaussian =
+        scene.links.size() > 1 && !scene.cores.empty() && std::ranges::all_of(scene.links, is_normal);
+    if (sides.empty() || !(is_gaussian || sides[0].is(0) || sides[1].is(0))) return std::nullopt;
+    return total_of(scene, sides);
   }
 
   static bool by_tails(Scene& scene) {
@@ -306,7 +311,6 @@ class Averager {
       return std::nullopt;
     // The effects of a Gaussian block move together, which leaves each piece a hard integral.
     const auto is_call = [](const Expr& x) { return x.op() == Op::Call; };
-    const auto is_normal = [](const Link& link) { return link.law.is("Normal"); };
     if (needs_draws(scene) && std::ranges::all_of(scene.links, is_normal) &&
         any_node(scene.targets[0], is_call))
       return std::nullopt;

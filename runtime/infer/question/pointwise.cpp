@@ -38,7 +38,7 @@ class PointwiseAccuracy {
         leave_out_(leave_out),
         all_rows_(all_rows),
         has_exact_fit_(engine.fit(part).log_mass(false).dimension == 0),
-        log_likelihood_(factor_.unweighted()),
+        log_likelihood_(Factor::of(factor_.unweighted(), factor_.rows).log_density),
         narrows_support_(!factor_.conditions.empty() || may_rule_out(log_likelihood_)),
         rows_(factor_.rows) {}
 
@@ -166,7 +166,7 @@ class PointwiseAccuracy {
         const std::vector<double> logs = cloud.values({&formula, 1});
         std::vector<double> own(size);
         for (std::size_t i = 0; i < picked.size(); ++i) {
-          std::copy_n(&logs[formula.size() > 1 ? i * size : 0], size, own.begin());
+          std::copy_n(&logs[logs.size() > size ? i * size : 0], size, own.begin());
           summarise(cloud, own, rows_[picked[i]]);
         }
       });
@@ -182,13 +182,12 @@ class PointwiseAccuracy {
     Pointwise& result = rows_[row];
     if (l.is_constant()) {
       result = {result.count, l.estimate(), l.estimate(), {}, l.estimate(), {}};
+      if (leave_out_ && narrows_support_) result.set_left_out(refitted(row));
       return;
     }
     std::vector<Scene> scenes = engine_.scenes({l});
     collapse(scenes[0]);
-    const auto is_listed = [](const Link& link) {
-      return has_alternatives(link) || link.leaf.bounds().boolean();
-    };
+    const auto is_listed = [](const Link& link) { return has_alternatives(link) || link.law.discrete(); };
     const bool has_cloud = !is_exact && scenes.size() == 1 && !scenes[0].targets[0].is_constant() &&
                            std::ranges::none_of(scenes[0].links, is_listed);
     if (has_cloud) {
@@ -242,6 +241,7 @@ class PointwiseAccuracy {
   /// In the whole model.
   std::size_t all_rows_;
   bool has_exact_fit_;
+  /// Without the conditions that all rows share, which the posterior meets.
   Expr log_likelihood_;
   bool narrows_support_;
   std::vector<Pointwise> rows_;

@@ -80,9 +80,13 @@ std::vector<Expr> sides_of_operand(const Expr& x) {
     const Expr* fork = fork_in(arg);
     if (fork != nullptr && (fork->op() != Op::Select || same(*fork, arg))) return sides_of(*fork, x);
     // A tally of comparisons, such as a rank.
-    for (const Expr& term : arg.bounds().integer ? terms_of(arg) : std::vector<Expr>()) {
-      if (term.op() == Op::Less || term.op() == Op::LessEqual) return sides_of(term, x);
-    }
+    const std::vector<Expr> terms = terms_of(arg);
+    const auto is_order = [](const Expr& term) {
+      return term.op() == Op::Less || term.op() == Op::LessEqual;
+    };
+    const auto is_tallied = [](const Expr& term) { return term.node().highest < 0 || term.bounds().integer; };
+    const auto first = std::ranges::find_if(terms, is_order);
+    if (first != terms.end() && std::ranges::all_of(terms, is_tallied)) return sides_of(*first, x);
   }
   return {};
 }

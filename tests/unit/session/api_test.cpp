@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "bayes/bayes.h"
@@ -97,6 +98,24 @@ TEST_CASE("groups come in the table's order, and one failure stops no other") {
   CHECK(value(results[1]) == near(3.0 / 12));
   CHECK(fails_with(results[2], "11"));
   script.run_by("arms", trial(), options, [&](const Result& result) { CHECK(fails_with(result, "`arm`")); });
+}
+
+TEST_CASE("many groups arrive in order on the host's thread, until it throws") {
+  constexpr int kGroups = 1500;
+  std::vector<double> counts(kGroups);
+  std::iota(counts.begin(), counts.end(), 0.0);
+  const Script script("data d; r ~ Gamma(1, 1); x ~ Poisson(r); observe x = d.k; report E(r)");
+  const Inputs inputs = {{"d", std::make_shared<const Frame>(Frame{{{"k", counts}}})}};
+  Options options;
+  options.threads = 2;
+  int seen = 0;
+  const auto each = [&, host = std::this_thread::get_id()](const Result& result) {
+    if (seen == kGroups - 600) throw std::length_error("enough");
+    CHECK(std::this_thread::get_id() == host);
+    CHECK(value(result) == near(++seen / 2.0));
+  };
+  CHECK_THROWS_AS(script.run_by("k", inputs, options, each), std::length_error);
+  CHECK(seen == kGroups - 600);
 }
 
 TEST_CASE("the host decides on files, functions and time") {
