@@ -51,10 +51,10 @@ bool invites_many_peaks(const Integrand& f) {
   });
 }
 
-/// What is squared, and each column of data less a formula.
-std::vector<Expr> residuals_of(const Expr& formula) {
+/// Each column of data less a formula, and on request all that is squared.
+std::vector<Expr> residuals_of(const Expr& formula, bool with_squares) {
   constexpr std::size_t kMostRows = 100'000;
-  std::vector<Expr> residuals = squared_terms(formula, kMostRows);
+  std::vector<Expr> residuals = with_squares ? squared_terms(formula, kMostRows) : std::vector<Expr>();
   visit(formula, [&](const Expr& x) {
     const auto is_data = [](const Expr& arg) { return arg.op() == Op::Column; };
     const auto is_listed = [&](const Expr& other) { return same(other, x); };
@@ -104,7 +104,7 @@ class PeakSearch {
       for (double& each : spread) each *= 30;
       scatter(centre, spread, 4);
     }
-    if (!peaks_.empty()) try_close_fits();
+    if (!peaks_.empty()) try_close_fits(suspicious);
     if (!peaks_.empty() && f_.cost() < kCostly * 10) try_without_priors();
     if (suspicious && !peaks_.empty()) try_mirrors(climbs);
     // Each find suggests more, so the search goes on until a round adds nothing.
@@ -212,10 +212,10 @@ class PeakSearch {
 
   /// A peak that puts the data down to noise may hide one that fits them. So one unknown moves to where the
   /// middle residual vanishes, while another, which may be the log of a scale or precision, is scanned.
-  void try_close_fits() {
+  void try_close_fits(bool is_suspicious) {
     if (n_ > kMostUnknownsMoved) return;
     std::vector<Point> candidates;
-    for (const Expr& residual : residuals_of(f_.formula())) {
+    for (const Expr& residual : residuals_of(f_.formula(), is_suspicious)) {
       for (std::size_t i = 0; i < n_; ++i) {
         Point fit = peaks_[0].point;
         fit[i] = median_zero(residual, i, fit);
