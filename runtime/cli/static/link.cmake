@@ -1,9 +1,10 @@
 # Links the program statically, with its own fmt and operator new.
 
 set_target_properties(bayes_commands bayes_cli PROPERTIES HAS_OWN_FMT ON)
-target_sources(bayes_commands PRIVATE static/fmt.cpp static/new.cpp)
+target_sources(bayes_commands PRIVATE static/fmt.cpp static/new.cpp static/unwind.cpp)
 target_include_directories(bayes_commands PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_options(bayes_commands INTERFACE -static LINKER:--gc-sections)
+target_link_options(bayes_commands INTERFACE -static LINKER:--gc-sections
+  LINKER:--eh-frame-hdr,--wrap=__register_frame_info,--wrap=__deregister_frame_info)
 
 # A script runs a little of the code from all over the program, and mapping all those pages would be a quarter of a
 # small model's time. So the program is linked once to see what the examples run, and again with that code and the
