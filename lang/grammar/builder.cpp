@@ -125,15 +125,10 @@ bool Builder::is_declared(std::string_view name) const {
 void Builder::gather(Kind kind, std::size_t first, Span span) {
   const bool is_named =
       kind == Kind::Call || kind == Kind::Named || kind == Kind::Member || kind == Kind::Part;
-  const auto take_from = [&](std::size_t start) {
-    const auto from = stack.begin() + static_cast<std::ptrdiff_t>(start);
-    std::vector<Term> taken(std::make_move_iterator(from), std::make_move_iterator(stack.end()));
-    stack.erase(from, stack.end());
-    return taken;
-  };
   // A term that has a name grows out of it.
-  const std::size_t first_child = first + (is_named ? 1 : 0);
-  std::vector<Term> children = first_child < stack.size() ? take_from(first_child) : std::vector<Term>();
+  const auto from = stack.begin() + static_cast<std::ptrdiff_t>(first) + (is_named ? 1 : 0);
+  std::vector<Term> children(std::make_move_iterator(from), std::make_move_iterator(stack.end()));
+  stack.erase(from, stack.end());
   Term& term = is_named ? stack.back() : stack.emplace_back();
   term.kind = kind;
   term.span = span;

@@ -48,6 +48,14 @@ std::vector<Summand> closed_part(std::span<const Summand> summands) {
   return found == kinds.end() ? std::vector<Summand>() : found->second;
 }
 
+/// The merged link replaces those with the ids, and `value` is their form in its terms.
+void put_in_place(Scene& scene, const Link& merged, std::span<const VarId> ids, const Expr& form,
+                  const Expr& value) {
+  std::erase_if(scene.links, [&](const Link& link) { return contains(ids, link.id()); });
+  scene.transform([&](const Expr& formula) { return replaced(formula, form, value); });
+  scene.links.insert(scene.links.begin(), merged);
+}
+
 /// Puts one link in place of those, within the form.
 void merge_part(Scene& scene, const Expr& form, std::vector<Summand> part) {
   std::vector<VarId> ids;
@@ -61,9 +69,7 @@ void merge_part(Scene& scene, const Expr& form, std::vector<Summand> part) {
   const Expr value = substitute(form, [&](VarId id) {
     return contains(ids, id) ? std::optional(id == ids[0] ? merged.leaf : 0.0) : std::nullopt;
   });
-  std::erase_if(scene.links, [&](const Link& link) { return contains(ids, link.id()); });
-  scene.transform([&](const Expr& formula) { return replaced(formula, form, value); });
-  scene.links.insert(scene.links.begin(), merged);
+  put_in_place(scene, merged, ids, form, value);
 }
 
 /// The probabilities may be formulas in the links' parents.
@@ -138,9 +144,7 @@ bool merge_counts(Scene& scene) {
     const bool divides = is_even && std::abs(1 / unit - std::round(1 / unit)) < 1e-9 && std::abs(unit) < 1;
     const Expr value =
         offset + (divides ? merged.leaf / std::round(1 / unit) : (is_even ? unit : 1) * merged.leaf);
-    std::erase_if(scene.links, [&](const Link& link) { return contains(own, link.id()); });
-    scene.transform([&](const Expr& formula) { return replaced(formula, form, value); });
-    scene.links.insert(scene.links.begin(), merged);
+    put_in_place(scene, merged, own, form, value);
     return true;
   }
   return false;
