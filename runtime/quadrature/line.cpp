@@ -15,6 +15,8 @@ constexpr double kGrowth = 4;
 constexpr double kTailShare = 1e-3;
 /// The share of a panel between its edge and its first point.
 constexpr double kBlindShare = 0.0025;
+/// A value with more error than this is on the verge of being lost in rounding.
+constexpr double kMostRounding = 0.005;
 
 /// The advancing edge of the panels on one side of a summit.
 struct Front {
@@ -61,6 +63,7 @@ class LineIntegrator {
     double error = profile.omitted + std::accumulate(errors_.begin(), errors_.end(), 0.0);
     for (std::size_t i = 0; i < panels_.size(); ++i)
       error += (panels_[i].inherited + panels_[i].rounding) * shares_[i];
+    if (error > kMostRounding && is_hidden_peak()) return {{log_total_, kUnresolvedError, 1}, {}, {}, {}};
     profile.log_integral = {never_falls ? kInf : log_total_, error, 1};
     profile.panels = std::move(panels_);
     profile.summits = std::move(survey_.summits);
@@ -200,6 +203,13 @@ class LineIntegrator {
       }
     }
     return bound;
+  }
+
+  /// A tail is long. A short climb that ends where the arithmetic breaks down is the side of an unseen peak.
+  [[nodiscard]] bool is_hidden_peak() const {
+    const double lower = panels_.front().lower;
+    const double upper = panels_.back().upper;
+    return !holes_.empty() && upper - lower < std::max(-lower, upper) / 20;
   }
 
   /// A heavy tail may end where the arithmetic breaks down, or where a number overflows: past 300 on a

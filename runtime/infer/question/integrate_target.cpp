@@ -200,9 +200,6 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
   Estimate fresh;
   try {
     fresh = integrate_afresh(*space, g);
-    // A small tolerance follows a tail into rounding, where it may seem not to fall.
-    if (std::isinf(fresh.value) && tolerance < default_tolerance(static_cast<int>(axes)))
-      fresh = integrate_afresh(base, base.known.value_or(space->log_integral()), g, Accuracy{});
   } catch (const Refusal&) {
     // The chance of a window as narrow as rounding is noise, of which only the size is known.
     const Nodes::Average rough = average_on(cloud_of(space, 0), g, demand);

@@ -31,20 +31,13 @@ class Tail {
 
   [[nodiscard]] bool diverges(const Expr& log_density, const Expr& log_weight) const {
     // A prior that cuts the tail off beyond the nearer probes shows in its own terms.
-    std::vector<Expr> own = terms_of(log_density);
-    std::erase_if(own, [&](const Expr& x) {
-      return x.node().lowest != axes_[0].id || x.node().highest != axes_[0].id;
-    });
-    const Expr prior = add_all(own);
-    const auto prior_rises = [&, tape = Tape({&prior, 1}, {&axes_[0].id, 1})](double step) {
-      return rises(step, [&](double x) { return tape.run({&x, 1}, 1)[0]; });
-    };
-    const double far_slope = prior_rises(kSteps[1])[1] / kSteps[1];
+    const Tape prior = own_terms(log_density);
+    const double far_slope = slope(prior, kSteps[1]);
     if (!(far_slope > -1e3)) return false;
 
     const Integrand weighted(log_density + log_weight, axes_);
     for (const double step : kSteps) {
-      if (far_slope < prior_rises(step)[1] / step - 1e-3) return false;
+      if (far_slope < slope(prior, step) - 1e-3) return false;
       const Rises whole = marginal_rises(weighted, step);
       if (std::isnan(whole[0] + whole[1])) continue;
       // Only very far out can 1 / distance, which diverges, be told from a slightly steeper power.
@@ -69,6 +62,27 @@ class Tail {
       if (!std::isfinite(levels[k])) return {kNaN, kNaN};
     }
     return {levels[1] - levels[0], levels[2] - levels[1]};
+  }
+
+  [[nodiscard]] Tape compiled(const Expr& formula) const { return {{&formula, 1}, {&axes_[0].id, 1}}; }
+
+  [[nodiscard]] double slope(const Tape& formula, double step) const {
+    return rises(step, [&](double x) { return formula.run({&x, 1}, 1)[0]; })[1] / step;
+  }
+
+  [[nodiscard]] Tape own_terms(const Expr& log_density) const {
+    std::vector<Expr> own = terms_of(log_density);
+    std::erase_if(own, [&](const Expr& x) {
+      return x.node().lowest != axes_[0].id || x.node().highest != axes_[0].id;
+    });
+    // The terms of a shape are steep, but cancel with others along a ridge. If one does not, the nearest
+    // probe sees that.
+    const auto takes_as_shape = [&](const Expr& x) {
+      return (x.op() == Op::Lgamma || x.op() == Op::LogRising) && depends_on(x, axes_[0].id);
+    };
+    if (any_node(log_density, takes_as_shape))
+      std::erase_if(own, [&](const Expr& x) { return std::abs(slope(compiled(x), kSteps.back())) > 1e3; });
+    return compiled(add_all(own));
   }
 
   [[nodiscard]] Rises marginal_rises(const Integrand& f, double step) const {
