@@ -68,19 +68,20 @@ bool is_clipping(Evaluator& evaluator, const Term& event) {
 
 std::optional<Refusal> record_clipping(Evaluator& evaluator, const Term& event,
                                        const std::optional<Array>& mask) {
-  std::optional<Refusal> impossible;
-  for (const Place place : {Place::Beyond, Place::Inside, Place::AtFloor, Place::AtCap}) {
-    // The values may make replicates, which the bounds must see.
-    const Clipping clipping = as_clipping(evaluator, event).value();
+  Clipping clipping = as_clipping(evaluator, event).value();
+  if (!rows_where(rows_at(Place::Beyond, clipping, mask)).empty())
+    return Refusal("a value lies beyond its limit, so it is impossible under the model");
+  Sighting inside{clipping.subject};
+  inside.value = clipping.values;
+  auto impossible =
+      record(evaluator, event.span, std::move(inside), rows_at(Place::Inside, clipping, mask), false);
+  // The values may have made replicates, which the bounds must see.
+  clipping = as_clipping(evaluator, event).value();
+  for (const Place place : {Place::AtFloor, Place::AtCap}) {
     const Array rows = rows_at(place, clipping, mask);
-    if (place != Place::Inside && rows_where(rows).empty()) continue;
-    if (place == Place::Beyond)
-      return Refusal("a value lies beyond its limit, so it is impossible under the model");
+    if (rows_where(rows).empty()) continue;
     Sighting sighting{clipping.subject};
-    if (place == Place::Inside)
-      sighting.value = clipping.values;
-    else
-      (place == Place::AtCap ? sighting.lower : sighting.upper) = Sighting::Bound{clipping.values};
+    (place == Place::AtCap ? sighting.lower : sighting.upper) = Sighting::Bound{clipping.values};
     auto refusal = record(evaluator, event.span, std::move(sighting), rows, false);
     if (!impossible) impossible = std::move(refusal);
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
 #include "runtime/infer/plan/planner.h"
@@ -39,12 +40,19 @@ std::string names_of(const Model& model, std::span<const VarId> ids) {
 }
 
 Engine::Engine(Model model, Accuracy accuracy, std::weak_ptr<FitCache> cache)
-    : graph_(std::move(model)), accuracy_(accuracy), cache_(std::move(cache)) {}
+    : graph_(std::move(model)),
+      accuracy_(accuracy),
+      cache_(std::move(cache)),
+      clusters_(graph_.model().variables.size()) {}
 
 Engine::Cluster& Engine::cluster(int number) {
-  const std::lock_guard lock(lock_);
-  if (const auto found = clusters_.find(number); found != clusters_.end()) return found->second;
-  std::vector<Factors> sets = independent_parts(graph_.factors(number));
+  auto& slot = clusters_[number];
+  slot.first([&] { slot.second = split(graph_.factors(number)); });
+  return *slot.second;
+}
+
+std::unique_ptr<Engine::Cluster> Engine::split(Factors factors) {
+  std::vector<Factors> sets = independent_parts(std::move(factors));
   if (sets[0].empty()) sets.erase(sets.begin());
   Cluster built{std::vector<Part>(sets.size()), {}};
   for (std::size_t p = 0; p < sets.size(); ++p) {
@@ -54,7 +62,7 @@ Engine::Cluster& Engine::cluster(int number) {
     }
     built.parts[p].factors = std::move(sets[p]);
   }
-  return clusters_.emplace(number, std::move(built)).first->second;
+  return std::make_unique<Cluster>(std::move(built));
 }
 
 Engine::Part* Engine::part_of(VarId id) {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
-
 #include "runtime/infer/graph/graph.h"
 #include "runtime/infer/memo.h"
 #include "runtime/infer/plan/fit.h"
 #include "runtime/infer/posterior.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 
@@ -77,6 +76,7 @@ class Engine {
     std::vector<Part> parts;
     std::unordered_map<VarId, std::size_t> part_of;
   };
+  static std::unique_ptr<Cluster> split(Factors factors);
   Cluster& cluster(int number);
   Part* part_of(VarId id);
   void add_declared_links(Scene& scene);
@@ -86,8 +86,8 @@ class Engine {
   Graph graph_;
   Accuracy accuracy_;
   std::weak_ptr<FitCache> cache_;
-  std::mutex lock_;
-  std::map<int, Cluster> clusters_;
+  /// By number.
+  std::vector<std::pair<Once, std::unique_ptr<Cluster>>> clusters_;
   Memo<SpacePtr> spaces_{32};
 };
 

@@ -11,14 +11,17 @@ std::string Variable::element_name(std::size_t i) const {
   return name + "[" + (labels ? (*labels)[i] : std::to_string(i + 1)) + "]";
 }
 
-const Variable& Model::owner(VarId id) const {
+std::size_t Model::position_of(VarId id) const {
+  // Where all before it are scalars, no search is needed.
+  const auto place = static_cast<std::size_t>(id);
+  if (place < variables.size() && variables[place]->first == id && variables[place]->size > 0) return place;
   const auto after =
       std::upper_bound(variables.begin(), variables.end(), id,
                        [](VarId wanted, const auto& variable) { return wanted < variable->first; });
   if (after == variables.begin() || id >= (*(after - 1))->first + static_cast<VarId>((*(after - 1))->size)) {
     throw Refusal("a formula uses a variable outside the model that it is about");
   }
-  return **(after - 1);
+  return after - 1 - variables.begin();
 }
 
 VarId Model::next_id() const {

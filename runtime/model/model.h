@@ -55,7 +55,8 @@ struct Model {
   double prior_power = 1;
 
   /// The variable that owns the id.
-  [[nodiscard]] const Variable& owner(VarId id) const;
+  [[nodiscard]] const Variable& owner(VarId id) const { return *variables[position_of(id)]; }
+  [[nodiscard]] std::size_t position_of(VarId id) const;
   /// An id above all those in use.
   [[nodiscard]] VarId next_id() const;
   /// The same model before any observation or event.

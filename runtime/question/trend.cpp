@@ -10,6 +10,7 @@
 #include "runtime/question/statistic.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
 
 namespace bayes {
 namespace {
@@ -46,7 +47,7 @@ Trend partial(const Expr& x, std::size_t j) {
     case Op::LessEqual: return j == 0 ? Trend::Falling : Trend::Rising;
     case Op::Mul: return sign(x.arg(1 - j));
     case Op::Div:
-      if (!x.arg(1).bounds().positive() && !x.arg(1).bounds().negative()) return Trend::Unknown;
+      if (sign(x.arg(1)) == Trend::Unknown || !zero_event(x.arg(1)).is(0)) return Trend::Unknown;
       return j == 0 ? sign(x.arg(1)) : times(Trend::Falling, sign(x.arg(0)));
     case Op::Not: return on_truths(Trend::Falling);
     case Op::And:

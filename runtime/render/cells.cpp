@@ -49,14 +49,18 @@ std::string supported_text(const Number& number, int digits) {
   if (number.error == 0 && size < 1e15 && size == std::floor(size))
     return fmt::format("{:.0f}", number.value + 0.0);
   const double last_place = std::ceil(std::log10(2 * number.error));
-  const double supported = std::floor(std::log10(size)) - last_place + 1;
+  const double first_place = std::floor(std::log10(size));
+  const double supported = first_place - last_place + 1;
   if (supported < 1) {
     const double unit = std::pow(10.0, last_place);
     return size > unit / 2 ? with_digits(std::copysign(unit, number.value), 1)
                            : zero_text(number, last_place, digits);
   }
   const int shown = static_cast<int>(std::min<double>(supported, digits));
-  if (number.error <= kRounding * size) {
+  // Most values are plainly too far from a brief one to be worth spelling twice more.
+  const double in_last_places = size / std::pow(10.0, first_place + 1 - shown);
+  if (number.error <= kRounding * size &&
+      !(std::abs(std::remainder(in_last_places, 1.0)) > 1e-10 * in_last_places)) {
     std::string brief = spelled(number.value, std::chars_format::general, shown);
     if (brief == spelled(number.value, std::chars_format::general, 12)) return brief;
   }

@@ -132,22 +132,26 @@ Experiment with_sufficient_statistics(Experiment experiment) {
     return model.variables.back()->expr();
   };
   for (const Group& group : replicate_groups(model, experiment.data)) {
-    const Distribution each = distribution_of(model, group.front());
+    const Distribution declared = distribution_of(model, group.front());
+    const bool is_logarithm = declared.is("LogNormal");
+    const Distribution each = is_logarithm ? make("Normal", declared.args) : declared;
     const auto n = static_cast<double>(group.size());
     const auto distribution = total_of(each, n);
     if (!distribution || has_dependents(model, group)) continue;
     PowerSums sums(group);
     int power = 0;
     for (const Expr& quantity : experiment.quantities) power = std::max(power, sums.of(quantity));
-    if (power > (each.is("Normal") ? 2 : 1)) continue;
+    if (power > (is_logarithm ? 0 : each.is("Normal") ? 2 : 1)) continue;
     const Expr total = generate(group, *distribution);
     for (std::size_t i = 0; i < group.size(); ++i) {
       stand_ins[group[i]] = each.discrete() ? floor((total + static_cast<double>(i)) / n) : total / n;
     }
-    if (!each.is("Normal") || (power < 2 && each.args[1].is_constant())) continue;
-    const Expr squares = generate(group, make("Gamma", {(n - 1) / 2, 0.5 / square(each.args[1])}));
-    stand_ins[group[0]] = total / n + sqrt(squares / 2.0);
-    stand_ins[group[1]] = total / n - sqrt(squares / 2.0);
+    if (each.is("Normal") && (power == 2 || !each.args[1].is_constant())) {
+      const Expr squares = generate(group, make("Gamma", {(n - 1) / 2, 0.5 / square(each.args[1])}));
+      stand_ins[group[0]] = total / n + sqrt(squares / 2.0);
+      stand_ins[group[1]] = total / n - sqrt(squares / 2.0);
+    }
+    for (const VarId id : is_logarithm ? group : Group()) stand_ins[id] = exp(stand_ins[id]);
   }
   if (stand_ins.empty()) return experiment;
   std::erase_if(experiment.data, [&](VarId id) { return stand_ins.contains(id); });

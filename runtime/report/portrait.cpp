@@ -17,6 +17,15 @@ MarginalPtr marginal_of(const Posterior& posterior, const Expr& value) {
   return value.is_constant() ? atomic_marginal({{value.value(), {1}}}) : posterior.marginal(value);
 }
 
+/// A finite moment of a plain family, which spares a question to the posterior.
+std::optional<Estimate> closed_moment(const Marginal& marginal,
+                                      std::optional<Expr> (Distribution::*moment)() const) {
+  const std::optional<Distribution> form = marginal.closed_form();
+  if (!form || !form->parts.empty() || form->payload || form->has_atoms()) return std::nullopt;
+  const std::optional<Expr> value = ((*form).*moment)();
+  return value && std::isfinite(value->value()) ? std::optional(value->estimate()) : std::nullopt;
+}
+
 }  // namespace
 
 bool is_text(const Target& target) { return target.label && !is_truth(target); }
@@ -47,6 +56,7 @@ Portrait::Portrait(std::span<const Rival> rivals, std::span<const Estimate> prob
 }
 
 Estimate Portrait::mean() const {
+  if (const auto mean = closed_moment(*marginal_, &Distribution::mean)) return *mean;
   Estimate total;
   for (const Source& source : sources_)
     total = total + source.weight * source.posterior.expectation(source.value);
@@ -55,6 +65,8 @@ Estimate Portrait::mean() const {
 
 Estimate Portrait::sd() {
   if (sd_) return *sd_;
+  if (const auto variance = closed_moment(*marginal_, &Distribution::variance))
+    return *(sd_ = sqrt(*variance));
   const Estimate centre = sources_.size() > 1 ? mean() : Estimate{};
   Estimate total;
   for (const Source& source : sources_) {

@@ -50,14 +50,6 @@ void refuse_bare(const Evaluator& evaluator, const lang::Term& term, bool intera
           : fmt::format("did you mean `{}`?", keyword));
 }
 
-void deliver(Run& run, std::size_t first_output) {
-  std::ranges::move(run.context.warnings, std::back_inserter(run.result.diagnostics));
-  run.context.warnings.clear();
-  if (run.supervision == nullptr || !run.context.options.on_output) return;
-  for (std::size_t i = first_output; i < run.result.outputs.size(); ++i)
-    run.context.options.on_output(run.result.outputs[i]);
-}
-
 }  // namespace
 
 bool Interpreter::run(const Step& step, Run& run) {
@@ -65,7 +57,7 @@ bool Interpreter::run(const Step& step, Run& run) {
   const bool succeeded = attempt(step, kTopLevel, run);
   world_.commit();
   if (succeeded) history_.push_back(step);
-  deliver(run, first_output);
+  run.deliver(first_output);
   return succeeded;
 }
 

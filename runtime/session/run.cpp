@@ -20,6 +20,14 @@ Supervision::Supervision(const Options& options) : scope_(budget_) {
   };
 }
 
+void Run::deliver(std::size_t first_output) {
+  std::ranges::move(context.warnings, std::back_inserter(result.diagnostics));
+  context.warnings.clear();
+  if (supervision == nullptr || !context.options.on_output) return;
+  for (std::size_t i = first_output; i < result.outputs.size(); ++i)
+    context.options.on_output(result.outputs[i]);
+}
+
 Diagnostic current_failure(const lang::Source& source, lang::Span span) {
   const auto interrupted = [&](std::string message) {
     Diagnostic diagnostic = source.diagnose(span, std::move(message));

@@ -32,6 +32,9 @@ struct Run {
   bool carries_on = false;
   /// A bare expression is reported.
   bool interactive = false;
+
+  /// Keeps the warnings so far, and lets the host hear of the outputs from this one on.
+  void deliver(std::size_t first_output);
 };
 
 /// Describes the exception in hand, placing it at the span unless it has a place already.

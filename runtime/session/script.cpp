@@ -2,6 +2,7 @@
 #include "runtime/data/file.h"
 #include "runtime/session/compiled.h"
 #include "runtime/session/groups.h"
+#include "runtime/session/halves.h"
 
 namespace bayes {
 namespace {
@@ -79,7 +80,7 @@ Result Script::run(const Inputs& inputs, const Options& options) const {
   if (auto error = obstacle(compiled_->program, inputs)) return {{}, {std::move(*error)}, {}};
   session::Supervision supervision(options);
   Run run{.context = {options, make_fit_cache()}, .supervision = &supervision};
-  session::Interpreter().run({compiled_, &compiled_->program}, borrow(inputs, directory()), run);
+  session::run_in_halves({compiled_, &compiled_->program}, borrow(inputs, directory()), run);
   const lang::Program& program = compiled_->program;
   if (run.result.ok() && run.result.outputs.empty() && !program.statements.empty()) {
     Diagnostic warning = program.source.diagnose(

@@ -85,6 +85,20 @@ Expr rearranged(const Expr& condition) {
   return with_extreme_alone(condition, difference);
 }
 
+/// Where a floor or a rounding begins to give the whole number.
+Expr start_of_step(const Expr& step, const Expr& whole) {
+  return whole - (step.op() == Op::Round ? 0.5 : 0.0);
+}
+
+Expr is_on_step(const Expr& step, const Expr& whole) {
+  const Expr& x = step.arg(0);
+  const Expr start = start_of_step(step, whole);
+  if (step.op() == Op::Floor || !whole.is_constant()) return both(less_equal(start, x), less(x, start + 1.0));
+  // Halves round to the even number.
+  const auto order = std::fmod(whole.value(), 2) == 0 ? less_equal : less;
+  return both(order(start, x), order(x, start + 1.0));
+}
+
 /// Where a floor or a rounding that the formula is affine in gives it the value.
 std::optional<Expr> as_range(const Expr& formula, const Expr& value) {
   std::optional<Expr> step;
@@ -98,11 +112,7 @@ std::optional<Expr> as_range(const Expr& formula, const Expr& value) {
   if (!line || !line->slope.is_constant() || line->slope.is(0)) return std::nullopt;
   const double whole = std::round(((value - line->offset) / line->slope).value());
   if (!(std::abs(whole) < 1e15)) return std::nullopt;
-  if (!equal(replaced(formula, *step, whole), value).is(1)) return 0.0;
-  const Expr& x = step->arg(0);
-  if (step->op() == Op::Floor) return both(less_equal(whole, x), less(x, whole + 1));
-  const auto order = std::fmod(whole, 2) == 0 ? less_equal : less;
-  return both(order(whole - 0.5, x), order(x, whole + 0.5));
+  return equal(replaced(formula, *step, whole), value).is(1) ? is_on_step(*step, whole) : 0.0;
 }
 
 /// A comparison of a floor with a whole number, as one of what is under the floor.
@@ -115,11 +125,9 @@ std::optional<Expr> under_floor(const Expr& comparison) {
     const bool is_step = step.op() == Op::Floor || (step.op() == Op::Round && is_diffuse(step.arg(0)));
     if (!is_step || !whole.bounds().integer || (whole.is_constant() && !(std::abs(whole.value()) < 1e15)))
       continue;
-    const Expr& x = step.arg(0);
-    const Expr start = whole - (step.op() == Op::Round ? 0.5 : 0.0);
-    if (op == Op::Equal) return both(less_equal(start, x), less(x, start + 1.0));
-    const Expr edge = (op == Op::Less) == (j == 0) ? start : start + 1.0;
-    return j == 0 ? less(x, edge) : less_equal(edge, x);
+    if (op == Op::Equal) return is_on_step(step, whole);
+    const Expr edge = start_of_step(step, whole) + ((op == Op::Less) == (j == 0) ? 0.0 : 1.0);
+    return j == 0 ? less(step.arg(0), edge) : less_equal(edge, step.arg(0));
   }
   return std::nullopt;
 }
@@ -153,6 +161,7 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
   if (op == Op::Less || op == Op::LessEqual) {
     const Expr& low = condition.arg(0);
     const Expr& high = condition.arg(1);
+    if (op == Op::LessEqual && same(low, high)) return;
     if (low.op() == Op::Max || high.op() == Op::Min) {
       for (const std::size_t j : {0, 1}) low.op() == Op::Max ? add(low.arg(j), high) : add(low, high.arg(j));
       return;

@@ -300,6 +300,14 @@ void Function::evaluate(std::span<const double* const> args, std::span<double> o
   }
 }
 
+double Function::evaluate_one(std::span<const double> args) const {
+  std::vector<const double*> columns;
+  for (const double& arg : args) columns.push_back(&arg);
+  double value = 0;
+  evaluate(columns, {&value, 1});
+  return value;
+}
+
 std::vector<Expr> Function::kinks(std::span<const Expr> /*args*/) const { return {}; }
 
 }  // namespace bayes

@@ -53,6 +53,10 @@ class Function {
   [[nodiscard]] virtual std::vector<Expr> kinks(std::span<const Expr> args) const;
   /// The worst error of evaluate() so far: absolute for values up to 1, relative above. Integrals add it.
   [[nodiscard]] virtual Estimate noise() const { return {}; }
+
+ protected:
+  /// One value from evaluate(), for the at() of a function that overrides that.
+  [[nodiscard]] double evaluate_one(std::span<const double> args) const;
 };
 
 /// Says which rows each result of a grouped sum adds up.

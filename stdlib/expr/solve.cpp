@@ -209,6 +209,16 @@ std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf)
                 select(is_cap, op == Op::Less ? below : at_most, kInf)};
 }
 
+std::optional<Window> solve_comparisons(const Expr& condition, const Expr& leaf) {
+  Window window;
+  for (const Expr& comparison : conjuncts(condition)) {
+    const auto solved = solve_comparison(comparison, leaf);
+    if (!solved) return std::nullopt;
+    window.intersect(*solved);
+  }
+  return window;
+}
+
 std::vector<Expr> kinks_of(const Expr& x) {
   std::vector<Expr> kinks;
   const std::function<void(const Expr&)> add = [&](const Expr& kink) {

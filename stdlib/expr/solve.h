@@ -47,6 +47,9 @@ struct Window {
 /// The values of the variable `leaf` for which a comparison of size 1 holds.
 std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf);
 
+/// The same for a chain of them.
+std::optional<Window> solve_comparisons(const Expr& condition, const Expr& leaf);
+
 /// The conditions that a chain of `and` joins. Comparisons with a max or a min become several.
 std::vector<Expr> conjuncts(const Expr& condition);
 

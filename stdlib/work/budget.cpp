@@ -1,5 +1,6 @@
 #include "stdlib/work/budget.h"
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -18,7 +19,7 @@ thread_local bool inside_loop = false;
 
 class FlagScope {
  public:
-  explicit FlagScope(bool& flag) : flag_(flag), before_(flag) { flag = true; }
+  explicit FlagScope(bool& flag, bool raises = true) : flag_(flag), before_(flag) { flag = flag || raises; }
   ~FlagScope() { flag_ = before_; }
   FlagScope(const FlagScope&) = delete;
   FlagScope& operator=(const FlagScope&) = delete;
@@ -104,6 +105,30 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& bod
     checkpoint();
     body(i);
     report(i);
+  }
+}
+
+void alongside(const std::function<void()>& own, const std::function<void()>& spare) {
+  constexpr double kLongNs = 1e7;
+  BudgetScope* const scope = current_scope;
+  if (scope == nullptr || scope->budget.threads == 1 ||
+      !scope->crew.can_share(scope->budget.threads, kLongNs))
+    return own();
+  std::atomic<bool> is_taken = false;
+  std::array<std::exception_ptr, 2> failures;
+  scope->crew.share([&](bool is_owner) {
+    if (!is_owner && is_taken.exchange(true)) return;
+    current_scope = scope;
+    try {
+      // Progress is reported on the calling thread alone.
+      const FlagScope nested(inside_loop, !is_owner);
+      is_owner ? own() : spare();
+    } catch (...) {
+      failures[is_owner ? 0 : 1] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
   }
 }
 

@@ -57,4 +57,8 @@ void require_memory(std::size_t bytes);
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body,
                   double nanoseconds_each = 0);
 
+/// Does its own work on the calling thread. If another thread is free meanwhile, that one does the spare
+/// work, and is waited for. Each is taken to last milliseconds.
+void alongside(const std::function<void()>& own, const std::function<void()>& spare);
+
 }  // namespace bayes

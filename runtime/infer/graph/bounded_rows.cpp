@@ -9,16 +9,11 @@ namespace {
 
 /// Of an event in one variable, if its ends are free of error but for rounding.
 std::optional<Window> window_of(const Expr& event, const Expr& leaf) {
-  Window window;
-  for (const Expr& condition : conjuncts(event)) {
-    const auto solved = solve_comparison(condition, leaf);
-    if (!solved) return std::nullopt;
-    window.intersect(*solved);
-  }
+  const auto window = solve_comparisons(event, leaf);
   const auto is_plain = [](const Expr& end) { return end.is_constant() && end.estimate().dimension == 0; };
-  const bool is_usable =
-      is_plain(window.lower) && is_plain(window.upper) && window.lower.value() < window.upper.value();
-  return is_usable ? std::optional(window) : std::nullopt;
+  const bool is_usable = window && is_plain(window->lower) && is_plain(window->upper) &&
+                         window->lower.value() < window->upper.value();
+  return is_usable ? window : std::nullopt;
 }
 
 struct Rows {

@@ -36,6 +36,8 @@ struct Factor {
   std::optional<Source> source = {};
   /// A prior's source has the unknowns as its value, with a weight of 1.
   Role role = Role::Other;
+  /// False while only the source says what the density is, as it waits to be gathered with others.
+  bool is_written = true;
 
   static Factor of(Source source, std::size_t rows, Role role);
   /// Moves the formula's conditions out of it where it can.

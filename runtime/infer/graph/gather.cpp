@@ -86,9 +86,6 @@ void gather(Factors& factors, const Kinds& kinds, std::size_t fewest) {
   factors = std::move(kept);
 }
 
-/// No other factor is without rows.
-bool is_unwritten(const Factor& factor) { return factor.rows == 0; }
-
 bool is_continuous_scalar_prior(const Factor& factor) {
   return factor.role == Factor::Role::Prior && factor.rows == 1 && !factor.is_joint() &&
          !factor.source->law.has_atoms();
@@ -129,18 +126,20 @@ std::map<VarId, Part> parts_in(const Factors& factors) {
 
 }  // namespace
 
-Factor single_row(Source source) { return {0.0, 0, {}, std::move(source), Factor::Role::Observation}; }
+Factor single_row(Source source) {
+  return {.source = std::move(source), .role = Factor::Role::Observation, .is_written = false};
+}
 
 Factors with_single_rows_gathered(Factors factors) {
   if (factors.size() >= kFewestRows) {
     Kinds kinds;
     for (std::size_t f = 0; f < factors.size(); ++f) {
-      if (is_unwritten(factors[f])) kinds[Pattern().of(*factors[f].source)].push_back(f);
+      if (!factors[f].is_written) kinds[Pattern().of(*factors[f].source)].push_back(f);
     }
     gather(factors, kinds, kFewestRows);
   }
   for (Factor& factor : factors) {
-    if (is_unwritten(factor)) factor = Factor::of(std::move(*factor.source), 1, factor.role);
+    if (!factor.is_written) factor = Factor::of(std::move(*factor.source), 1, factor.role);
   }
   return factors;
 }

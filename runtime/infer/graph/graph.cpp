@@ -79,13 +79,6 @@ Graph::Graph(Model model)
   }
 }
 
-std::size_t Graph::position_of(VarId id) const {
-  const VarId first = model_.owner(id).first;
-  return std::partition_point(model_.variables.begin(), model_.variables.end(),
-                              [&](const auto& v) { return v->first < first; }) -
-         model_.variables.begin();
-}
-
 std::vector<int> Graph::informed_clusters() const {
   std::vector<int> clusters;
   for (std::size_t v = 0; v < cluster_.size(); ++v) {

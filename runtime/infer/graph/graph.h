@@ -28,7 +28,7 @@ class Graph {
   [[nodiscard]] Distribution law_of(VarId id) const;
 
  private:
-  [[nodiscard]] std::size_t position_of(VarId id) const;
+  [[nodiscard]] std::size_t position_of(VarId id) const { return model_.position_of(id); }
   /// NaN for the elements that are not observed. Empty if none is.
   [[nodiscard]] std::span<const double> values_of(std::size_t position) const;
   void add_factors(std::size_t position, const std::vector<bool>& needed, Factors& factors) const;

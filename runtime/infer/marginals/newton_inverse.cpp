@@ -54,11 +54,7 @@ class Root : public Function {
   [[nodiscard]] double cost() const override { return 5 * (tape_.cost() + 10); }
 
   [[nodiscard]] Estimate at(std::span<const double> args) const override {
-    std::vector<const double*> columns;
-    for (const double& arg : args) columns.push_back(&arg);
-    double value = 0;
-    evaluate(columns, {&value, 1});
-    return {value, kLastStep * kLastStep};
+    return {evaluate_one(args), kLastStep * kLastStep};
   }
 
   void evaluate(std::span<const double* const> args, std::span<double> out) const override {

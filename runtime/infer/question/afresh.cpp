@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "runtime/infer/question/coincidences.h"
 #include "runtime/infer/question/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -13,7 +14,7 @@ namespace {
 Estimate integrate_positive(const Problem& base, Estimate log_total, const Product& g, Accuracy accuracy) {
   Problem problem = base;
   problem.known.reset();
-  problem.conditions.insert(problem.conditions.end(), g.conditions.begin(), g.conditions.end());
+  std::ranges::transform(g.conditions, std::back_inserter(problem.conditions), without_ties);
   for (const Expr& factor : g.factors) problem.multiply(log(abs(factor)));
   const Space space(std::move(problem), accuracy);
   const bool diverges = space.profile().diverges_inside && !g.formula().bounds().bounded();

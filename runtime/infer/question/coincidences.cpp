@@ -99,6 +99,14 @@ std::vector<double> values_without_counts(const Expr& x) {
   return values;
 }
 
+Expr without_ties(const Expr& condition) {
+  if (condition.op() != Op::LessEqual || condition.size() > 1) return condition;
+  int branches_left = kMostBranches;
+  return is_almost_never_zero(condition.arg(0) - condition.arg(1), branches_left)
+             ? less(condition.arg(0), condition.arg(1))
+             : condition;
+}
+
 Expr without_coincidences(const Expr& formula) {
   return rewrite(formula, [](const Expr& x) {
     return x.op() == Op::Equal && x.size() == 1 ? chance_part(x) : std::nullopt;

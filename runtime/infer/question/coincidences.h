@@ -16,4 +16,8 @@ std::vector<double> values_without_counts(const Expr& x);
 /// know. This leaves of each equality what has a chance.
 Expr without_coincidences(const Expr& formula);
 
+/// `a <= b` as `a < b` if the two are almost never equal. Where both level off in a tail, rounding would
+/// otherwise scatter ties for an integral to chase.
+Expr without_ties(const Expr& condition);
+
 }  // namespace bayes

@@ -222,18 +222,13 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
 std::optional<Estimate> window_probability(const Expr& event, const Expr& leaf, double tolerance,
                                            const std::function<MarginalPtr()>& marginal_of_leaf) {
   if (!event.bounds().boolean() || event.node().lowest != event.node().highest) return std::nullopt;
-  Window window;
-  for (const Expr& condition : conjuncts(event)) {
-    const auto solved = solve_comparison(condition, leaf);
-    if (!solved) return std::nullopt;
-    window.intersect(*solved);
-  }
-  if (!(window.lower.value() < window.upper.value())) return std::nullopt;
+  const auto window = solve_comparisons(event, leaf);
+  if (!window || !(window->lower.value() < window->upper.value())) return std::nullopt;
   const MarginalPtr marginal = marginal_of_leaf();
   // A marginal of the last resort would ask this very question.
   if (!marginal->has_cheap_quantiles()) return std::nullopt;
   const Estimate mass =
-      mass_between(marginal->tails(window.lower.value()), marginal->tails(window.upper.value()));
+      mass_between(marginal->tails(window->lower.value()), marginal->tails(window->upper.value()));
   return mass.error <= tolerance * std::min(0.5, 10 * mass.value) ? std::optional(mass) : std::nullopt;
 }
 

@@ -155,10 +155,7 @@ const CompiledFunction& GroupIntegral::panels() const {
 }
 
 Estimate GroupIntegral::at(std::span<const double> args) const {
-  std::vector<const double*> columns;
-  for (const double& arg : args) columns.push_back(&arg);
-  double value = 0;
-  evaluate(columns, {&value, 1});
+  const double value = evaluate_one(args);
   return {value, 8 * kEpsilon * std::abs(value), noise().dimension};
 }
 
