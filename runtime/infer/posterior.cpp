@@ -166,6 +166,7 @@ std::vector<Pointwise> Posterior::pointwise(bool leave_out) const {
 }
 
 Expr Posterior::log_likelihood() const {
+  require_written_likelihood(state_->engine().graph());
   std::vector<Expr> terms;
   for (const Engine::Part* part : state_->engine().parts()) {
     for (const Factor& factor : part->factors) {

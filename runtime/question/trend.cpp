@@ -10,7 +10,6 @@
 #include "runtime/question/statistic.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
-#include "stdlib/expr/zeros.h"
 
 namespace bayes {
 namespace {
@@ -47,7 +46,7 @@ Trend partial(const Expr& x, std::size_t j) {
     case Op::LessEqual: return j == 0 ? Trend::Falling : Trend::Rising;
     case Op::Mul: return sign(x.arg(1 - j));
     case Op::Div:
-      if (sign(x.arg(1)) == Trend::Unknown || !zero_event(x.arg(1)).is(0)) return Trend::Unknown;
+      if (!x.arg(1).bounds().positive() && !x.arg(1).bounds().negative()) return Trend::Unknown;
       return j == 0 ? sign(x.arg(1)) : times(Trend::Falling, sign(x.arg(0)));
     case Op::Not: return on_truths(Trend::Falling);
     case Op::And:

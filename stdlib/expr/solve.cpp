@@ -57,6 +57,9 @@ class AffineSplitter {
   NodeMemo<std::optional<Affine>> done_;
 };
 
+/// 0 unless it is always the same.
+int sign_of(const Expr& x) { return x.bounds().positive() ? 1 : x.bounds().negative() ? -1 : 0; }
+
 Expr agrees(const Expr& a, const Expr& b) { return select(a, b, negation(b)); }
 
 /// Undoes an operator of which only operand j holds the variable.
@@ -114,8 +117,10 @@ std::optional<Inverse> invert_repeated(const Expr& f, VarId id, const Expr& y) {
   if (!top || !bottom) return std::nullopt;
   const Expr rise = top->slope * bottom->offset - top->offset * bottom->slope;
   if (rise.is(0)) return std::nullopt;
-  return Inverse{(y * bottom->offset - top->offset) / (top->slope - y * bottom->slope), less(0.0, rise),
-                 false, zero_event(rise)};
+  const Expr gap = top->slope - y * bottom->slope;
+  // As with odds, the variable may never reach the pole, nor y the asymptote.
+  const bool is_one_branch = sign_of(f.arg(1)) * sign_of(rise) * sign_of(gap) > 0;
+  return Inverse{(y * bottom->offset - top->offset) / gap, less(0.0, rise), is_one_branch, zero_event(rise)};
 }
 
 /// A scan finds only some of a floor's endless jumps. These formulas are 0 on each side of any step at which

@@ -1,6 +1,10 @@
 // Each observation's predictive accuracy. Leaving one out reweights the nodes of the full posterior, and the
 // model is refitted only for the rows where that fails its error check.
 
+#include <fmt/core.h>
+
+#include <set>
+
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/question/average.h"
 #include "runtime/infer/question/collapse.h"
@@ -247,9 +251,34 @@ class PointwiseAccuracy {
   std::vector<Pointwise> rows_;
 };
 
+/// A variable that depends on others, on which nothing depends, and which an observed event mentions.
+const Variable* datum_in_an_event(const Graph& graph) {
+  const Model& model = graph.model();
+  std::set<VarId> mentioned;
+  for (const Expr& event : model.events) {
+    for (const VarId id : variables_of(graph.with_observed(event))) {
+      if (!model.owner(id).distribution.is_constant()) mentioned.insert(id);
+    }
+  }
+  for (std::size_t v = 0; v < model.variables.size() && !mentioned.empty(); ++v) {
+    model.variables[v]->distribution.for_each_arg([&](const Expr& arg) {
+      for (const VarId id : variables_of(arg)) mentioned.erase(id);
+    });
+  }
+  return mentioned.empty() ? nullptr : &model.owner(*mentioned.begin());
+}
+
 }  // namespace
 
+void require_written_likelihood(const Graph& graph) {
+  if (const Variable* datum = datum_in_an_event(graph)) {
+    throw Refusal(fmt::format("the likelihood of the event observed about `{}` has no formula", datum->name),
+                  "observe values or bounds of variables, or use `report evidence` or `report loo`");
+  }
+}
+
 std::vector<Pointwise> pointwise_accuracy(Engine& engine, bool leave_out) {
+  if (!leave_out) require_written_likelihood(engine.graph());
   std::vector<std::pair<Engine::Part*, std::size_t>> observed;
   std::size_t all_rows = 0;
   for (Engine::Part* part : engine.parts()) {
@@ -263,6 +292,9 @@ std::vector<Pointwise> pointwise_accuracy(Engine& engine, bool leave_out) {
   for (const auto& [part, factor] : observed)
     std::ranges::copy(PointwiseAccuracy(engine, *part, factor, leave_out, all_rows).run(),
                       std::back_inserter(all));
+  if (leave_out && datum_in_an_event(engine.graph()) != nullptr) {
+    for (Pointwise& row : all) row.optimism = {kNaN};
+  }
   return all;
 }
 

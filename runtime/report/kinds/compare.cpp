@@ -10,15 +10,16 @@ namespace {
 
 /// WAIC and leave-one-out, or nulls: the evidence stands without them.
 std::vector<Cell> predictive_cells(const Rival& model, Section& section) {
-  std::vector<Cell> cells(2);
-  try {
-    cells[0] = section.cells.value(waic_of(model.posterior.pointwise(false)).loss_per_observation());
-    cells[1] = section.cells.value(loo_of(model.posterior.pointwise(true)).elpd);
-  } catch (const Refusal& refusal) {
-    section.notes.push_back(
-        fmt::format("Some predictive criteria are not given for {}: {}.", model.name, refusal.what()));
-  }
-  return cells;
+  const auto attempt = [&](const char* name, const auto& criterion) -> Cell {
+    try {
+      return section.cells.value(criterion());
+    } catch (const Refusal& refusal) {
+      section.notes.push_back(fmt::format("No {} is given for {}: {}.", name, model.name, refusal.what()));
+      return {};
+    }
+  };
+  return {attempt("waic", [&] { return waic_of(model.posterior.pointwise(false)).loss_per_observation(); }),
+          attempt("elpd_loo", [&] { return loo_of(model.posterior.pointwise(true)).elpd; })};
 }
 
 std::size_t count_discrete_values(const Model& model) {

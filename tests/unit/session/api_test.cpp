@@ -145,6 +145,31 @@ TEST_CASE("checking finds every independent error, and no echo of one") {
   CHECK(lines == std::vector{1, 3, 8, 9});
 }
 
+TEST_CASE("a long run of reports gives the same on any number of threads, up to its first failure") {
+  constexpr int kReports = 1500;
+  for (const int failing : {100, 1400, kReports}) {
+    std::string source;
+    for (int i = 0; i < kReports; ++i) {
+      const std::string name = "p" + std::to_string(i);
+      source += name + " ~ Beta(" + std::to_string(i + 1) + ", 1)\n";
+      source += "report E(" + (i == failing ? "absent" : name) + ")\n";
+    }
+    for (const int threads : {1, 2, 4}) {
+      std::vector<double> heard;
+      Options options{.threads = threads};
+      options.on_output = [&, caller = std::this_thread::get_id()](const Output& output) {
+        REQUIRE(std::this_thread::get_id() == caller);
+        heard.push_back(std::get<Number>(std::get<Report>(output).cell(0, "value")).value);
+      };
+      const Result result = Script(source).run({}, options);
+      CHECK(result.diagnostics.size() == (failing < kReports ? 1 : 0));
+      CHECK(std::ssize(result.outputs) == failing);
+      REQUIRE(std::ssize(heard) == failing);
+      for (int i = 0; i < failing; ++i) CHECK(heard[i] == near((i + 1.0) / (i + 2)));
+    }
+  }
+}
+
 TEST_CASE("a REPL knows when to read another line") {
   for (const char* open : {"let a = 1 +", "x ~ Beta(2,", "model m {", "report a,", "let a = if b then 1"})
     CHECK(is_incomplete(open));
