@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "runtime/eval/statements.h"
 
 namespace bayes::eval {
@@ -70,14 +68,8 @@ Sampling with_labels(Sampling sampling, const Array& index) {
     }
     sampling.distribution = by_group(sampling.distribution, groups);
   } else if (sampling.shape.labels && groups.shape.labels) {
-    std::vector<double> positions(length);
-    std::iota(positions.begin(), positions.end(), 0);
-    Array order = {Expr::column(positions), sampling.shape};
     Shape shape = groups.shape;
-    conform(shape, order);
-    const Indices rows(std::vector<int>(order.expr.values().begin(), order.expr.values().end()));
-    if (joint && !rows.is_range()) throw Refusal("these labels are in another order than the distribution's");
-    sampling.distribution = sampling.distribution.map([&](const Expr& arg) { return arg.rows(rows); });
+    conform(shape, sampling);
   }
   sampling.shape = groups.shape;
   return sampling;

@@ -81,8 +81,7 @@ class ArgumentList {
     if (part.words)
       throw Refusal(
           fmt::format("{} needs a distribution over numbers, but this one is over text", family_.name));
-    Array rows{0.0, {part.shape.length, part.shape.is_vector}};
-    conform(shape_, rows);
+    conform(shape_, part);
     argument.distribution = std::move(part.distribution);
   }
 
@@ -94,6 +93,10 @@ class ArgumentList {
       require_numbers(list);
     }
     if (list.length() == 0) throw Refusal(fmt::format("{} cannot take an empty vector", family_.name));
+    if (labels_ && list.shape.labels && labels_->size() == list.length()) {
+      Shape shape{list.length(), true, labels_};
+      conform(shape, list);
+    }
     if (!labels_) labels_ = list.shape.labels;
     argument.value = present(list);
     for (std::size_t i = 0; i < list.length(); ++i) argument.elements.push_back(list.expr.row(i));

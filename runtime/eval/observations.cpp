@@ -6,6 +6,7 @@
 #include "runtime/eval/clipping.h"
 #include "runtime/eval/sighting.h"
 #include "runtime/eval/statements.h"
+#include "runtime/eval/variables.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes::eval {
@@ -133,6 +134,32 @@ std::optional<Refusal> add_condition(Evaluator& evaluator, Fact::Kind kind, cons
   return std::nullopt;
 }
 
+/// An event with many rows about a scalar datum, as in `t / 24 > [1, 2, 3]`, is about that many replicates.
+/// One about parameters is so many conditions on the same values.
+void replicate_data_in(Evaluator& evaluator, const Term& term, std::optional<Array> mask) {
+  const Array event = evaluator.array(term);
+  Shape shape = event.shape;
+  if (mask) conform(shape, *mask);
+  if (!shape.is_vector || shape.length == 0) return;
+  World& world = evaluator.world();
+  const std::vector<int> used = world.entries_in(event.expr);
+  if (std::ranges::any_of(used, [&](int position) { return world.entry(position).value.is_vector(); }))
+    return;
+  for (const int position : used) {
+    const Entry& entry = world.entry(position);
+    const bool is_named =
+        world.find(entry.variable->name, entry.rival) != nullptr && entry.variable->replicates < 0;
+    if (is_named && !entry.parents.empty() && entry.children.empty())
+      add_replicates(world, Array(entry.value), shape, false);
+  }
+}
+
+/// The replicates of a scalar that another event of the statement has replaced.
+void bring_up_to_date(const World& world, Sighting& sighting) {
+  const int position = world.entry_of(sighting.subject.expr.ids().min());
+  if (world.entry(position).seen.replaced) sighting.subject = value_of(world, position);
+}
+
 /// Refuses `observe n = 5` for a name that is not random, which would otherwise be merely true or false.
 void require_something_random(Evaluator& evaluator, const Term& event) {
   const Term& first = event.is(Term::Kind::Comparison) ? event[0] : event;
@@ -172,6 +199,7 @@ std::optional<Diagnostic> observe(Evaluator& evaluator, const lang::Observe& for
       evaluator.fail(event->span, "`observe more` takes a variable's name, with known values or bounds",
                      "write `observe more x = [3, 5]` or `observe more t > 40`");
     }
+    evaluator.at(event->span, [&] { replicate_data_in(evaluator, *event, mask); });
     if (evaluator.at(event->span, [&] { return is_clipping(evaluator, *event); })) {
       run(event->span, [&] { return record_clipping(evaluator, *event, mask); });
       continue;
@@ -179,7 +207,8 @@ std::optional<Diagnostic> observe(Evaluator& evaluator, const lang::Observe& for
     require_something_random(evaluator, *event);
     run(event->span, [&] { return add_condition(evaluator, Fact::Kind::Event, *event, mask); });
   }
-  for (const auto& sighting : sightings) {
+  for (auto& sighting : sightings) {
+    if (!form.more) bring_up_to_date(evaluator.world(), sighting.second);
     run(sighting.first, [&] { return record(evaluator, sighting.first, sighting.second, mask, form.more); });
   }
   return impossible;

@@ -7,6 +7,7 @@
 
 #include "lang/suggest.h"
 #include "runtime/eval/evaluator.h"
+#include "stdlib/expr/quotient.h"
 
 namespace bayes::eval {
 namespace {
@@ -44,14 +45,16 @@ Labels::List possible_words(const Array& x) {
 }
 
 /// `if c then D1 else D2`, where c is random or differs by row.
-Sampling mixture(Array condition, const Sampling& yes, const Sampling& no) {
+Sampling mixture(Array condition, Sampling yes, Sampling no) {
   if (yes.words || no.words || yes.distribution.joint_size() + no.distribution.joint_size() > 0) {
     throw Refusal("a random `if` cannot choose between these distributions",
                   "put the `if` inside the arguments");
   }
-  std::array parts = {std::move(condition), Array{0.0, yes.shape}, Array{0.0, no.shape}};
-  const Shape shape = conform(parts);
-  const Expr& chosen = parts[0].expr;
+  Shape shape;
+  conform(shape, condition);
+  conform(shape, yes);
+  conform(shape, no);
+  const Expr& chosen = condition.expr;
   const Distribution& a = yes.distribution;
   const Distribution& b = no.distribution;
   if (a.family != b.family || !a.parts.empty() || a.payload || a.is("Categorical")) {
@@ -136,7 +139,8 @@ Array Evaluator::compare(Operator op, Array a, Array b) {
   } else {
     std::ranges::for_each(pair, require_numbers);
   }
-  return {combine(op, pair[0].expr, pair[1].expr), shape, Type::Boolean};
+  const auto [left, right] = as_quotients(pair[0].expr, pair[1].expr);
+  return {combine(op, left, right), shape, Type::Boolean};
 }
 
 Array Evaluator::comparison(const Term& term, std::size_t first) {

@@ -34,31 +34,6 @@ std::vector<Array*> columns_of(Sighting& sighting) {
   return columns;
 }
 
-/// Makes the replicates that a vector of data, or `more`, asks for.
-Array add_replicates(World& world, const Array& subject, const Shape& data, bool more) {
-  const int entry = world.entry_of(subject.expr.ids().min());
-  const int original = more ? original_of(world, entry) : entry;
-  const Entry& declared = world.entry(original);
-  const std::string name = declared.variable->name;
-  const bool scalar = !declared.value.is_vector();
-  if (!more && (!scalar || declared.seen.count > 0)) return subject;
-  if (!more) {
-    const bool constrained = !declared.facts.empty();
-    if (constrained || !declared.children.empty()) {
-      throw Refusal(
-          fmt::format("{} values are observed for `{}`, but {} uses it as one value", data.length, name,
-                      constrained ? "a condition"
-                                  : fmt::format("`{}`", world.entry(declared.children[0]).variable->name)),
-          fmt::format("declare it as a vector: `{}[1..{}] ~ ...`", name, data.length));
-    }
-    world.set_seen(original, {.replaced = true});
-  }
-  const int batch =
-      replicate(world, original, name, scalar && data.is_vector ? std::optional(data.length) : std::nullopt);
-  world.add_batch(original, batch);
-  return world.entry(batch).value;
-}
-
 /// The end of `lower < x <= upper` that includes or excludes an atom as the bound says.
 Expr end_of(const std::optional<Sighting::Bound>& bound, const Indices& rows, bool is_lower, bool has_atoms) {
   if (!bound) return is_lower ? -kInf : kInf;
@@ -169,6 +144,30 @@ std::optional<Refusal> record_rows(Evaluator& evaluator, lang::Span span, const 
 }
 
 }  // namespace
+
+Array add_replicates(World& world, const Array& subject, const Shape& data, bool more) {
+  const int entry = world.entry_of(subject.expr.ids().min());
+  const int original = more ? original_of(world, entry) : entry;
+  const Entry& declared = world.entry(original);
+  const std::string name = declared.variable->name;
+  const bool scalar = !declared.value.is_vector();
+  if (!more && (!scalar || declared.seen.count > 0)) return subject;
+  if (!more) {
+    const bool constrained = !declared.facts.empty();
+    if (constrained || !declared.children.empty()) {
+      throw Refusal(
+          fmt::format("{} values are observed for `{}`, but {} uses it as one value", data.length, name,
+                      constrained ? "a condition"
+                                  : fmt::format("`{}`", world.entry(declared.children[0]).variable->name)),
+          fmt::format("declare it as a vector: `{}[1..{}] ~ ...`", name, data.length));
+    }
+    world.set_seen(original, {.replaced = true});
+  }
+  const int batch =
+      replicate(world, original, name, scalar && data.is_vector ? std::optional(data.length) : std::nullopt);
+  world.add_batch(original, batch);
+  return world.entry(batch).value;
+}
 
 std::optional<Refusal> record(Evaluator& evaluator, lang::Span span, Sighting sighting,
                               std::optional<Array> mask, bool more) {

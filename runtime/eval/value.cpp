@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <numeric>
 
 #include "lang/suggest.h"
 #include "stdlib/text/unicode.h"
@@ -92,6 +93,20 @@ Array as_numbers(Value value) {
 Sampling as_sampling(Value value) {
   if (!std::holds_alternative<Sampling>(value)) refuse("a distribution", value);
   return std::get<Sampling>(std::move(value));
+}
+
+void conform(Shape& shape, Sampling& sampling) {
+  const bool may_reorder = shape.labels && sampling.shape.labels;
+  std::vector<double> positions(may_reorder ? sampling.shape.length : 1);
+  std::iota(positions.begin(), positions.end(), 0);
+  Array order = {Expr::column(std::move(positions)), sampling.shape};
+  conform(shape, order);
+  if (!may_reorder) return;
+  const Indices rows(std::vector<int>(order.expr.values().begin(), order.expr.values().end()));
+  if (rows.is_range()) return;
+  if (sampling.distribution.joint_size() > 0)
+    throw Refusal("these labels are in another order than the distribution's");
+  sampling.distribution = sampling.distribution.map([&](const Expr& arg) { return arg.rows(rows); });
 }
 
 }  // namespace bayes::eval

@@ -72,6 +72,9 @@ Array as_array(Value value);
 Array as_numbers(Value value);
 Sampling as_sampling(Value value);
 
+/// Like conform() for an array: puts the rows of the distribution in the order of the shape's labels.
+void conform(Shape& shape, Sampling& sampling);
+
 /// The parameters of the calls in progress, innermost first.
 struct Locals {
   std::string_view name;

@@ -8,6 +8,7 @@
 #include "runtime/eval/limits.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/sort_distinct.h"
 
 namespace bayes::eval {
 namespace {
@@ -18,11 +19,6 @@ constexpr std::size_t kSmallModel = 64;
 std::string key(const std::string& name, RivalId scope, bool function) {
   if (scope == kTopLevel && !function) return name;
   return std::to_string(scope).append(1, function ? '(' : '.').append(name);
-}
-
-void sort_distinct(std::vector<int>& list) {
-  std::ranges::sort(list);
-  list.erase(std::unique(list.begin(), list.end()), list.end());
 }
 
 std::vector<int> all_below(std::size_t count) {

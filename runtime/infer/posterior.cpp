@@ -1,10 +1,11 @@
 #include "runtime/infer/posterior.h"
 
+#include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/undefined.h"
+#include "runtime/infer/answer/whole_model.h"
 #include "runtime/infer/marginals/numeric.h"
-#include "runtime/infer/question/average.h"
-#include "runtime/infer/question/undefined.h"
-#include "runtime/infer/question/whole_model.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/quotient.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
@@ -148,7 +149,7 @@ Estimate Posterior::probability(const Expr& event) const {
 MarginalPtr Posterior::marginal(const Expr& q) const {
   Engine& engine = state_->engine();
   require_defined(engine, q);
-  const std::vector<Scene> scenes = engine.scenes({q});
+  const std::vector<Scene> scenes = engine.scenes({as_quotient(q)});
   return scenes.size() == 1 ? marginal_in(engine, scenes[0]) : mix_cases(engine, scenes);
 }
 

@@ -10,8 +10,10 @@
 
 namespace bayes {
 
-/// The default tolerance for a number that took `dimension` dimensions of numerical integration.
-inline double default_tolerance(int dimension) { return dimension <= 3 ? 1e-6 : 1e-2; }
+/// For a number that took `dimension` dimensions of numerical integration.
+inline double tolerance_for(std::optional<double> requested, int dimension) {
+  return requested.value_or(is_sampled(dimension) ? 1e-2 : 1e-6);
+}
 
 /// How a variable or a block of them is integrated, and why.
 struct PlanStep {

@@ -2,6 +2,7 @@
 
 #include "runtime/marginal/marginal.h"
 #include "stdlib/distributions/family.h"
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -34,8 +35,7 @@ class ClosedMarginal final : public Marginal {
       throw Refusal("a truncated mixture of counts and other values is beyond reach",
                     "truncate each of its parts instead");
     }
-    std::ranges::sort(places);
-    places.erase(std::unique(places.begin(), places.end()), places.end());
+    sort_distinct(places);
     std::vector<Atom> all;
     for (const double x : places) {
       if (x >= support_.lower && x <= support_.upper) all.push_back({x, height(x)});
@@ -50,8 +50,7 @@ class ClosedMarginal final : public Marginal {
       std::ranges::copy_if(closed_marginal(part)->landmarks(), std::back_inserter(points),
                            [&](double x) { return x > support_.lower && x < support_.upper; });
     }
-    std::ranges::sort(points);
-    points.erase(std::unique(points.begin(), points.end()), points.end());
+    sort_distinct(points);
     return points;
   }
 

@@ -2,6 +2,8 @@
 
 #include "runtime/marginal/marginal.h"
 
+#include "stdlib/sort_distinct.h"
+
 namespace bayes {
 namespace {
 
@@ -36,8 +38,7 @@ class FoldedMarginal final : public Marginal {
     // The density jumps where the shorter side ends.
     const double shorter = std::min(-ends_.lower, ends_.upper);
     if (shorter > 0 && shorter < kInf) points.insert(points.end(), {shorter, std::nextafter(shorter, kInf)});
-    std::ranges::sort(points);
-    points.erase(std::unique(points.begin(), points.end()), points.end());
+    sort_distinct(points);
     return points;
   }
 

@@ -48,4 +48,14 @@ double quartile_spread(const Marginal& marginal) {
   return 0;
 }
 
+double shortfall(const Marginal& marginal, double tolerance) {
+  const std::array ends = {marginal.quantile(0.025), marginal.quantile(0.5), marginal.quantile(0.975)};
+  // No distribution with this interval is likely to have a smaller standard deviation.
+  const double spread = (ends[2].value - ends[0].value) / 4.3;
+  double worst = 0;
+  for (const Estimate& end : ends)
+    worst = std::max(worst, (end.error - 8 * kEpsilon * std::abs(end.value)) / (tolerance * spread));
+  return spread > 0 ? worst : 0;
+}
+
 }  // namespace bayes

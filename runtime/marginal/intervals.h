@@ -32,4 +32,7 @@ Estimate mode(const Marginal& marginal);
 /// The interquartile range, or a wider range where that is 0: the scale of a quantity without an sd.
 double quartile_spread(const Marginal& marginal);
 
+/// The largest error of the median and the 95% interval, as a multiple of what the tolerance allows.
+double shortfall(const Marginal& marginal, double tolerance);
+
 }  // namespace bayes

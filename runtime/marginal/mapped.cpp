@@ -4,6 +4,7 @@
 #include "runtime/marginal/marginal.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/roots.h"
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/once.h"
 
 namespace bayes {
@@ -65,8 +66,7 @@ class MappedMarginal final : public Marginal {
     std::vector<double> points = base_->landmarks();
     for (double& x : points) x = map(x);
     std::erase_if(points, [](double y) { return !std::isfinite(y); });
-    std::ranges::sort(points);
-    points.erase(std::unique(points.begin(), points.end()), points.end());
+    sort_distinct(points);
     return points;
   }
 
@@ -86,6 +86,9 @@ class MappedMarginal final : public Marginal {
                                 x.value, from_.upper);
       }
     }
+    const bool has_underflowed = has_density() && std::abs(x.value) < std::numeric_limits<double>::min();
+    if (has_underflowed && from_.lower == 0 && std::isinf(map(0)))
+      return {map(std::numeric_limits<double>::min()), kInf};
     // Near an end, the base may have run out of digits while the image has not.
     const Estimate y = at(forward_, x);
     return std::isfinite(y.value) || from_.integer ? y : Marginal::quantile(p);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "stdlib/math/quantile.h"
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -61,8 +62,7 @@ std::vector<double> Marginal::landmarks() const {
   for (const double tail : kTails)
     points.insert(points.end(), {quantile(tail).value, quantile(1 - tail).value});
   std::erase_if(points, [](double x) { return !std::isfinite(x); });
-  std::ranges::sort(points);
-  points.erase(std::unique(points.begin(), points.end()), points.end());
+  sort_distinct(points);
   return points;
 }
 

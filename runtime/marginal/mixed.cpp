@@ -2,6 +2,8 @@
 
 #include "runtime/marginal/marginal.h"
 
+#include "stdlib/sort_distinct.h"
+
 namespace bayes {
 namespace {
 
@@ -58,8 +60,7 @@ class MixedMarginal final : public Marginal {
     std::ranges::sort(all);
     for (std::size_t i = 0; i < all.size(); i += 1 + all.size() / kEnough) kept.push_back(all[i]);
     if (!all.empty()) kept.push_back(all.back());
-    std::ranges::sort(kept);
-    kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
+    sort_distinct(kept);
     return kept;
   }
 

@@ -2,6 +2,7 @@
 
 #include "stdlib/math/quantile.h"
 #include "stdlib/math/roots.h"
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -20,8 +21,7 @@ DensityProfile::DensityProfile(const Marginal& marginal) : marginal_(marginal) {
   const Bounds support = marginal.support();
   places.insert(places.end(), {support.lower, support.upper});
   std::erase_if(places, [&](double x) { return !(x >= support.lower && x <= support.upper); });
-  std::ranges::sort(places);
-  places.erase(std::unique(places.begin(), places.end()), places.end());
+  sort_distinct(places);
   for (const double x : places) samples_.push_back(sample(x));
   if (!peak) add_turning_points();
   seen_.resize(samples_.size());

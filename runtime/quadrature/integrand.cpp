@@ -6,6 +6,7 @@
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/math/roots.h"
+#include "stdlib/sort_distinct.h"
 
 namespace bayes {
 namespace {
@@ -110,8 +111,7 @@ std::vector<double> Crossings::find(std::span<const double> outer, std::span<con
     }
     scan(outer, points, zeros);
   }
-  std::sort(zeros.begin(), zeros.end());
-  zeros.erase(std::unique(zeros.begin(), zeros.end()), zeros.end());
+  sort_distinct(zeros);
   return zeros;
 }
 

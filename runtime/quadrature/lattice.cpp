@@ -228,7 +228,7 @@ std::unique_ptr<Lattice> refine_lattice(const Integrand& f, const Lattice& coars
 }
 
 const std::shared_ptr<const Lattice>& Lattice::shifted(const Integrand& f) const {
-  is_shifted_([&] {
+  shifted_once_([&] {
     LatticeFrame moved = frame;
     moved.shift = 0.5;
     Footprint footprint{pass.runs, {}};

@@ -62,7 +62,7 @@ class Lattice {
   [[nodiscard]] const std::shared_ptr<const Lattice>& shifted(const Integrand& f) const;
 
  private:
-  mutable Once is_shifted_;
+  mutable Once shifted_once_;
   mutable std::shared_ptr<const Lattice> shifted_;
   mutable std::array<Once, kMostLatticeAxes + 1> made_;
   mutable std::array<Nodes, kMostLatticeAxes + 1> nodes_;

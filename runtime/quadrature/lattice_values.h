@@ -10,7 +10,7 @@
 
 namespace bayes {
 
-inline constexpr std::size_t kMostLatticeAxes = 3;
+inline constexpr std::size_t kMostLatticeAxes = kMostRuleDimensions;
 /// The axis along which the nodes of a Run lie.
 inline constexpr std::size_t kRunAxis = kMostLatticeAxes - 1;
 

@@ -1,5 +1,6 @@
 #include "runtime/quadrature/survey.h"
 
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -91,8 +92,7 @@ class Surveyor {
   bool evaluate() {
     std::erase_if(wanted_, [](double x) { return std::isnan(x); });
     for (double& x : wanted_) x = std::clamp(whole_ ? std::round(x) : x, lower_, upper_);
-    std::sort(wanted_.begin(), wanted_.end());
-    wanted_.erase(std::unique(wanted_.begin(), wanted_.end()), wanted_.end());
+    sort_distinct(wanted_);
     const auto by_x = [](const Sample& a, const Sample& b) { return a.x < b.x; };
     std::erase_if(wanted_, [&](double x) {
       return std::binary_search(samples_.begin(), samples_.end(), Sample{x, 0}, by_x);

@@ -3,6 +3,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "runtime/infer/graph/disjoint_sets.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -45,17 +46,10 @@ std::vector<VarId> with_ancestors(const Model& model, const std::vector<VarId>& 
 
 std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
                              std::span<const Expr> quantities) {
-  std::unordered_map<VarId, VarId> leaders;
-  const auto leader = [&](VarId id) {
-    VarId first = model.owner(id).first;
-    while (leaders.contains(first)) first = leaders[first];
-    return first;
-  };
+  DisjointSets sets(model.variables.size());
+  const auto leader = [&](VarId id) { return sets.root(static_cast<int>(model.position_of(id))); };
   const auto link = [&](const std::vector<VarId>& ids) {
-    for (const VarId id : ids) {
-      const auto [low, high] = std::minmax({leader(id), leader(ids.front())});
-      if (low != high) leaders[high] = low;
-    }
+    for (const VarId id : ids) sets.unite(leader(id), leader(ids.front()));
   };
   for (const auto& variable : model.variables) {
     std::vector<VarId> family = parents_of(variable->distribution);
@@ -64,12 +58,23 @@ std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
   }
   for (const Expr& event : model.events) link(variables_of(event));
   for (const Expr& assumption : model.assumptions) link(variables_of(assumption));
-  std::set<VarId> wanted;
+  std::set<int> wanted;
   for (const Expr& quantity : quantities) {
     for (const VarId id : variables_of(quantity)) wanted.insert(leader(id));
   }
   std::erase_if(candidates, [&](VarId id) { return !wanted.contains(leader(id)); });
   return candidates;
+}
+
+bool is_untouched(const Model& model, VarId id) {
+  const auto uses = [id](const Expr& x) { return depends_on(x, id); };
+  bool is_touched = std::ranges::any_of(model.events, uses) || std::ranges::any_of(model.assumptions, uses);
+  for (const auto& variable : model.variables)
+    variable->distribution.for_each_arg([&](const Expr& arg) { is_touched = is_touched || uses(arg); });
+  for (const auto& seen : model.observations) {
+    for (std::size_t i = 0; i < seen->ids.size() && !is_touched; ++i) is_touched = seen->ids[i] == id;
+  }
+  return !is_touched;
 }
 
 }  // namespace bayes

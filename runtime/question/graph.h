@@ -25,4 +25,7 @@ std::vector<VarId> with_ancestors(const Model& model, const std::vector<VarId>& 
 std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
                              std::span<const Expr> quantities);
 
+/// Whether the variable has no child, observation, event or assumption.
+bool is_untouched(const Model& model, VarId id);
+
 }  // namespace bayes

@@ -1,8 +1,12 @@
 #include "runtime/question/question.h"
 
+#include "runtime/infer/graph/factor.h"
 #include "runtime/marginal/end_density.h"
 #include "runtime/marginal/intervals.h"
+#include "runtime/question/graph.h"
 #include "runtime/report/sharpen.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -49,7 +53,7 @@ bool is_beside_pole(const Marginal& marginal, double x) {
 /// A marginal's error is absolute, so far out in a tail the event has an integral of its own.
 Estimate cdf_at(const Posterior& posterior, const Expr& q, double point) {
   const Estimate first = posterior.marginal(q)->tails(point).lower;
-  const double tolerance = posterior.tolerance().value_or(default_tolerance(first.dimension));
+  const double tolerance = tolerance_for(posterior.tolerance(), first.dimension);
   if (first.dimension == 0 || first.error <= 10 * tolerance * first.value) return first;
   return better_of(first, [&] { return posterior.probability(less_equal(q, point)); });
 }
@@ -81,6 +85,32 @@ Estimate ask(const Posterior& posterior, const Question& question, double point)
   return {kNaN};
 }
 
+/// A condition on a prediction would make it one more unknown to fit. As a ratio of two averages, the
+/// question needs only the posterior in hand.
+std::optional<Estimate> as_ratio(const Posterior& posterior, const Question& question) {
+  const Model& model = posterior.model();
+  const Expr& condition = question.condition;
+  const auto is_prediction = [&](VarId id) {
+    return !model.owner(id).distribution.is_constant() && is_untouched(model, id);
+  };
+  const std::vector<VarId> used = variables_of(condition);
+  if (question.kind > Kind::Mean || used.size() > kMostRuleDimensions ||
+      std::ranges::none_of(used, is_prediction) ||
+      !std::ranges::all_of(leaves_of({&condition, 1}), is_diffuse) ||
+      any_node(condition, [](const Expr& x) { return x.op() == Op::Equal; }))
+    return std::nullopt;
+  try {
+    const Estimate ratio =
+        posterior.expectation(weigh(condition, question.subject)) / posterior.probability(condition);
+    const bool is_good =
+        !is_sampled(ratio.dimension) &&
+        ratio.error <= tolerance_for(posterior.tolerance(), ratio.dimension) * std::abs(ratio.value);
+    return is_good && std::isfinite(ratio.value) ? std::optional(ratio) : std::nullopt;
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
+}
+
 /// Constant arguments go through the closed marginal, which carries their errors.
 Expr quantile_of(const Distribution& distribution, const Expr& p) {
   if (!distribution.is_constant() || distribution.size() != 1 || p.op() != Op::Constant)
@@ -92,6 +122,7 @@ Expr quantile_of(const Distribution& distribution, const Expr& p) {
 
 Estimate answer(const Posterior& posterior, const Question& question, double point) {
   if (question.condition.is(1)) return ask(posterior, question, point);
+  if (const auto ratio = as_ratio(posterior, question)) return *ratio;
   Model model = posterior.model();
   add_condition(model, question.condition);
   try {

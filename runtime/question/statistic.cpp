@@ -1,5 +1,6 @@
 #include "runtime/question/statistic.h"
 
+#include "runtime/question/given_parents.h"
 #include "runtime/question/graph.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/work/budget.h"
@@ -11,6 +12,8 @@ namespace {
 /// An analysis forgets everything when its keys and results pass about 64 MB.
 constexpr std::size_t kMostRememberedNumbers = std::size_t{8} << 20U;
 constexpr std::size_t kNumbersPerEntry = 24;
+/// No sum becomes an integral before this.
+constexpr double kFarCount = 1000;
 
 Posterior forgetting(const Posterior& base, const std::vector<VarId>& data) {
   // A posterior of its own, since the given one will remember formulas that hold this analysis.
@@ -112,7 +115,30 @@ const Statistic* Statistic::called_by(const Expr& node) {
   return dynamic_cast<const Statistic*>(node.function().get());
 }
 
+/// The far tail of a sum over a count is taken as an integral, so it asks between the whole numbers.
+Estimate Statistic::between_counts(std::span<const double> args, std::size_t count) const {
+  constexpr std::array<double, 4> kOffsets = {-1, 0, 1, 2};
+  std::vector<double> point(args.begin(), args.end());
+  const double whole = std::floor(args[count]);
+  Estimate total;
+  for (const double offset : kOffsets) {
+    double weight = 1;
+    for (const double other : kOffsets)
+      weight *= other == offset ? 1 : (args[count] - whole - other) / (offset - other);
+    point[count] = whole + offset;
+    total = total + Estimate{weight} * at(point);
+  }
+  total.value = std::clamp(total.value, reading_.range.lower, reading_.range.upper);
+  return total;
+}
+
 Estimate Statistic::at(std::span<const double> args) const {
+  for (std::size_t i = 0; i < analysis_->data().size(); ++i) {
+    if (args[i] > std::floor(args[i]) && std::abs(args[i]) > kFarCount &&
+        analysis_->model().owner(analysis_->data()[i]).distribution.discrete() &&
+        analysis_->model().owner(analysis_->data()[i]).distribution.bounds().integer)
+      return between_counts(args, i);
+  }
   const auto results = analysis_->results(args.first(key_size_));
   if (results->empty()) return {kNaN};
   const Estimate value = reading_.read(*results, args.subspan(key_size_));
@@ -139,6 +165,7 @@ Trend Statistic::trend_in(std::size_t argument) const {
 Expr answer_given(const Posterior& base, const Question& question, std::vector<VarId> given,
                   const Expr& point, Answerer answerer) {
   using Kind = Question::Kind;
+  if (auto formula = answer_given_parents(base.model(), question, given, point)) return *formula;
   // One event is cheaper than a whole marginal for each data set, and its trend is known.
   if (question.kind == Kind::Cdf && point.op() == Op::Constant) {
     Question event = question;

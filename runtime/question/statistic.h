@@ -69,6 +69,8 @@ class Statistic final : public Function {
   [[nodiscard]] Trend trend_in(std::size_t argument) const;
 
  private:
+  [[nodiscard]] Estimate between_counts(std::span<const double> args, std::size_t count) const;
+
   std::shared_ptr<const Analysis> analysis_;
   Reading reading_;
   std::size_t key_size_;

@@ -156,7 +156,7 @@ Pooled pool(const std::vector<std::vector<Tally>>& scrambles, std::size_t q, con
 
 std::vector<Estimate> sample_data(const Experiment& experiment) {
   const Sampler sampler(experiment);
-  const double tolerance = experiment.generator.tolerance().value_or(default_tolerance(sampler.dimension()));
+  const double tolerance = tolerance_for(experiment.generator.tolerance(), sampler.dimension());
   std::vector scrambles(kScrambles, std::vector<Tally>(experiment.quantities.size()));
   for (std::size_t done = 0, blocks = 1;; done = blocks, blocks *= 2) {
     parallel_for(kScrambles, [&](std::size_t scramble) {

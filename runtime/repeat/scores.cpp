@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/infer/answer/product.h"
 #include "runtime/question/graph.h"
 #include "runtime/question/trend.h"
 #include "runtime/repeat/axis.h"
@@ -131,7 +132,7 @@ class ScoreRule {
           std::abs(result.value - before) + at_edge * std::pow(step, dimensions) + kBeyondReach * scale;
       if (step == kFirstStep) continue;
       const bool converged =
-          error <= std::max(result.error, scale * wanted.value_or(default_tolerance(result.dimension)) / 2);
+          error <= std::max(result.error, scale * tolerance_for(wanted, result.dimension) / 2);
       if (converged) return Estimate{result.value, result.error + error, result.dimension};
       // Convergence that is not exponential would take too long.
       if (!(error < std::exchange(last_error, error) / 20)) break;
@@ -204,8 +205,18 @@ std::optional<Estimate> integrate_pieces(const Expr& quantity, std::vector<Score
     return !lone && !inequality && node.op() != Op::Call;
   });
   if (!lone) {
-    const ScoreRule rule(quantity, std::move(scores));
-    return rule.is_smooth() ? rule.integrate(tolerance) : std::nullopt;
+    const ScoreRule rule(quantity, scores);
+    if (rule.is_smooth()) return rule.integrate(tolerance);
+    // Each side of a corner, as in the better of two arms, may be a step in the other side's statistic.
+    const std::vector<Expr> sides = scores.size() == 2 ? sides_of_corner(quantity) : std::vector<Expr>();
+    std::optional<Estimate> total;
+    for (const Expr& side : sides) {
+      const ScoreRule own(side, scores);
+      const auto part = own.is_smooth() ? own.integrate(tolerance) : std::nullopt;
+      if (!part) return std::nullopt;
+      total = total.value_or(Estimate{}) + *part;
+    }
+    return total;
   }
   Score& score = *std::ranges::find(scores, variables_of(*lone).front(), &Score::id);
   const Score whole = score;

@@ -144,7 +144,12 @@ Experiment with_sufficient_statistics(Experiment experiment) {
     if (power > (is_logarithm ? 0 : each.is("Normal") ? 2 : 1)) continue;
     const Expr total = generate(group, *distribution);
     for (std::size_t i = 0; i < group.size(); ++i) {
-      stand_ins[group[i]] = each.discrete() ? floor((total + static_cast<double>(i)) / n) : total / n;
+      // One count takes the whole total if it can, since a sum over a formula with floors must be term by
+      // term.
+      stand_ins[group[i]] = !each.discrete()             ? total / n
+                            : each.bounds().upper < kInf ? floor((total + static_cast<double>(i)) / n)
+                            : i == 0                     ? total
+                                                         : Expr(0.0);
     }
     if (each.is("Normal") && (power == 2 || !each.args[1].is_constant())) {
       const Expr squares = generate(group, make("Gamma", {(n - 1) / 2, 0.5 / square(each.args[1])}));

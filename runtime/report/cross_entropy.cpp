@@ -24,7 +24,7 @@ class LogPredictive {
     if (x < support.lower || x > support.upper) return {-kInf};
     const Estimate quick =
         weight * log(marginal_->has_density() ? marginal_->density(x) : marginal_->probability(x));
-    const double allowed = posterior_.tolerance().value_or(default_tolerance(quick.dimension)) / 100;
+    const double allowed = tolerance_for(posterior_.tolerance(), quick.dimension) / 100;
     const Tails tails = marginal_->tails(x);
     const bool is_far =
         std::min(tails.lower.value, tails.upper.value) < allowed && weight.value > 1e-3 * allowed;
@@ -65,9 +65,7 @@ Estimate over_quantiles(const Marginal& truth, const LogPredictive& forecast,
   for (double t = 1 - kReach; t <= kReach; ++t) sum = sum + term(t);
   Estimate total = sum;
   double change = kInf;
-  const auto is_settled = [&] {
-    return change <= 0.1 * tolerance.value_or(default_tolerance(sum.dimension));
-  };
+  const auto is_settled = [&] { return change <= 0.1 * tolerance_for(tolerance, sum.dimension); };
   for (double step = 0.5; step >= 1.0 / 64 && std::isfinite(total.value) && (step > 0.2 || !is_settled());
        step /= 2) {
     for (double t = step - kReach; t < kReach; t += 2 * step) sum = sum + term(t);

@@ -27,12 +27,12 @@ std::string heading(const Request& request, const std::string& names) {
 }
 
 /// Drawn behind the posterior, unless it is the same thing or is out of reach.
-void add_prior(Figure& figure, const Request& request, Window& window) {
+void add_prior(Figure& figure, const Request& request, PlotRange& window) {
   if (!has_data(request)) return;
   try {
     const Posterior before = request.posterior.of(request.posterior.model().prior());
     const MarginalPtr prior = Portrait(before, request.targets.front()).marginal();
-    const Window both = spanning(window, window_of(*prior));
+    const PlotRange both = spanning(window, window_of(*prior));
     if (both.upper - both.lower <= 4 * (window.upper - window.lower)) window = both;
     append(figure, series_of(*prior, window, {.label = "prior", .role = Series::Role::Reference}));
   } catch (const Refusal& refusal) {
@@ -47,7 +47,7 @@ Figure plot_one(const Request& request) {
   figure.title = heading(request, target.name);
   figure.x_label = target.name;
   figure.y_label = height_label(*marginal);
-  Window window = window_of(*marginal);
+  PlotRange window = window_of(*marginal);
   Series style{.label = has_data(request) ? "posterior" : "prior",
                .shaded_label = percent(request.level) + " highest-density set"};
   for (const CredibleInterval& piece : highest_density(*marginal, request.level).pieces) {
@@ -65,7 +65,7 @@ Figure plot_overlay(const Request& request) {
   parallel_for(marginals.size(), [&](std::size_t i) {
     marginals[i] = Portrait(request.posterior, request.targets[i]).marginal();
   });
-  Window window{kInf, -kInf};
+  PlotRange window{kInf, -kInf};
   Figure figure;
   for (std::size_t i = 0; i < marginals.size(); ++i) {
     window = spanning(window, window_of(*marginals[i]));
@@ -104,7 +104,7 @@ std::vector<double> grid_axis(const Request& request, const Target& target) {
     throw Refusal(fmt::format("{} is not continuous, so it has no joint density", target.name),
                   "plot the two side by side, as in `plot a, b`");
   }
-  const Window window = window_of(*marginal);
+  const PlotRange window = window_of(*marginal);
   std::vector<double> centres;
   for (int i = 0; i < kCells; ++i)
     centres.push_back(std::lerp(window.lower, window.upper, (i + 0.5) / kCells));
@@ -181,7 +181,7 @@ Figure plot_predictive(const Request& request) {
   figure.x_label = target.vector.empty() ? target.name : target.vector;
   figure.y_label = height_label(*marginal);
   figure.title = "Predictive distribution of " + figure.x_label;
-  Window window = window_of(*marginal);
+  PlotRange window = window_of(*marginal);
   if (std::vector<double> data = data_of(posterior.model(), target.value); !data.empty()) {
     const auto [least, most] = std::ranges::minmax(data);
     window = spanning(window, {least, most});

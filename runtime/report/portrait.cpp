@@ -94,7 +94,7 @@ double Portrait::spread() {
 Number Portrait::location(Estimate x, Section& section) {
   const Number by_rounding = section.cells.location(x, 0);
   if (by_rounding.accurate) return by_rounding;
-  if (!sd_ && x.dimension <= 3 && marginal_->has_cheap_quantiles()) {
+  if (!sd_ && !is_sampled(x.dimension) && marginal_->has_cheap_quantiles()) {
     // No standard deviation is less than this share of the interquartile range, and it spares two integrals.
     if (!least_spread_) least_spread_ = 0.35 * quartile_spread(*marginal_);
     if (const Number number = section.cells.location(x, *least_spread_); number.accurate) return number;

@@ -25,7 +25,7 @@ std::optional<Estimate> PowerSlope::of(const std::function<Estimate(const Poster
   try {
     for (std::size_t i = 0; i < powered_.size(); i += 2) {
       rises.push_back(answer(powered_[i]) - answer(powered_[i + 1]));
-      if (!std::isfinite(rises.back().value) || rises.back().dimension > 3) return std::nullopt;
+      if (!std::isfinite(rises.back().value) || is_sampled(rises.back().dimension)) return std::nullopt;
     }
   } catch (const Refusal&) {
     return std::nullopt;

@@ -12,6 +12,8 @@ struct ReportKind {
   /// What the evaluator puts in Request::targets.
   enum class Targets {
     None,
+    /// The arguments, with observed variables as their values.
+    Expressions,
     /// Those after `of`, or else the unobserved variables.
     Unknowns,
     /// new(x) for each x after `of`, or else for each observed variable.
@@ -22,8 +24,10 @@ struct ReportKind {
 
   std::string_view name;
   Targets targets = Targets::Unknowns;
-  /// For the help.
+  /// The syntax. Its clauses are the only ones allowed, and `[LEVEL]` or `loss` fills that part of the
+  /// Request.
   std::string_view signature;
+  /// For the help.
   std::string_view summary;
   std::string_view formula;
   std::string_view example;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -12,7 +13,7 @@ using Series = Figure::Series;
 constexpr int kEvenPoints = 160;
 constexpr double kMaxBars = 150;
 
-std::vector<double> even_points(const Window& window) {
+std::vector<double> even_points(const PlotRange& window) {
   std::vector<double> points;
   for (int i = 0; i <= kEvenPoints; ++i)
     points.push_back(std::lerp(window.lower, window.upper, 1.0 * i / kEvenPoints));
@@ -20,7 +21,7 @@ std::vector<double> even_points(const Window& window) {
 }
 
 /// An even grid, with more points wherever the marginal has detail finer than that.
-std::vector<double> curve_points(const Marginal& marginal, const Window& window, const Series& style) {
+std::vector<double> curve_points(const Marginal& marginal, const PlotRange& window, const Series& style) {
   constexpr std::size_t kMaxLandmarks = 200;
   std::vector<double> points = even_points(window);
   const double spacing = points[1] - points[0];
@@ -30,7 +31,7 @@ std::vector<double> curve_points(const Marginal& marginal, const Window& window,
     if (landmarks[i] - landmarks[i - stride] < 2 * spacing)
       points.insert(points.end(), {landmarks[i - stride], landmarks[i]});
   }
-  for (const Window& shaded : style.shaded) points.insert(points.end(), {shaded.lower, shaded.upper});
+  for (const PlotRange& shaded : style.shaded) points.insert(points.end(), {shaded.lower, shaded.upper});
   if (const std::optional<Estimate> peak = marginal.peak()) points.push_back(peak->value);
   const Bounds support = marginal.support();
   points.insert(points.end(), {support.lower - 1e-3 * spacing, support.lower, support.upper,
@@ -48,8 +49,7 @@ std::vector<double> curve_points(const Marginal& marginal, const Window& window,
 }
 
 void trace(Series& series, std::vector<double> points, const std::function<Estimate(double)>& height) {
-  std::ranges::sort(points);
-  points.erase(std::unique(points.begin(), points.end()), points.end());
+  sort_distinct(points);
   std::vector<double> heights(points.size());
   parallel_for(points.size(), [&](std::size_t i) { heights[i] = height(points[i]).value; });
   for (std::size_t i = 0; i < points.size(); ++i) {
@@ -59,7 +59,7 @@ void trace(Series& series, std::vector<double> points, const std::function<Estim
   }
 }
 
-std::vector<double> atoms_within(const Marginal& marginal, const Window& window) {
+std::vector<double> atoms_within(const Marginal& marginal, const PlotRange& window) {
   std::vector<double> places;
   for (const Atom& atom : marginal.atoms()) {
     if (atom.value >= window.lower && atom.value <= window.upper) places.push_back(atom.value);
@@ -69,7 +69,7 @@ std::vector<double> atoms_within(const Marginal& marginal, const Window& window)
 
 }  // namespace
 
-Window window_of(const Marginal& marginal) {
+PlotRange window_of(const Marginal& marginal) {
   constexpr double kFewValues = 30;
   const Bounds support = marginal.support();
   const std::vector<Atom> atoms = marginal.atoms();
@@ -81,8 +81,8 @@ Window window_of(const Marginal& marginal) {
   const double lower = marginal.quantile(0.02).value;
   const double upper = marginal.quantile(0.98).value;
   const double margin = std::max(0.4 * (upper - lower), support.integer ? 2.0 : 0.0);
-  Window window{std::max(lower - margin, marginal.quantile(5e-4).value - 0.2 * margin),
-                std::min(upper + margin, marginal.quantile(1 - 5e-4).value + 0.2 * margin)};
+  PlotRange window{std::max(lower - margin, marginal.quantile(5e-4).value - 0.2 * margin),
+                   std::min(upper + margin, marginal.quantile(1 - 5e-4).value + 0.2 * margin)};
   if (window.lower - support.lower < 0.5 * margin) window.lower = support.lower;
   if (support.upper - window.upper < 0.5 * margin) window.upper = support.upper;
   if (window.lower < window.upper) return window;
@@ -90,11 +90,11 @@ Window window_of(const Marginal& marginal) {
   return {window.lower - room, window.upper + room};
 }
 
-Window spanning(const Window& a, const Window& b) {
+PlotRange spanning(const PlotRange& a, const PlotRange& b) {
   return {std::min(a.lower, b.lower), std::max(a.upper, b.upper)};
 }
 
-std::vector<Series> series_of(const Marginal& marginal, const Window& window, Series style) {
+std::vector<Series> series_of(const Marginal& marginal, const PlotRange& window, Series style) {
   const auto probability = [&](double x) { return marginal.probability(x); };
   std::vector<double> places = atoms_within(marginal, window);
   if (marginal.has_density()) {

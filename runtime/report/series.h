@@ -8,15 +8,16 @@
 
 namespace bayes {
 
-using Window = Figure::Interval;
+using PlotRange = Figure::Interval;
 
 /// The range worth drawing: nearly all of the mass, without following a heavy tail far out.
-Window window_of(const Marginal& marginal);
-Window spanning(const Window& a, const Window& b);
+PlotRange window_of(const Marginal& marginal);
+PlotRange spanning(const PlotRange& a, const PlotRange& b);
 
 /// A curve for a density, bars for a discrete quantity, or a curve and points for one with both.
 /// The first series takes the label, the role and the shading of `style`.
-std::vector<Figure::Series> series_of(const Marginal& marginal, const Window& window, Figure::Series style);
+std::vector<Figure::Series> series_of(const Marginal& marginal, const PlotRange& window,
+                                      Figure::Series style);
 
 /// Relative frequencies of discrete values, or else a histogram on the scale of a density.
 Figure::Series data_series(std::vector<double> values, bool discrete);

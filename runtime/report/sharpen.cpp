@@ -6,10 +6,6 @@
 namespace bayes {
 namespace {
 
-double tolerance_of(const Posterior& posterior, int dimension) {
-  return posterior.tolerance().value_or(default_tolerance(dimension));
-}
-
 using Ask = std::function<Estimate(const Posterior&)>;
 
 Estimate ask_again(const Posterior& posterior, Estimate first, const Ask& ask) {
@@ -28,21 +24,23 @@ Estimate better_of(Estimate first, const std::function<Estimate()>& second) {
 }
 
 Posterior sharper(const Posterior& posterior, int dimension) {
-  return Posterior(posterior.model(), tolerance_of(posterior, dimension) / (dimension <= 3 ? 200 : 4));
+  return Posterior(posterior.model(),
+                   tolerance_for(posterior.tolerance(), dimension) / (is_sampled(dimension) ? 4 : 200));
 }
 
 Estimate posterior_mode(const Posterior& posterior, const Expr& target) {
   const MarginalPtr marginal = posterior.marginal(target);
   const Estimate first = mode(*marginal);
   if (first.dimension == 0 ||
-      first.error <= tolerance_of(posterior, first.dimension) * 0.5 * quartile_spread(*marginal))
+      first.error <= tolerance_for(posterior.tolerance(), first.dimension) * 0.5 * quartile_spread(*marginal))
     return first;
   return ask_again(posterior, first, [&](const Posterior& fine) { return mode(*fine.marginal(target)); });
 }
 
 Estimate location_as_value(const Posterior& posterior, const Ask& ask) {
   const Estimate first = ask(posterior);
-  const double allowed = tolerance_of(posterior, first.dimension) * std::max(1.0, std::abs(first.value));
+  const double allowed =
+      tolerance_for(posterior.tolerance(), first.dimension) * std::max(1.0, std::abs(first.value));
   return first.dimension > 0 && first.error > allowed ? ask_again(posterior, first, ask) : first;
 }
 

@@ -30,7 +30,7 @@ Number Cells::location(Estimate x, double spread) {
     throw Refusal("a number in this report has no trustworthy error, so it is not shown",
                   "it may lie too far in a tail for this posterior; try a smaller --tolerance");
   }
-  const double allowed = tolerance_.value_or(default_tolerance(x.dimension)) * spread;
+  const double allowed = tolerance_for(tolerance_, x.dimension) * spread;
   // No tolerance asks for more than rounding leaves.
   const double rounding = (x.dimension == 0 ? 1e-12 : 16 * kEpsilon) * std::abs(x.value);
   return {x.value == 0 ? 0 : x.value, x.error, x.error <= allowed + rounding};
@@ -83,7 +83,7 @@ Report tabulate_sharply(std::string title, std::vector<std::string> columns, con
         Section again = section;
         fill(request.posterior, target, section);
         const int dimension = section.cells.dimension();
-        const bool is_few = dimension <= 3;
+        const bool is_few = !is_sampled(dimension);
         if (dimension == 0 || (!is_few && retry == Retry::UnlessSampled) || count_misses(section) == 0)
           return;
         try {

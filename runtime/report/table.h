@@ -1,6 +1,6 @@
 #pragma once
 
-// Filling a Report. This is the one place that decides whether a number met its tolerance.
+// Filling a Report. Each number is marked here as having met its tolerance or not.
 
 #include <functional>
 

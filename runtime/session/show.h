@@ -1,6 +1,6 @@
 #pragma once
 
-// `report` and `plot`: from the statement to a request, and from the request to an output.
+// `report` and `plot`: from the statement to its output.
 
 #include "runtime/repeat/kinds.h"
 #include "runtime/session/interpreter.h"

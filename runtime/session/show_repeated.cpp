@@ -10,6 +10,7 @@
 #include "runtime/session/show.h"
 #include "runtime/session/targets.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/sort_distinct.h"
 
 namespace bayes::session {
 namespace {
@@ -47,8 +48,7 @@ std::vector<VarId> generated_ids(Evaluator& evaluator, const eval::World& origin
   if (ids.empty())
     throw Refusal("nothing is observed, so there is nothing to repeat",
                   "name the variables to generate, as in `given x`");
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  sort_distinct(ids);
   return ids;
 }
 

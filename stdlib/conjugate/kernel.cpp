@@ -7,7 +7,7 @@
 namespace bayes {
 namespace {
 
-bool is_zero(const Expr& x) { return x.is_constant() && x.bounds().lower == 0 && x.bounds().upper == 0; }
+bool is_zero(const Expr& x) { return always(x, 0); }
 
 template <class F>
 Kernel combine(const Kernel& a, const Kernel& b, const F& f) {

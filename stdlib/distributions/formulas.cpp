@@ -71,10 +71,6 @@ Expr binomial_excess(const Expr& k, const Expr& m) { return excess(k) + excess(m
 
 }  // namespace
 
-bool always(const Expr& x, double constant) {
-  return x.is_constant() && x.size() > 0 && x.value() == constant && x.bounds().lower == x.bounds().upper;
-}
-
 Expr where(const Expr& condition, const Expr& log_density) { return select(condition, log_density, -kInf); }
 
 Expr is_whole(const Expr& x) { return x.bounds().integer ? Expr(1.0) : equal(floor(x), x); }

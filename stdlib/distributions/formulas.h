@@ -6,8 +6,6 @@
 
 namespace bayes {
 
-/// Whether x is this constant in every row.
-bool always(const Expr& x, double constant);
 /// The log density where the condition holds, and -inf elsewhere.
 Expr where(const Expr& condition, const Expr& log_density);
 Expr is_whole(const Expr& x);

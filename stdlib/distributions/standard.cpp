@@ -78,17 +78,31 @@ Expr call_with(const std::shared_ptr<const Function>& function, std::vector<Expr
 }  // namespace
 
 Standard::Standard(const Numerics& numerics)
-    : cdf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Lower)),
+    : numerics_(numerics),
+      cdf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Lower)),
       sf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Upper)),
       between_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Between)),
       quantile_(std::make_shared<Quantile>(numerics)) {}
 
+/// A shape as small as 0.001 leaves half the mass where z underflows, though its logarithm need not.
+Expr Standard::log_tail(std::vector<Expr> shapes, const Expr& z, bool is_upper) const {
+  constexpr double kSmallShape = 0.06;
+  constexpr double kLogUnderflow = -600;
+  const auto& function = is_upper ? sf_ : cdf_;
+  if (numerics_.log_factor_at_zero == nullptr || z.is_constant() || z.bounds().lower != 0 ||
+      !shapes[0].is_constant() || shapes[0].bounds().lower > kSmallShape)
+    return call_with(function, std::move(shapes), z);
+  const Expr lower = min(shapes[0] * log(z) + numerics_.log_factor_at_zero(shapes), 0.0);
+  return select(less(log(z), kLogUnderflow), is_upper ? log1mexp(lower) : lower,
+                call_with(function, shapes, z));
+}
+
 Expr Standard::log_cdf(std::vector<Expr> shapes, const Expr& z) const {
-  return call_with(cdf_, std::move(shapes), z);
+  return log_tail(std::move(shapes), z, false);
 }
 
 Expr Standard::log_sf(std::vector<Expr> shapes, const Expr& z) const {
-  return call_with(sf_, std::move(shapes), z);
+  return log_tail(std::move(shapes), z, true);
 }
 
 Expr Standard::log_between(std::vector<Expr> shapes, const Expr& lower, const Expr& upper) const {

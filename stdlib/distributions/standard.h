@@ -23,6 +23,8 @@ class Standard {
     bool guess_is_exact = false;
     /// For a symmetric distribution without shapes, the log cdf of many values in place. May be null.
     void (*log_cdf_in_place)(std::span<double> z) = nullptr;
+    /// If the cdf starts as a factor times z to the first shape, the log of that factor. May be null.
+    Expr (*log_factor_at_zero)(std::span<const Expr> shapes) = nullptr;
   };
 
   explicit Standard(const Numerics& numerics);
@@ -33,6 +35,9 @@ class Standard {
   [[nodiscard]] Expr quantile(std::vector<Expr> shapes, const Expr& p) const;
 
  private:
+  [[nodiscard]] Expr log_tail(std::vector<Expr> shapes, const Expr& z, bool is_upper) const;
+
+  const Numerics& numerics_;
   std::shared_ptr<const Function> cdf_, sf_, between_, quantile_;
 };
 

@@ -17,8 +17,8 @@
 #include <string>
 #include <vector>
 
-#include "stdlib/expr/bounds.h"
 #include "stdlib/expr/indices.h"
+#include "stdlib/math/bounds.h"
 #include "stdlib/math/estimate.h"
 
 namespace bayes {
@@ -144,6 +144,11 @@ inline const Bounds& Expr::bounds() const { return node_->bounds; }
 inline std::uint64_t Expr::hash() const { return node_->hash; }
 inline bool Expr::is(double constant) const {
   return op() == Op::Constant && node_->constant.value == constant;
+}
+
+/// Whether every row is this constant.
+inline bool always(const Expr& x, double constant) {
+  return x.is_constant() && x.bounds().lower == constant && x.bounds().upper == constant;
 }
 inline int Expr::depth() const { return node_->depth; }
 

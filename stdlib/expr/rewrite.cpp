@@ -4,6 +4,7 @@
 
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/node_memo.h"
+#include "stdlib/sort_distinct.h"
 
 namespace bayes {
 namespace {
@@ -190,8 +191,7 @@ std::vector<VarId> variables_of(const Expr& x) {
     }
     return false;
   });
-  std::sort(ids.begin(), ids.end());
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  sort_distinct(ids);
   return ids;
 }
 
@@ -226,7 +226,7 @@ Expr substitute(const Expr& x, const Lookup& lookup) {
   });
 }
 
-std::vector<Expr> summands_of(const Expr& total) {
+std::vector<Expr> rows_of_sum(const Expr& total) {
   std::vector<Expr> rows;
   for (std::size_t row = 0; row < total.arg(0).size(); ++row) rows.push_back(total.arg(0).row(row));
   return rows;

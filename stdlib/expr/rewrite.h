@@ -31,7 +31,7 @@ Expr substitute(const Expr& x, VarId id, const Expr& replacement);
 Expr substitute(const Expr& x, const std::function<std::optional<Expr>(VarId)>& lookup);
 
 /// The terms of a plain total, one for each row.
-std::vector<Expr> summands_of(const Expr& total);
+std::vector<Expr> rows_of_sum(const Expr& total);
 /// One expression with a row for each of the given expressions of size 1.
 Expr stack(std::span<const Expr> rows);
 

@@ -13,11 +13,7 @@ using Simpler = std::optional<Expr>;
 
 bool non_negative(const Expr& x) { return x.bounds().lower >= 0; }
 
-/// Whether every row is this constant.
-bool always(const Expr& x, double value) {
-  return x.is_constant() && x.bounds().lower == value && x.bounds().upper == value &&
-         x.node().constant.error == 0;
-}
+bool exactly(const Expr& x, double value) { return always(x, value) && x.node().constant.error == 0; }
 
 bool is_exponential(const Expr& x) {
   if (x.op() == Op::Mul) return is_exponential(x.arg(0)) || is_exponential(x.arg(1));
@@ -131,8 +127,8 @@ Simpler simplify_unary(Op op, const Expr& x) {
 }
 
 Simpler simplify_difference(const Expr& a, const Expr& b) {
-  if (always(b, 0)) return a;
-  if (always(a, 0)) return -b;
+  if (exactly(b, 0)) return a;
+  if (exactly(a, 0)) return -b;
   if (same(a, b) && a.bounds().finite()) return 0.0;
   if (b.op() == Op::Neg) return a + b.arg(0);
   // These keep the distance to a bound, which is where a density may have a pole.
@@ -150,9 +146,9 @@ Simpler simplify_difference(const Expr& a, const Expr& b) {
 
 Simpler simplify_product(const Expr& a, const Expr& b) {
   if (b.is_constant()) return b * a;
-  if (always(a, 1)) return b;
-  if (always(a, -1)) return -b;
-  if (always(a, 0) && b.bounds().finite()) return 0.0;
+  if (exactly(a, 1)) return b;
+  if (exactly(a, -1)) return -b;
+  if (exactly(a, 0) && b.bounds().finite()) return 0.0;
   if (same(a, b)) return square(a);
   if (a.is_constant() && b.op() == Op::Neg) return -a * b.arg(0);
   return std::nullopt;
@@ -185,9 +181,9 @@ bool surely(const Simpler& condition) { return condition && condition->is(1); }
 
 Simpler simplify_logic(Op op, const Expr& a, const Expr& b) {
   const double absorbing = op == Op::And ? 0 : 1;
-  if (always(a, absorbing) || always(b, absorbing)) return absorbing;
-  if (a.bounds().boolean() && (always(b, 1 - absorbing) || same(a, b))) return a;
-  if (b.bounds().boolean() && always(a, 1 - absorbing)) return b;
+  if (exactly(a, absorbing) || exactly(b, absorbing)) return absorbing;
+  if (a.bounds().boolean() && (exactly(b, 1 - absorbing) || same(a, b))) return a;
+  if (b.bounds().boolean() && exactly(a, 1 - absorbing)) return b;
   return std::nullopt;
 }
 
@@ -195,7 +191,7 @@ Simpler simplify_binary(Op op, const Expr& a, const Expr& b) {
   switch (op) {
     case Op::Add:
       if (b.is_constant()) return b + a;
-      if (always(a, 0)) return b;
+      if (exactly(a, 0)) return b;
       if (b.op() == Op::Neg) return a - b.arg(0);
       if (a.op() == Op::Neg) return b - a.arg(0);
       if (b.op() == Op::Sub && same(b.arg(1), a) && a.bounds().finite()) return b.arg(0);
@@ -204,9 +200,9 @@ Simpler simplify_binary(Op op, const Expr& a, const Expr& b) {
     case Op::Sub: return simplify_difference(a, b);
     case Op::Mul: return simplify_product(a, b);
     case Op::Div:
-      if (always(b, 1)) return a;
+      if (exactly(b, 1)) return a;
       if (same(a, b) && a.bounds().positive() && a.bounds().finite()) return 1.0;
-      if (always(a, 0) && b.bounds().positive()) return 0.0;
+      if (exactly(a, 0) && b.bounds().positive()) return 0.0;
       if (a.is(1) && b.op() == Op::Div) return b.arg(1) / b.arg(0);
       // 1 / (1 + exp(-x)) and exp(x) / (1 + exp(x)) are how people spell the logistic function.
       if (b.op() == Op::Add && b.arg(0).is(1) && b.arg(1).op() == Op::Exp) {
@@ -220,17 +216,17 @@ Simpler simplify_binary(Op op, const Expr& a, const Expr& b) {
       if (surely(settle_order(b, a, false))) return op == Op::Min ? b : a;
       break;
     case Op::Weigh:
-      if (always(a, 0) || always(b, 0)) return 0.0;
+      if (exactly(a, 0) || exactly(b, 0)) return 0.0;
       if (a.bounds().positive() || a.bounds().negative() || (b.is_constant() && b.bounds().finite()))
         return a * b;
       break;
     case Op::LogAddExp:
-      if (always(a, -kInf)) return b;
-      if (always(b, -kInf)) return a;
+      if (exactly(a, -kInf)) return b;
+      if (exactly(b, -kInf)) return a;
       break;
     case Op::LogRising:
-      if (always(b, 0)) return 0.0;
-      if (always(b, 1)) return log(a);
+      if (exactly(b, 0)) return 0.0;
+      if (exactly(b, 1)) return log(a);
       break;
     case Op::Less:
     case Op::LessEqual: return settle_order(a, b, op == Op::Less);

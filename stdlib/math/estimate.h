@@ -18,6 +18,10 @@ struct Estimate {
   int dimension = 0;
 };
 
+/// Beyond so many dimensions an integral is sampled, and has far fewer digits.
+inline constexpr int kMostRuleDimensions = 3;
+inline bool is_sampled(int dimension) { return dimension > kMostRuleDimensions; }
+
 /// Arithmetic carries the operands' errors and adds its own rounding.
 Estimate operator+(Estimate a, Estimate b);
 Estimate operator-(Estimate a, Estimate b);

@@ -2,7 +2,7 @@
 
 // Inverting a cdf: the one solver behind every quantile without a formula.
 
-#include "stdlib/expr/bounds.h"
+#include "stdlib/math/bounds.h"
 #include "stdlib/math/roots.h"
 #include "stdlib/math/tails.h"
 

@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "bayes/reference.h"
+#include "stdlib/sort_distinct.h"
 
 namespace bayes::cli {
 namespace {
@@ -81,8 +82,7 @@ Completions candidates(const std::string& line, const Session& session,
 Completions complete(const std::string& line, const Session& session, std::span<const std::string> commands) {
   Completions found = candidates(line, session, commands);
   std::erase_if(found.words, [&](const std::string& word) { return !word.starts_with(found.stem); });
-  std::ranges::sort(found.words);
-  found.words.erase(std::unique(found.words.begin(), found.words.end()), found.words.end());
+  sort_distinct(found.words);
   return found;
 }
 

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "runtime/eval/builtins/builtin.h"
+#include "stdlib/expr/quotient.h"
 
 namespace bayes::eval {
 namespace {
@@ -14,17 +15,20 @@ Value each(const Call& call) {
   return Array{result, x.shape};
 }
 
-Expr ceiling(const Expr& x) { return -floor(-x); }
+Expr whole_below(const Expr& x) { return floor(as_quotient(x)); }
+Expr ceiling(const Expr& x) { return -whole_below(-x); }
+Expr nearest_whole(const Expr& x) { return round(as_quotient(x)); }
 Expr tangent(const Expr& x) { return sin(x) / cos(x); }
 Expr decimal_log(const Expr& x) { return log(x) / Estimate{std::numbers::ln10, kEpsilon}; }
 Expr probit(const Expr& p) { return make("Normal", {0.0, 1.0}).quantile(p); }
 
 Value rounded(const Call& call) {
-  if (call.values.size() == 1) return each<round>(call);
+  if (call.values.size() == 1) return each<nearest_whole>(call);
   const Array x = call.numbers(0);
   const double digits = std::round(call.number(1, "the number of digits"));
   const Expr scale = std::pow(10.0, std::abs(digits));
-  return Array{digits < 0 ? round(x.expr / scale) * scale : round(x.expr * scale) / scale, x.shape};
+  return Array{digits < 0 ? nearest_whole(x.expr / scale) * scale : nearest_whole(x.expr * scale) / scale,
+               x.shape};
 }
 
 Value missing(const Call& call) {
@@ -48,7 +52,7 @@ constexpr std::array kFunctions = {
     Builtin{"expm1(x)", "The exponential less 1, accurate for tiny x.", "exp(x) - 1", "report expm1(1e-20)", each<expm1>},
     Builtin{"sqrt(x)", "The square root.", "", "report sqrt(2)", each<sqrt>},
     Builtin{"abs(x)", "The absolute value.", "", "report abs(-2)", each<abs>},
-    Builtin{"floor(x)", "The largest whole number that is not above x.", "", "report floor(-1.5)", each<floor>},
+    Builtin{"floor(x)", "The largest whole number that is not above x.", "", "report floor(-1.5)", each<whole_below>},
     Builtin{"ceil(x)", "The smallest whole number that is not below x.", "", "report ceil(1.2)", each<ceiling>},
     Builtin{"round(x, digits)", "The nearest number with that many decimals, by default none. Halves go to the even neighbour.", "",
             "report round(2.5), round(pi, 2)", rounded, 1, 2},

@@ -8,6 +8,7 @@
 #include "runtime/question/statistic.h"
 #include "runtime/repeat/average.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes::eval {
@@ -45,9 +46,7 @@ Given read_bar(const Call& call) {
   }
   if (given.event.is(0)) call.evaluator.fail(bar.span, "the condition after `|` is impossible");
   if (given.variables) {
-    std::ranges::sort(*given.variables);
-    given.variables->erase(std::unique(given.variables->begin(), given.variables->end()),
-                           given.variables->end());
+    sort_distinct(*given.variables);
   }
   return given;
 }

@@ -16,6 +16,29 @@ std::optional<Window> window_of(const Expr& event, const Expr& leaf) {
   return is_usable ? window : std::nullopt;
 }
 
+/// An event such as `min(t, u) > 10` says as much about each variable on its own.
+std::vector<Expr> by_variable(const std::vector<Expr>& events) {
+  const auto has_one_variable = [](const Expr& x) {
+    return !x.is_constant() && x.node().lowest == x.node().highest;
+  };
+  std::vector<Expr> parts;
+  for (const Expr& event : events) {
+    const std::vector<Expr> own =
+        event.is_constant() || has_one_variable(event) ? std::vector<Expr>() : conjuncts(event);
+    if (own.empty() || !std::ranges::all_of(own, has_one_variable)) {
+      parts.push_back(event);
+      continue;
+    }
+    std::map<VarId, Expr> joined;
+    for (const Expr& part : own) {
+      Expr& all = joined.try_emplace(part.node().lowest, 1.0).first->second;
+      all = both(all, part);
+    }
+    for (const auto& [id, all] : joined) parts.push_back(all);
+  }
+  return parts;
+}
+
 struct Rows {
   std::vector<int> ids;
   std::vector<Estimate> lowers;
@@ -26,6 +49,7 @@ struct Rows {
 
 Model with_bounds_as_observations(Model model) {
   if (model.events.empty()) return model;
+  model.events = by_variable(model.events);
   // An element takes one observation at most.
   std::map<VarId, int> mentions;
   for (const Expr& event : model.events)

@@ -8,6 +8,7 @@
 #include "runtime/infer/graph/gather.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -89,8 +90,7 @@ std::vector<int> Graph::informed_clusters() const {
       if (!condition.is_constant()) clusters.push_back(cluster_of(condition.node().lowest));
     }
   }
-  std::sort(clusters.begin(), clusters.end());
-  clusters.erase(std::unique(clusters.begin(), clusters.end()), clusters.end());
+  sort_distinct(clusters);
   return clusters;
 }
 

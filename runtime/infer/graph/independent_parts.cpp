@@ -4,6 +4,7 @@
 #include "runtime/infer/graph/disjoint_sets.h"
 #include "runtime/infer/graph/factor.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/sort_distinct.h"
 
 namespace bayes {
 namespace {
@@ -77,8 +78,7 @@ std::vector<Factors> independent_parts(Factors factors) {
     const std::vector<VarId> own = factor.variables();
     ids.insert(ids.end(), own.begin(), own.end());
   }
-  std::sort(ids.begin(), ids.end());
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  sort_distinct(ids);
   Linker linker(std::move(ids));
   std::vector<Members> members;
   for (const Factor& factor : factors) members.push_back(linker.link(factor));

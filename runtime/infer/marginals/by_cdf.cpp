@@ -1,10 +1,11 @@
+#include "runtime/infer/answer/average.h"
 #include "runtime/infer/marginals/numeric.h"
-#include "runtime/infer/question/average.h"
 #include "runtime/marginal/cdf_slope.h"
 #include "runtime/marginal/end_density.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/gaussian.h"
+#include "stdlib/sort_distinct.h"
 
 namespace bayes {
 namespace {
@@ -18,8 +19,7 @@ class CdfMarginal : public Marginal {
         guess_(guess),
         support_(tight_bounds(scene_.targets[0])),
         has_density_(has_density) {
-    std::sort(places.begin(), places.end());
-    places.erase(std::unique(places.begin(), places.end()), places.end());
+    sort_distinct(places);
     for (const double place : places) {
       const Estimate mass = probability(place);
       if (mass.value > 0) atoms_.push_back({place, mass});

@@ -2,12 +2,13 @@
 
 #include <utility>
 
+#include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/coincidences.h"
+#include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
-#include "runtime/infer/question/average.h"
-#include "runtime/infer/question/coincidences.h"
-#include "runtime/infer/question/collapse.h"
+#include "runtime/marginal/intervals.h"
 #include "stdlib/distributions/family.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"

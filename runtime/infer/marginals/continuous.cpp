@@ -1,11 +1,12 @@
 // The routes to the density of a continuous quantity, tried from the cheapest until one meets the tolerance.
 
+#include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/coincidences.h"
+#include "runtime/infer/answer/product.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/newton_inverse.h"
 #include "runtime/infer/marginals/numeric.h"
-#include "runtime/infer/question/average.h"
-#include "runtime/infer/question/coincidences.h"
-#include "runtime/infer/question/product.h"
+#include "runtime/marginal/intervals.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"

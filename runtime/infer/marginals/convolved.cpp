@@ -5,6 +5,7 @@
 
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/numeric.h"
+#include "runtime/marginal/intervals.h"
 #include "runtime/quadrature/convolution.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -30,7 +31,7 @@ Expr unrolled(const Expr& formula, std::size_t most_rows) {
   return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
     if (x.op() != Op::Sum) return std::nullopt;
     if (x.size() > 1 || x.grouping() || x.arg(0).size() > most_rows) return x;
-    return add_all(summands_of(x));
+    return add_all(rows_of_sum(x));
   });
 }
 

@@ -51,7 +51,7 @@ struct Parts {
         sort(x.arg(0), negated);
         sort(x.arg(1), negated != (x.op() == Op::Sub));
       } else if (x.op() == Op::Sum && x.arg(0).size() <= kMostUnrolledRows) {
-        for (const Expr& row : summands_of(x)) sort(row, negated);
+        for (const Expr& row : rows_of_sum(x)) sort(row, negated);
       } else if (const auto factors = as_product(term, id)) {
         const auto known = std::find_if(products.begin(), products.end(),
                                         [&](const auto& other) { return same(other[1], (*factors)[1]); });

@@ -2,8 +2,8 @@
 
 // The marginals that come from numerical integration.
 
+#include "runtime/infer/answer/draws.h"
 #include "runtime/infer/engine.h"
-#include "runtime/infer/question/draws.h"
 
 namespace bayes {
 
@@ -64,8 +64,5 @@ MarginalPtr sampled_marginal(Draws draws, Expr target, double tolerance, bool ha
 /// quantities.
 MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms,
                          bool has_density);
-
-/// The largest error of the median and the 95% interval, as a multiple of what the tolerance allows.
-double shortfall(const Marginal& marginal, double tolerance);
 
 }  // namespace bayes

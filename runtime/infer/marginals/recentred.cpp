@@ -5,6 +5,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/space/groups/group_integral.h"
 #include "runtime/infer/space/tabulated.h"
+#include "runtime/marginal/intervals.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"

@@ -1,7 +1,7 @@
+#include "runtime/infer/answer/afresh.h"
+#include "runtime/infer/answer/average.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/marginals/scrambled_values.h"
-#include "runtime/infer/question/afresh.h"
-#include "runtime/infer/question/average.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runtime/infer/question/draws.h"
+#include "runtime/infer/answer/draws.h"
 #include "runtime/marginal/marginal.h"
 #include "runtime/quadrature/cubature/sobol.h"
 #include "runtime/quadrature/nodes.h"

@@ -2,6 +2,7 @@
 // interpolating the logarithms of a lattice's slices, which are far smoother than the slices themselves.
 
 #include "runtime/infer/marginals/numeric.h"
+#include "runtime/marginal/intervals.h"
 #include "runtime/quadrature/log_interpolant.h"
 #include "runtime/quadrature/nested.h"
 

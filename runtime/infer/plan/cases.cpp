@@ -29,14 +29,6 @@ Fit::Case case_of(FitPtr fit, VarId id, const Expr& value) {
   return {log_mass, [id, value](Scene& scene) { scene.replace(id, value); }, std::move(fit)};
 }
 
-/// Drops the cases too small for a double to hold beside the largest.
-void prune(Fit& fit) {
-  double top = -kInf;
-  for (const Fit::Case& one : fit.cases) top = std::max(top, one.log_mass.value);
-  std::erase_if(fit.cases, [&](const Fit::Case& one) { return !(one.log_mass.value > top - 745); });
-  if (fit.cases.empty()) fit.log_constant = {-kInf};
-}
-
 [[noreturn]] void refuse_cases(double count, double limit) {
   throw Refusal(fmt::format("this model has about {:.2g} combinations of discrete cases, each with an "
                             "integral, and the limit is {}",
@@ -45,6 +37,13 @@ void prune(Fit& fit) {
 }
 
 }  // namespace
+
+void prune_cases(Fit& fit) {
+  double top = -kInf;
+  for (const Fit::Case& one : fit.cases) top = std::max(top, one.log_mass.value);
+  std::erase_if(fit.cases, [&](const Fit::Case& one) { return !(one.log_mass.value > top - 745); });
+  if (fit.cases.empty()) fit.log_constant = {-kInf};
+}
 
 std::vector<std::pair<Expr, Distribution>> alternatives_of(const Distribution& law) {
   std::vector<std::pair<Expr, Distribution>> all;
@@ -93,7 +92,7 @@ void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double 
     fit.cases.push_back(
         case_of(fit_case(std::move(own), static_cast<double>(alternatives.size())), id, value));
   }
-  prune(fit);
+  prune_cases(fit);
 }
 
 void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns,
@@ -145,7 +144,7 @@ void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> 
       sum_line(log_mass, job, std::floor(window.lower.value()) + 1, std::floor(window.upper.value()));
   for (const Sample& term : profile.terms) fit.cases.push_back(tried.at(term.x));
   fit.omitted = profile.omitted;
-  prune(fit);
+  prune_cases(fit);
 }
 
 }  // namespace bayes

@@ -11,6 +11,9 @@ inline constexpr double kMostMixtureCases = 4096;
 /// Fits one of so many cases.
 using CaseFitter = std::function<FitPtr(Factors, double cases)>;
 
+/// Drops the cases too small for a double to hold beside the largest.
+void prune_cases(Fit& fit);
+
 /// One case for each part, or each atom, of a scalar prior.
 void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far,
                     const CaseFitter& fit_case);

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "runtime/infer/graph/gather.h"
-#include "runtime/infer/plan/cases.h"
+#include "runtime/infer/plan/change_point.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
@@ -194,6 +194,9 @@ class Planner {
         return split_by_parts(*fit_, factors_, prior, cases_so_far_, fit_case);
       if (source_of(prior).law.has_atoms() && !source_of(prior).law.bounds().integer)
         throw BeyondReach{fit_->remaining};
+    }
+    for (const std::size_t prior : priors()) {
+      if (split_at_change_points(*fit_, factors_, prior, cases_so_far_, fit_case)) return;
     }
     if (continuous_count() > kMostCoreDimensions) throw BeyondReach{fit_->remaining};
     Problem problem;

@@ -29,7 +29,7 @@ Refusal lost_mass() {
 }
 
 double Accuracy::tolerance(std::size_t dimension) const {
-  return requested.value_or(default_tolerance(static_cast<int>(dimension)));
+  return tolerance_for(requested, static_cast<int>(dimension));
 }
 
 Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners, const PeakTaker& taker)

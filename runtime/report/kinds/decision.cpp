@@ -3,6 +3,7 @@
 #include "runtime/report/common_part.h"
 #include "runtime/report/registry.h"
 #include "runtime/report/table.h"
+#include "stdlib/expr/quotient.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -17,7 +18,9 @@ Expr least_of(std::span<const Expr> losses) {
 Expr is_best(std::span<const Expr> losses, std::size_t action) {
   Expr best = 1.0;
   for (std::size_t other = 0; other < losses.size(); ++other) {
-    if (other != action) best = both(best, less_equal(losses[action], losses[other]));
+    if (other == action) continue;
+    const auto [own, rival] = as_quotients(losses[action], losses[other]);
+    best = both(best, less_equal(own, rival));
   }
   return best;
 }

@@ -52,7 +52,7 @@ Report report_sensitivity(const Request& request) {
               "name other targets after `of`, such as a bounded function of it");
         }
         const auto cell = [&](const std::vector<Expr>& log_terms, const PowerSlope& by_power) {
-          if (sd.dimension <= 3 &&
+          if (!is_sampled(sd.dimension) &&
               std::ranges::any_of(log_terms, [&](const Expr& term) { return is_wide(model, term); })) {
             const auto mean = [&](const Posterior& powered) { return powered.expectation(target.value); };
             if (const std::optional<Estimate> slope = by_power.of(mean))

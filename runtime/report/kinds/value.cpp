@@ -20,7 +20,7 @@ Report report_value(const Request& request) {
 
 extern constinit const ReportKind kValueReport{
     .name = "value",
-    .targets = ReportKind::Targets::None,
+    .targets = ReportKind::Targets::Expressions,
     .signature = "report EXPR, ...",
     .summary = "The value of each expression, or a summary if any is still random.",
     .formula = "",

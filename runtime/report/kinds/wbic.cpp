@@ -7,7 +7,7 @@ namespace bayes {
 namespace {
 
 Estimate mean_log_likelihood(const Posterior& tempered, const Expr& log_likelihood) {
-  if (is_wide(tempered.model(), log_likelihood) && tempered.log_evidence().dimension <= 3) {
+  if (is_wide(tempered.model(), log_likelihood) && !is_sampled(tempered.log_evidence().dimension)) {
     if (const auto slope = PowerSlope(tempered, &Model::likelihood_power).of(&Posterior::log_evidence)) {
       return *slope / Estimate{tempered.model().likelihood_power};
     }

@@ -48,7 +48,8 @@ double guess_beta(Shapes shapes, double p) {
 constinit const Standard::Numerics kStandardBeta{
     .support = {0, 1, true, true},
     .tails = [](Shapes s, double x) { return beta_tails(s[0], s[1], x); },
-    .guess = guess_beta};
+    .guess = guess_beta,
+    .log_factor_at_zero = [](std::span<const Expr> s) { return -log(s[0]) - log_beta(s[0], s[1]); }};
 
 extern constinit const ScalarFamily kBeta(
     formulas_of<Beta>(), {Domain::Positive, Domain::Positive},

@@ -39,7 +39,8 @@ double guess_gamma(Shapes shapes, double p) {
 constinit const Standard::Numerics kStandardGamma{
     .support = kHalfLine,
     .tails = [](Shapes s, double x) { return gamma_tails(s[0], x); },
-    .guess = guess_gamma};
+    .guess = guess_gamma,
+    .log_factor_at_zero = [](std::span<const Expr> s) { return -lgamma(s[0] + 1); }};
 
 extern constinit const ScalarFamily kGamma(
     formulas_of<Gamma>(), {Domain::Positive, Domain::Positive},

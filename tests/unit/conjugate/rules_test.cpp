@@ -37,8 +37,11 @@ doctest::Approx near(double x) { return doctest::Approx(x).epsilon(1e-9); }
 
 using Child = std::function<Distribution(const Expr&)>;
 
+enum class Predictive { Closed, None };
+
 /// Checks the evidence, the posterior density, and the predictive density at each of the data.
-void check_rule(const Distribution& prior, const Child& child_of, const std::vector<double>& data) {
+void check_rule(const Distribution& prior, const Child& child_of, const std::vector<double>& data,
+                Predictive expected = Predictive::Closed) {
   const Expr x = Expr::variable(0, prior.bounds());
   const Distribution child = child_of(x);
   INFO(prior.describe(), " with ", child_of(0.5).describe());
@@ -59,7 +62,8 @@ void check_rule(const Distribution& prior, const Child& child_of, const std::vec
           near(substitute(joint, 0, point).value() - log_evidence));
 
   const auto predictive = conjugate_predictive(update->posterior, child, x);
-  REQUIRE(predictive);
+  REQUIRE(predictive.has_value() == (expected == Predictive::Closed));
+  if (!predictive) return;
   for (const double y : data)
     CHECK(predictive->log_pdf(y).value() == near(log_mass(joint + child.log_pdf(y)) - log_evidence));
 }

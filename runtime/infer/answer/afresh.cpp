@@ -1,9 +1,9 @@
-#include "runtime/infer/question/afresh.h"
+#include "runtime/infer/answer/afresh.h"
 
 #include <numeric>
 
-#include "runtime/infer/question/coincidences.h"
-#include "runtime/infer/question/product.h"
+#include "runtime/infer/answer/coincidences.h"
+#include "runtime/infer/answer/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 

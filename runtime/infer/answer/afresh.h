@@ -3,7 +3,7 @@
 // Expectations that a density's own nodes cannot follow. Formula times density is integrated as a density of
 // its own.
 
-#include "runtime/infer/question/average.h"
+#include "runtime/infer/answer/average.h"
 
 namespace bayes {
 

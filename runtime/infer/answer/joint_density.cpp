@@ -1,5 +1,5 @@
-#include "runtime/infer/question/draws.h"
-#include "runtime/infer/question/whole_model.h"
+#include "runtime/infer/answer/draws.h"
+#include "runtime/infer/answer/whole_model.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {

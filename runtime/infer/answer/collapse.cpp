@@ -1,4 +1,4 @@
-#include "runtime/infer/question/collapse.h"
+#include "runtime/infer/answer/collapse.h"
 
 #include "stdlib/conjugate/rule.h"
 #include "stdlib/expr/rewrite.h"

@@ -1,4 +1,4 @@
-#include "runtime/infer/question/draws.h"
+#include "runtime/infer/answer/draws.h"
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
-#include "runtime/infer/question/undefined.h"
+#include "runtime/infer/answer/undefined.h"
 
-#include "runtime/infer/question/average.h"
+#include "runtime/infer/answer/average.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/zeros.h"

@@ -3,10 +3,10 @@
 
 #include <numeric>
 
+#include "runtime/infer/answer/afresh.h"
+#include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/draws.h"
 #include "runtime/infer/marginals/numeric.h"
-#include "runtime/infer/question/afresh.h"
-#include "runtime/infer/question/average.h"
-#include "runtime/infer/question/draws.h"
 #include "runtime/infer/space/marginal_tails.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
@@ -29,7 +29,7 @@ double allowance(const Expr& g, const Nodes::Average& average, Demand demand, do
   // A variance within twice the tolerance gives a standard deviation within it.
   if (demand.kind == Demand::Kind::Variance) return 1.8 * tolerance * (size + demand.hidden);
   if (demand.kind == Demand::Kind::Probability)
-    return tolerance * (average.mean.dimension > 3 ? std::min(0.5, 10 * size) : size);
+    return tolerance * (is_sampled(average.mean.dimension) ? std::min(0.5, 10 * size) : size);
   return tolerance * std::max(keeps_sign ? std::min(average.spread, size) : average.spread, demand.hidden) +
          32 * kEpsilon * size;
 }
@@ -138,6 +138,19 @@ bool is_held_by_lattice(const SpacePtr& space, const Expr& g) {
   return rough.mean.error < 0.05 * rough.spread;
 }
 
+/// Whether a call, such as an inner expectation, is infinite or undefined where the mass is. A new integral
+/// would take that for overflow, and leave it out.
+bool has_call_without_value(const Cloud& cloud, const Expr& g) {
+  return any_node(g, [&](const Expr& x) {
+    if (x.op() != Op::Call || x.size() > 1 || x.bounds().upper <= 0) return false;
+    const std::vector<double> values = cloud.values({&x, 1});
+    double share = 0;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      share += std::isfinite(values[i]) ? 0 : cloud.nodes->weights[i];
+    return share > 1e-3;
+  });
+}
+
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Detour& detour) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
@@ -157,7 +170,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
     if (has_kinks && has_kink_among(on_axes, space->integrand().ids(), *cloud.nodes, negligible)) break;
     Nodes::Average average = average_on(cloud, g, demand);
     Estimate& mean = average.mean;
-    if (is_listed && !std::isfinite(mean.value)) return mean;
+    if (!std::isfinite(mean.value) && (is_listed || has_call_without_value(cloud, g))) return mean;
     if (mean.error == kInf || (is_listed && cloud.nodes->total_doubt() > 1e-9)) break;
     if (!std::isfinite(mean.value) || (mean.value == 0 && average.spread == 0)) break;
     if (lattice != nullptr && g.op() != Op::Variable) {

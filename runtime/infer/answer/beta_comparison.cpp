@@ -1,6 +1,6 @@
-#include "runtime/infer/question/beta_comparison.h"
+#include "runtime/infer/answer/beta_comparison.h"
 
-#include "runtime/infer/question/product.h"
+#include "runtime/infer/answer/product.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/math/beta_race.h"
 

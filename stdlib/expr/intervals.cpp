@@ -1,6 +1,5 @@
 // Interval arithmetic, which lets conditions that always hold fold away.
 
-#include <tuple>
 #include "stdlib/expr/node.h"
 
 namespace bayes {
@@ -82,21 +81,6 @@ Bounds total_of_rows(const Bounds& x) {
 }
 
 }  // namespace
-
-Bounds hull(const Bounds& a, const Bounds& b) {
-  return {std::min(a.lower, b.lower),
-          std::max(a.upper, b.upper),
-          (a.lower > b.lower || a.lower_open) && (b.lower > a.lower || b.lower_open),
-          (a.upper < b.upper || a.upper_open) && (b.upper < a.upper || b.upper_open),
-          a.integer && b.integer,
-          a.has_atoms || b.has_atoms || a.integer != b.integer};
-}
-
-Bounds overlap(Bounds a, const Bounds& b) {
-  if (b.lower > a.lower) std::tie(a.lower, a.lower_open) = std::pair(b.lower, b.lower_open);
-  if (b.upper < a.upper) std::tie(a.upper, a.upper_open) = std::pair(b.upper, b.upper_open);
-  return a;
-}
 
 Bounds bounds_of(Op op, std::span<const Bounds> args) {
   const Bounds& a = args[0];

@@ -1,4 +1,4 @@
-#include "runtime/infer/question/shared_location.h"
+#include "runtime/infer/answer/shared_location.h"
 
 #include <map>
 

@@ -1,10 +1,10 @@
 // Means and covariances, over all the cases of a posterior.
 
+#include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/collapse.h"
+#include "runtime/infer/answer/inner_rule.h"
+#include "runtime/infer/answer/shared_location.h"
 #include "runtime/infer/formula_family.h"
-#include "runtime/infer/question/average.h"
-#include "runtime/infer/question/collapse.h"
-#include "runtime/infer/question/inner_rule.h"
-#include "runtime/infer/question/shared_location.h"
 #include "stdlib/expr/degree.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"

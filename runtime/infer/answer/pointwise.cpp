@@ -5,11 +5,11 @@
 
 #include <set>
 
+#include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/collapse.h"
+#include "runtime/infer/answer/draws.h"
+#include "runtime/infer/answer/whole_model.h"
 #include "runtime/infer/formula_family.h"
-#include "runtime/infer/question/average.h"
-#include "runtime/infer/question/collapse.h"
-#include "runtime/infer/question/draws.h"
-#include "runtime/infer/question/whole_model.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"

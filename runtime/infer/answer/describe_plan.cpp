@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "runtime/infer/question/whole_model.h"
+#include "runtime/infer/answer/whole_model.h"
 
 namespace bayes {
 namespace {

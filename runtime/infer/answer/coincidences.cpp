@@ -1,4 +1,4 @@
-#include "runtime/infer/question/coincidences.h"
+#include "runtime/infer/answer/coincidences.h"
 
 #include "runtime/infer/graph/factor.h"
 #include "stdlib/expr/rewrite.h"

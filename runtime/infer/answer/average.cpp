@@ -1,20 +1,20 @@
 // Links are integrated out from the children upwards: by their moments from a polynomial, and by their tails
 // from a comparison. Only what is left after that is integrated numerically.
 
-#include "runtime/infer/question/average.h"
+#include "runtime/infer/answer/average.h"
 
 #include <utility>
 
+#include "runtime/infer/answer/beta_comparison.h"
+#include "runtime/infer/answer/coincidences.h"
+#include "runtime/infer/answer/collapse.h"
+#include "runtime/infer/answer/inner_rule.h"
+#include "runtime/infer/answer/polynomial.h"
+#include "runtime/infer/answer/product.h"
+#include "runtime/infer/answer/shared_location.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
-#include "runtime/infer/question/beta_comparison.h"
-#include "runtime/infer/question/coincidences.h"
-#include "runtime/infer/question/collapse.h"
-#include "runtime/infer/question/inner_rule.h"
-#include "runtime/infer/question/polynomial.h"
-#include "runtime/infer/question/product.h"
-#include "runtime/infer/question/shared_location.h"
 #include "stdlib/expr/degree.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -137,7 +137,7 @@ class Averager {
     if (op != Op::Sum || scene.continuous_dimension() <= kMostLatticeAxes ||
         g.arg(0).size() > 8 * scene.links.size())
       return std::nullopt;
-    return total_of(scene, summands_of(g));
+    return total_of(scene, rows_of_sum(g));
   }
 
   static bool by_moments(Scene& scene) {
@@ -243,13 +243,13 @@ class Averager {
   static bool by_tails(Scene& scene) {
     const Product whole(scene.targets[0]);
     // Where points are drawn in any case, more of them cost less than an integral at each.
-    const bool is_sampled = std::ranges::any_of(
+    const bool has_draws = std::ranges::any_of(
         scene.cores, [](const SpacePtr& core) { return core->rule() == Space::Rule::Cubature; });
     // The link in the fewest conditions leaves the fewest corners, and the widest gives the smoothest tail.
     std::vector<std::pair<std::pair<std::ptrdiff_t, double>, const Link*>> order;
     for (const Link& link : scene.links) {
       if (!scene.is_childless(link) || has_alternatives(link) ||
-          (has_costly_tails(link.law) && (link.law.is_constant() || is_sampled)))
+          (has_costly_tails(link.law) && (link.law.is_constant() || has_draws)))
         continue;
       const auto uses = std::count_if(whole.conditions.begin(), whole.conditions.end(),
                                       [&](const Expr& x) { return depends_on(x, link.id()); });

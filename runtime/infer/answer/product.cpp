@@ -1,4 +1,4 @@
-#include "runtime/infer/question/product.h"
+#include "runtime/infer/answer/product.h"
 
 #include <utility>
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/plan/linear_form.h"
-#include "runtime/infer/question/collapse.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"

@@ -1,7 +1,7 @@
-#include "runtime/infer/question/inner_rule.h"
+#include "runtime/infer/answer/inner_rule.h"
 
+#include "runtime/infer/answer/product.h"
 #include "runtime/infer/formula_family.h"
-#include "runtime/infer/question/product.h"
 #include "runtime/infer/space/groups/group_integral.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"

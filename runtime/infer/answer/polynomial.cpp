@@ -1,6 +1,6 @@
-#include "runtime/infer/question/polynomial.h"
+#include "runtime/infer/answer/polynomial.h"
 
-#include "runtime/infer/question/average.h"
+#include "runtime/infer/answer/average.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {

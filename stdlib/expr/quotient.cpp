@@ -1,0 +1,136 @@
+#include "stdlib/expr/quotient.h"
+
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/node_memo.h"
+
+namespace bayes {
+namespace {
+
+constexpr double kLargestDenominator = 1e7;
+constexpr double kLargestCommonDenominator = 1e12;
+constexpr std::size_t kLongestColumn = 1024;
+/// Of a random denominator, which grows with each term.
+constexpr int kDeepestDenominator = 6;
+
+struct Fraction {
+  Expr top;
+  Expr bottom = 1.0;
+};
+
+/// The least that makes the number whole but for its rounding, by its continued fraction.
+std::optional<double> denominator_of(Estimate x) {
+  const double size = std::abs(x.value);
+  if (x.dimension > 0 || x.error > 1e-13 * size) return std::nullopt;
+  const double slack = std::max(x.error, 4 * kEpsilon * size);
+  double before = 0;
+  double rest = size;
+  for (double bottom = 1; bottom <= kLargestDenominator;) {
+    if (std::abs(std::round(size * bottom) / bottom - size) <= slack) return bottom;
+    rest = 1 / (rest - std::floor(rest));
+    before = std::exchange(bottom, std::floor(rest) * bottom + before);
+  }
+  return std::nullopt;
+}
+
+double common_multiple(double a, double b) {
+  return a / static_cast<double>(std::gcd(std::llround(a), std::llround(b))) * b;
+}
+
+std::optional<Fraction> fraction_of_constant(const Expr& x) {
+  double bottom = 1;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const auto own = x.size() <= kLongestColumn ? denominator_of(x.estimate(i)) : std::nullopt;
+    if (!own || bottom > kLargestCommonDenominator) return std::nullopt;
+    bottom = common_multiple(bottom, *own);
+  }
+  return Fraction{round(x * bottom), bottom};
+}
+
+/// Gives both the same denominator, if both are positive.
+bool share_denominator(Fraction& a, Fraction& b) {
+  if (!a.bottom.bounds().positive() || !b.bottom.bounds().positive()) return false;
+  if (same(a.bottom, b.bottom)) return true;
+  if (a.bottom.op() == Op::Constant && b.bottom.op() == Op::Constant) {
+    const double bottom = common_multiple(a.bottom.value(), b.bottom.value());
+    for (Fraction* x : {&a, &b}) *x = {bottom / x->bottom.value() * x->top, bottom};
+  } else {
+    const Expr bottom = a.bottom * b.bottom;
+    std::tie(a, b) = std::pair(Fraction{a.top * b.bottom, bottom}, Fraction{b.top * a.bottom, bottom});
+  }
+  return true;
+}
+
+class Fractions {
+ public:
+  std::optional<Fraction> of(const Expr& x) {
+    if (x.bounds().integer) return Fraction{x};
+    if (x.op() == Op::Variable || x.op() == Op::Call) return std::nullopt;
+    return known_.get(x, [&] {
+      const auto found = x.is_constant() ? fraction_of_constant(x) : by_operator(x);
+      const bool is_short =
+          found && found->bottom.depth() <= kDeepestDenominator &&
+          (!found->bottom.is_constant() || abs(found->bottom).bounds().upper <= kLargestCommonDenominator);
+      return is_short ? found : std::nullopt;
+    });
+  }
+
+ private:
+  std::optional<Fraction> by_operator(const Expr& x) {
+    const Op op = x.op();
+    const std::span<const Expr> operands = x.args().subspan(op == Op::Select ? 1 : 0);
+    auto a = of(operands.front());
+    auto b = a ? of(operands.back()) : std::nullopt;
+    if (!a || !b) return std::nullopt;
+    switch (op) {
+      case Op::Neg: return Fraction{-a->top, a->bottom};
+      case Op::Abs: return Fraction{abs(a->top), abs(a->bottom)};
+      case Op::Square: return Fraction{square(a->top), square(a->bottom)};
+      case Op::Mul: return Fraction{a->top * b->top, a->bottom * b->bottom};
+      case Op::Div: return Fraction{a->top * b->bottom, a->bottom * b->top};
+      case Op::Sum:
+        if (a->bottom.op() != Op::Constant || a->top.size() != x.arg(0).size()) return std::nullopt;
+        return Fraction{with_args(x, {a->top}), a->bottom};
+      case Op::Select:
+        if (!share_denominator(*a, *b)) return std::nullopt;
+        return Fraction{select(x.arg(0), a->top, b->top), a->bottom};
+      case Op::Add:
+      case Op::Sub:
+      case Op::Min:
+      case Op::Max:
+        if (!share_denominator(*a, *b)) return std::nullopt;
+        return Fraction{with_args(x, {a->top, b->top}), a->bottom};
+      default: return std::nullopt;
+    }
+  }
+
+  NodeMemo<std::optional<Fraction>> known_;
+};
+
+std::optional<Expr> quotient_of(const Expr& x) {
+  if (x.bounds().integer) return x;
+  const auto fraction = Fractions().of(x);
+  if (!fraction) return std::nullopt;
+  const Expr quotient = fraction->top / fraction->bottom;
+  // A constant is the number that its digits name, with no error to blur a tie.
+  if (quotient.op() == Op::Constant) return Expr(quotient.value());
+  return quotient.size() == x.size() ? quotient : x;
+}
+
+}  // namespace
+
+Expr as_quotient(const Expr& x) { return x.is_constant() ? x : quotient_of(x).value_or(x); }
+
+std::array<Expr, 2> as_quotients(const Expr& a, const Expr& b) {
+  const Expr& random = a.is_constant() ? b : a;
+  const Expr& other = a.is_constant() ? a : b;
+  const auto first = random.is_constant() ? std::nullopt : quotient_of(random);
+  if (!first) return {a, b};
+  const Expr second = quotient_of(other).value_or(other);
+  return a.is_constant() ? std::array{second, *first} : std::array{*first, second};
+}
+
+}  // namespace bayes
