@@ -3,6 +3,7 @@
 #include "runtime/question/given_parents.h"
 #include "runtime/question/graph.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
@@ -47,6 +48,19 @@ Bounds range_of(const Question& question) {
     case Kind::Covariance: return {};
     default: return {0, kInf};
   }
+}
+
+/// A function of the data and then of a point.
+std::shared_ptr<const Function> cdf_given(const Posterior& base, const Expr& subject,
+                                          std::vector<VarId> given, Answerer answerer) {
+  const auto method = [subject, answerer](const Posterior& posterior, std::span<const double> point) {
+    return Analysis::Results{
+        answerer(posterior, {Question::Kind::Probability, less_equal(subject, point[0])}, 0)};
+  };
+  const auto analysis =
+      std::make_shared<const Analysis>(base, std::move(given), std::vector{subject}, method);
+  return std::make_shared<const Statistic>(analysis, Statistic::result(0, {0, 1}, -subject),
+                                           analysis->data().size() + 1);
 }
 
 }  // namespace
@@ -179,11 +193,14 @@ Expr answer_given(const Posterior& base, const Question& question, std::vector<V
   const bool follows =
       question.condition.is(1) && (question.kind == Kind::Probability || question.kind == Kind::Mean ||
                                    question.kind == Kind::Median || question.kind == Kind::Quantile);
+  Statistic::Reading reading =
+      Statistic::result(0, range_of(question), follows ? std::optional(question.subject) : std::nullopt);
+  if (follows && question.kind == Kind::Quantile && is_diffuse(question.subject))
+    reading.inverse = cdf_given(base, question.subject, given, answerer);
   return Statistic::of(
       std::make_shared<const Analysis>(
           base, std::move(given), std::vector{question.subject, question.other, question.condition}, method),
-      Statistic::result(0, range_of(question), follows ? std::optional(question.subject) : std::nullopt),
-      question.has_point() ? std::vector{point} : std::vector<Expr>{});
+      std::move(reading), question.has_point() ? std::vector{point} : std::vector<Expr>{});
 }
 
 }  // namespace bayes

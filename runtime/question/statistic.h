@@ -50,6 +50,8 @@ class Statistic final : public Function {
     Bounds range = {};
     /// A quantity whose rise can only raise the statistic, as with its mean or a quantile.
     std::optional<Expr> follows = {};
+    /// For a quantile of a continuous quantity, the cdf, which takes a point in place of the probability.
+    std::shared_ptr<const Function> inverse = {};
   };
 
   /// The statistic as a formula in the data variables, the settings and the reader's own arguments.
@@ -67,6 +69,7 @@ class Statistic final : public Function {
   [[nodiscard]] Estimate noise() const override;
   [[nodiscard]] const Analysis& analysis() const { return *analysis_; }
   [[nodiscard]] Trend trend_in(std::size_t argument) const;
+  [[nodiscard]] const std::shared_ptr<const Function>& inverse() const { return reading_.inverse; }
 
  private:
   [[nodiscard]] Estimate between_counts(std::span<const double> args, std::size_t count) const;

@@ -1,16 +1,35 @@
 #include "runtime/repeat/switches.h"
 
+#include <utility>
+#include "runtime/question/statistic.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
+namespace {
+
+/// A quantile lies above a limit just when too little lies below that, and one probability costs far less.
+std::optional<Expr> by_probability(const Expr& comparison, bool is_above) {
+  const Expr& quantile = comparison.arg(is_above ? 1 : 0);
+  const Expr& limit = comparison.arg(is_above ? 0 : 1);
+  const Statistic* statistic = Statistic::called_by(quantile);
+  if (statistic == nullptr || !statistic->inverse()) return std::nullopt;
+  std::vector<Expr> args(quantile.args().begin(), quantile.args().end());
+  const Expr share = std::exchange(args.back(), limit);
+  if (!share.is_constant() || !(share.value() > 0 && share.value() < 1)) return std::nullopt;
+  const Expr below = call(statistic->inverse(), std::move(args));
+  return is_above ? with_args(comparison, {below, share}) : with_args(comparison, {share, below});
+}
+
+}  // namespace
 
 Expr with_plain_switches(const Expr& quantity) {
   return rewrite(quantity, [](const Expr& x) -> std::optional<Expr> {
     if ((x.op() != Op::Less && x.op() != Op::LessEqual) || x.size() > 1) return std::nullopt;
     const bool is_above = x.arg(0).is_constant();
     const Expr& corner = x.arg(is_above ? 1 : 0);
-    if (!is_corner(corner) || !x.arg(is_above ? 0 : 1).is_constant()) return std::nullopt;
+    if (!x.arg(is_above ? 0 : 1).is_constant()) return std::nullopt;
+    if (!is_corner(corner)) return by_probability(x, is_above);
     const auto side = [&](const Expr& value) {
       return with_plain_switches(is_above ? with_args(x, {x.arg(0), value})
                                           : with_args(x, {value, x.arg(1)}));

@@ -6,7 +6,8 @@
 
 namespace bayes {
 
-/// Writes a max, min or abs that is compared with a constant as comparisons of its sides.
+/// Writes a max, min or abs that is compared with a constant as comparisons of its sides, and such a quantile
+/// as a probability.
 Expr with_plain_switches(const Expr& quantity);
 
 /// The inequalities through which alone a quantity depends on the variable, so that it is constant between

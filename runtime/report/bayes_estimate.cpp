@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "runtime/marginal/intervals.h"
+#include "runtime/report/linear_loss.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/minimum.h"
 #include "stdlib/math/quantile.h"
@@ -195,8 +196,13 @@ Estimate bayes_estimate(const Posterior& posterior, const Expr& target, const Lo
     case Loss::Kind::ZeroOne: return mode(*posterior.marginal(target));
     case Loss::Kind::Pinball: return posterior.marginal(target)->quantile(loss.parameter);
     case Loss::Kind::Linex: return linex_estimate(posterior, target, loss.parameter);
-    default: return ActionSearch(posterior, target, loss).anywhere();
+    default: break;
   }
+  if (const auto share = critical_share(loss)) {
+    if (const MarginalPtr marginal = posterior.marginal(target); is_continuous(*marginal))
+      return marginal->quantile(*share);
+  }
+  return ActionSearch(posterior, target, loss).anywhere();
 }
 
 Estimate least_expected_loss(const Posterior& posterior, const Expr& target, const Loss& loss,

@@ -142,6 +142,9 @@ std::optional<Expr> without_equality(const Expr& condition) {
   if (!value.is_constant() || formula.op() == Op::Variable) return std::nullopt;
   const bool is_order = formula.op() == Op::Less || formula.op() == Op::LessEqual;
   if (is_order && value.bounds().boolean()) return value.is(1) ? formula : negation(formula);
+  const bool is_shifted_count =
+      formula.op() == Op::Add && formula.arg(0).is_constant() && formula.bounds().integer;
+  if (is_shifted_count && value.bounds().integer) return equal(formula.arg(1), value - formula.arg(0));
   for (std::size_t j = 0; j < 2 && is_extreme(formula); ++j) {
     const Expr& limit = formula.arg(j);
     if ((formula.op() == Op::Min ? less(value, limit) : less(limit, value)).is(1))

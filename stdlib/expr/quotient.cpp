@@ -14,7 +14,7 @@ constexpr double kLargestDenominator = 1e7;
 constexpr double kLargestCommonDenominator = 1e12;
 constexpr std::size_t kLongestColumn = 1024;
 /// Of a random denominator, which grows with each term.
-constexpr int kDeepestDenominator = 6;
+constexpr int kDeepestDenominator = 16;
 
 struct Fraction {
   Expr top;

@@ -83,6 +83,7 @@ class Averager {
       if (const auto total = by_convolution(scene)) return *total;
       if (const auto total = by_tables(scene)) return *total;
       if (by_tails(scene) || by_listing(scene)) continue;
+      if (const auto total = by_complement(scene)) return *total;
       if (integrate_link_inside(scene)) break;
       if (const auto total = by_pieces(scene)) return *total;
       break;
@@ -274,6 +275,19 @@ class Averager {
     }
     if (best) scene = std::move(*best);
     return best.has_value();
+  }
+
+  /// That some of many events happens is too wide for a rule, but that none does is a product of tails.
+  std::optional<Estimate> by_complement(const Scene& scene) {
+    const Expr& g = scene.targets[0];
+    if (!g.bounds().boolean() || !needs_draws(scene)) return std::nullopt;
+    const Expr none = negation(g);
+    Scene rest = scene.about({none});
+    while (needs_draws(rest) && by_tails(rest)) checkpoint();
+    if (needs_draws(rest)) return std::nullopt;
+    const Estimate chance = Estimate{1} - mean(rest, rest.targets[0]);
+    const double allowed = engine_.accuracy().tolerance(scene.continuous_dimension()) * chance.value;
+    return chance.error <= allowed / 10 ? std::optional(chance) : std::nullopt;
   }
 
   /// A tail has a corner where its argument leaves the support, which the other link's tail may not.

@@ -21,7 +21,7 @@ void add_factors(const Expr& x, Product& product) {
     add_factors(x.arg(0).bounds().boolean() ? x.arg(0) : negation(equal(x.arg(0), 0.0)), product);
     add_factors(x.arg(1), product);
   } else if (op == Op::Not && x.arg(0).op() == Op::Or) {
-    add_factors(both(negation(x.arg(0).arg(0)), negation(x.arg(0).arg(1))), product);
+    for (const Expr& arg : x.arg(0).args()) add_factors(negation(arg), product);
   } else if (x.bounds().boolean() && op != Op::Variable && op != Op::Constant) {
     for (const Expr& condition : conjuncts(x)) {
       product.conditions.push_back(condition);
