@@ -7,6 +7,7 @@
 
 #include "lang/suggest.h"
 #include "runtime/eval/evaluator.h"
+#include "stdlib/distributions/listed_values.h"
 #include "stdlib/expr/quotient.h"
 
 namespace bayes::eval {
@@ -139,7 +140,11 @@ Array Evaluator::compare(Operator op, Array a, Array b) {
   } else {
     std::ranges::for_each(pair, require_numbers);
   }
-  const auto [left, right] = as_quotients(pair[0].expr, pair[1].expr);
+  const auto [left, right] = as_quotients(pair[0].expr, pair[1].expr, [&](VarId id) {
+    return World::is_placeholder(id)
+               ? std::nullopt
+               : listed_values(world_.entry(world_.entry_of(id)).variable->distribution);
+  });
   return {combine(op, left, right), shape, Type::Boolean};
 }
 

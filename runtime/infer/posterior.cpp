@@ -4,6 +4,7 @@
 #include "runtime/infer/answer/undefined.h"
 #include "runtime/infer/answer/whole_model.h"
 #include "runtime/infer/marginals/numeric.h"
+#include "stdlib/distributions/listed_values.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/quotient.h"
 #include "stdlib/expr/rewrite.h"
@@ -149,7 +150,8 @@ Estimate Posterior::probability(const Expr& event) const {
 MarginalPtr Posterior::marginal(const Expr& q) const {
   Engine& engine = state_->engine();
   require_defined(engine, q);
-  const std::vector<Scene> scenes = engine.scenes({as_quotient(q)});
+  const auto listed = [&](VarId id) { return listed_values(model().owner(id).distribution); };
+  const std::vector<Scene> scenes = engine.scenes({as_quotient(q, listed)});
   return scenes.size() == 1 ? marginal_in(engine, scenes[0]) : mix_cases(engine, scenes);
 }
 

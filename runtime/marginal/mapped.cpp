@@ -86,9 +86,13 @@ class MappedMarginal final : public Marginal {
                                 x.value, from_.upper);
       }
     }
-    const bool has_underflowed = has_density() && std::abs(x.value) < std::numeric_limits<double>::min();
-    if (has_underflowed && from_.lower == 0 && std::isinf(map(0)))
-      return {map(std::numeric_limits<double>::min()), kInf};
+    if (has_density()) {
+      const double spacing = std::max(kEpsilon * std::abs(x.value), std::numeric_limits<double>::min());
+      for (const auto& [end, inwards] : {std::pair(from_.lower, spacing), std::pair(from_.upper, -spacing)}) {
+        // The base cannot tell how near the end it is, and the image could be anywhere beyond.
+        if (std::abs(x.value - end) <= spacing && std::isinf(map(end))) return {map(end + inwards), kInf};
+      }
+    }
     // Near an end, the base may have run out of digits while the image has not.
     const Estimate y = at(forward_, x);
     return std::isfinite(y.value) || from_.integer ? y : Marginal::quantile(p);

@@ -29,7 +29,19 @@ class MixedMarginal final : public Marginal {
     return total;
   }
 
-  Estimate density(double x) const override { return average(&Marginal::density, x); }
+  /// Where some parts end and others begin, it is that of the higher side.
+  Estimate density(double x) const override {
+    Estimate across;
+    Estimate below;
+    Estimate above;
+    for (const auto& [weight, part] : parts_) {
+      const Bounds ends = part->support();
+      Estimate& side = x == ends.upper ? below : x == ends.lower ? above : across;
+      side = side + weight * part->density(x);
+    }
+    return across + (below.value > above.value ? below : above);
+  }
+
   Estimate probability(double x) const override { return average(&Marginal::probability, x); }
 
   std::vector<Atom> atoms() const override {

@@ -9,6 +9,8 @@ namespace {
 
 /// Two sides that differ by no more than rounding are equal, as in P(b > a) > 0.5 for equal counts.
 constexpr double kRounding = 1e-12;
+/// What no error records: that decimals such as 0.35 - 0.4 are not exact to begin with.
+constexpr double kDecimalRounding = 2e-14;
 
 bool is_certainly(Estimate x, bool truth) { return x.error == 0 && (x.value != 0) == truth; }
 
@@ -29,7 +31,9 @@ Estimate decide(Op op, Estimate a, Estimate b, Estimate c) {
           a.error > 0 ? std::abs(b.value - c.value) + b.error + c.error : (a.value != 0 ? b : c).error;
       break;
     default:
-      if (error == 0 || !(std::abs(a.value - b.value) <= error)) break;
+      const bool is_whole = a.value == std::floor(a.value) && b.value == std::floor(b.value);
+      const double slack = error + (is_whole ? 0 : kDecimalRounding * std::abs(a.value));
+      if (slack == 0 || !(std::abs(a.value - b.value) <= slack) || std::isinf(a.value - b.value)) break;
       if (std::abs(a.value - b.value) <= kRounding * std::abs(a.value) || error <= kRounding) {
         result.value = op == Op::Less ? 0 : 1;
       } else {

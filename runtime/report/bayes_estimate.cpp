@@ -7,6 +7,7 @@
 
 #include "runtime/marginal/intervals.h"
 #include "runtime/report/linear_loss.h"
+#include "stdlib/expr/quotient.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/minimum.h"
 #include "stdlib/math/quantile.h"
@@ -177,7 +178,8 @@ Expr loss_of(const Loss& loss, const Expr& truth, const Expr& action) {
     case Loss::Kind::ZeroOne: return negation(equal(action, truth));
     case Loss::Kind::Pinball: return max(c * (truth - action), (1 - Expr(c)) * (action - truth));
     case Loss::Kind::Linex: return expm1(c * (action - truth)) - c * (action - truth);
-    default: return substitute(substitute(loss.formula, loss.action, action), loss.truth, truth);
+    default:
+      return with_ties_kept(substitute(substitute(loss.formula, loss.action, action), loss.truth, truth));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/node_memo.h"
+#include "stdlib/expr/rewrite.h"
 
 namespace bayes {
 namespace {
@@ -66,9 +67,12 @@ bool share_denominator(Fraction& a, Fraction& b) {
 
 class Fractions {
  public:
+  explicit Fractions(const ListedValues& listed) : listed_(listed) {}
+
   std::optional<Fraction> of(const Expr& x) {
     if (x.bounds().integer) return Fraction{x};
-    if (x.op() == Op::Variable || x.op() == Op::Call) return std::nullopt;
+    if (x.op() == Op::Variable) return of_listed(x);
+    if (x.op() == Op::Call) return std::nullopt;
     return known_.get(x, [&] {
       const auto found = x.is_constant() ? fraction_of_constant(x) : by_operator(x);
       const bool is_short =
@@ -79,6 +83,14 @@ class Fractions {
   }
 
  private:
+  [[nodiscard]] std::optional<Fraction> of_listed(const Expr& leaf) const {
+    const auto values =
+        listed_ && leaf.bounds().has_atoms && leaf.size() == 1 ? listed_(leaf.ids()[0]) : std::nullopt;
+    const auto fraction = values ? fraction_of_constant(*values) : std::nullopt;
+    return fraction ? std::optional(Fraction{round(leaf * fraction->bottom), fraction->bottom})
+                    : std::nullopt;
+  }
+
   std::optional<Fraction> by_operator(const Expr& x) {
     const Op op = x.op();
     const std::span<const Expr> operands = x.args().subspan(op == Op::Select ? 1 : 0);
@@ -107,30 +119,47 @@ class Fractions {
     }
   }
 
+  const ListedValues& listed_;
   NodeMemo<std::optional<Fraction>> known_;
 };
 
-std::optional<Expr> quotient_of(const Expr& x) {
-  if (x.bounds().integer) return x;
-  const auto fraction = Fractions().of(x);
-  if (!fraction) return std::nullopt;
-  const Expr quotient = fraction->top / fraction->bottom;
+Expr quotient_of(const Fraction& fraction, const Expr& original) {
+  const Expr quotient = fraction.top / fraction.bottom;
   // A constant is the number that its digits name, with no error to blur a tie.
-  if (quotient.op() == Op::Constant) return Expr(quotient.value());
-  return quotient.size() == x.size() ? quotient : x;
+  if (quotient.op() == Op::Constant) return quotient.value();
+  return quotient.size() == original.size() ? quotient : original;
 }
 
 }  // namespace
 
-Expr as_quotient(const Expr& x) { return x.is_constant() ? x : quotient_of(x).value_or(x); }
+Expr as_quotient(const Expr& x, const ListedValues& listed) {
+  const auto fraction = x.is_constant() || x.op() == Op::Variable ? std::nullopt : Fractions(listed).of(x);
+  return fraction ? quotient_of(*fraction, x) : x;
+}
 
-std::array<Expr, 2> as_quotients(const Expr& a, const Expr& b) {
-  const Expr& random = a.is_constant() ? b : a;
-  const Expr& other = a.is_constant() ? a : b;
-  const auto first = random.is_constant() ? std::nullopt : quotient_of(random);
-  if (!first) return {a, b};
-  const Expr second = quotient_of(other).value_or(other);
-  return a.is_constant() ? std::array{second, *first} : std::array{*first, second};
+std::array<Expr, 2> as_quotients(const Expr& a, const Expr& b, const ListedValues& listed) {
+  if (a.is_constant()) {
+    if (b.is_constant()) return {a, b};
+    const auto [right, left] = as_quotients(b, a, listed);
+    return {left, right};
+  }
+  Fractions fractions(listed);
+  // A variable on its own has no rounding, and must stay one to be observed.
+  const auto left = a.op() == Op::Variable && !a.bounds().integer ? std::nullopt : fractions.of(a);
+  if (!left) return {a, b};
+  const auto right = fractions.of(b);
+  if (!right) return {quotient_of(*left, a), b};
+  // Whole numbers on one side can be solved for.
+  if (left->bottom.op() == Op::Constant && left->bottom.value() > 0 && left->top.size() == a.size())
+    return {left->top, quotient_of({left->bottom * right->top, right->bottom}, b * left->bottom)};
+  return {quotient_of(*left, a), quotient_of(*right, b)};
+}
+
+Expr with_ties_kept(const Expr& formula) {
+  return rewrite(formula, [](const Expr& x) -> std::optional<Expr> {
+    if (x.op() < Op::Less || x.op() > Op::Equal) return std::nullopt;
+    return with_args(x, as_quotients(x.arg(0), x.arg(1)));
+  });
 }
 
 }  // namespace bayes

@@ -120,7 +120,16 @@ std::optional<Inverse> invert_repeated(const Expr& f, VarId id, const Expr& y) {
   const Expr gap = top->slope - y * bottom->slope;
   // As with odds, the variable may never reach the pole, nor y the asymptote.
   const bool is_one_branch = sign_of(f.arg(1)) * sign_of(rise) * sign_of(gap) > 0;
-  return Inverse{(y * bottom->offset - top->offset) / gap, less(0.0, rise), is_one_branch, zero_event(rise)};
+  Expr x = (y * bottom->offset - top->offset) / gap;
+  if (is_one_branch && sign_of(y) > 0 && sign_of(top->slope) * sign_of(bottom->slope) < 0) {
+    // As a mean of the zero and the pole, weighted through logarithms, so that y may overflow.
+    const Expr log_odds = log(y) + log(abs(bottom->slope)) - log(abs(top->slope));
+    const auto share = [](const Affine& line, const Expr& weight) {
+      return weigh(-line.offset / line.slope, weight);
+    };
+    x = share(*top, logistic(-log_odds)) + share(*bottom, logistic(log_odds));
+  }
+  return Inverse{x, less(0.0, rise), is_one_branch, zero_event(rise)};
 }
 
 /// A scan finds only some of a floor's endless jumps. These formulas are 0 on each side of any step at which

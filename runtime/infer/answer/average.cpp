@@ -280,14 +280,17 @@ class Averager {
   /// That some of many events happens is too wide for a rule, but that none does is a product of tails.
   std::optional<Estimate> by_complement(const Scene& scene) {
     const Expr& g = scene.targets[0];
-    if (!g.bounds().boolean() || !needs_draws(scene)) return std::nullopt;
-    const Expr none = negation(g);
-    Scene rest = scene.about({none});
-    while (needs_draws(rest) && by_tails(rest)) checkpoint();
-    if (needs_draws(rest)) return std::nullopt;
+    const auto is_wide = [](const Scene& x) {
+      return needs_draws(x) || (x.links.size() > 2 && x.continuous_dimension() < x.links.size());
+    };
+    if (!g.bounds().boolean() || !is_wide(scene)) return std::nullopt;
+    Scene rest = scene.about({negation(g)});
+    while (is_wide(rest) && by_tails(rest)) checkpoint();
+    if (is_wide(rest)) return std::nullopt;
     const Estimate chance = Estimate{1} - mean(rest, rest.targets[0]);
-    const double allowed = engine_.accuracy().tolerance(scene.continuous_dimension()) * chance.value;
-    return chance.error <= allowed / 10 ? std::optional(chance) : std::nullopt;
+    const double allowed =
+        engine_.accuracy().tolerance(scene.continuous_dimension()) * std::min(0.5, 10 * chance.value);
+    return chance.error <= allowed ? std::optional(chance) : std::nullopt;
   }
 
   /// A tail has a corner where its argument leaves the support, which the other link's tail may not.

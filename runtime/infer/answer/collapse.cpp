@@ -69,6 +69,40 @@ bool merge_normals(Scene& scene) {
   return false;
 }
 
+/// Doubles are dense near 0 and sparse near 1. So a proportion that is piled up against 1, and whose distance
+/// from it is asked about, is measured by that distance.
+bool reflect_beta(Scene& scene) {
+  constexpr double kSteepShape = 1.5;
+  for (Link& link : scene.links) {
+    if (!link.law.is("Beta") || !link.law.is_constant()) continue;
+    const Expr a = link.law.args[0];
+    const Expr b = link.law.args[1];
+    if (b.value() >= std::min(a.value(), kSteepShape)) continue;
+    const Expr p = link.leaf;
+    const auto is_distance = [&, forms = std::array{1.0 - p, log1m(p)}](const Expr& x) {
+      return same(x, forms[0]) || same(x, forms[1]);
+    };
+    if (std::ranges::none_of(scene.targets, [&](const Expr& x) { return any_node(x, is_distance); }))
+      continue;
+    const Expr rest = scene.new_variable(p.bounds());
+    const std::array<std::pair<Expr, Expr>, 5> forms = {{{logit(p), -logit(rest)},
+                                                         {log1m(p), log(rest)},
+                                                         {log(p), log1m(rest)},
+                                                         {1.0 - p, rest},
+                                                         {p, 1.0 - rest}}};
+    link = {rest, make("Beta", {b, a})};
+    scene.transform([&](const Expr& formula) {
+      const Expr plain = rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
+        const auto* form = std::ranges::find_if(forms, [&](const auto& each) { return same(each.first, x); });
+        return form == forms.end() ? std::nullopt : std::optional(form->second);
+      });
+      return substitute(plain, p.ids()[0], 1.0 - rest);
+    });
+    return true;
+  }
+  return false;
+}
+
 bool drop_point(Scene& scene) {
   const auto point = std::find_if(scene.links.begin(), scene.links.end(),
                                   [](const Link& link) { return link.law.is("Point"); });
@@ -82,7 +116,8 @@ bool drop_point(Scene& scene) {
 }  // namespace
 
 void collapse(Scene& scene) {
-  while (drop_point(scene) || join_parent_and_child(scene) || merge_normals(scene) || merge_counts(scene))
+  while (drop_point(scene) || join_parent_and_child(scene) || merge_normals(scene) || merge_counts(scene) ||
+         reflect_beta(scene))
     checkpoint();
 }
 

@@ -27,6 +27,7 @@ class Planner {
   FitPtr run() {
     while (true) {
       checkpoint();
+      if (fit_->case_id >= 0) break;
       take_constants();
       if (factors_.empty() || !(fit_->log_constant.value > -kInf)) break;
       leaves_ = leaves_of(factors_);
@@ -86,7 +87,7 @@ class Planner {
   }
 
   /// A Gaussian block hides its factors from every later rule, so whatever is larger goes before it, and so
-  /// do mixture priors, whose cases may add to it.
+  /// do change points, and mixture priors, whose cases may add to it.
   bool eliminate_exactly() {
     const std::vector<std::size_t> order = priors();
     std::vector<VarId> block = gaussian_block(factors_);
@@ -106,6 +107,10 @@ class Planner {
       if (is_crowded && accept(eliminate_effects(factors_, prior, context_))) return true;
     }
     if (block.empty() || awaits_cases) return false;
+    if (block.size() < leaves_.size() && split_at_change_point()) {
+      note_remaining();
+      return true;
+    }
     const auto whole = std::ranges::find_if(order, [&](std::size_t prior) {
       return size_of(prior) == block.size() && variables_of(source_of(prior).value) == block;
     });
@@ -184,20 +189,28 @@ class Planner {
     for (const Expr& leaf : leaves_) fit_->remaining.push_back(leaf.ids()[0]);
   }
 
-  void finish() {
-    note_remaining();
-    const auto fit_case = [&](Factors factors, double cases) {
+  [[nodiscard]] CaseFitter case_fitter() const {
+    return [this](Factors factors, double cases) {
       return Planner(std::move(factors), context_, tuners_, cases_so_far_ * cases).run();
     };
+  }
+
+  bool split_at_change_point() {
+    return std::ranges::any_of(priors(), [&](std::size_t prior) {
+      return split_at_change_points(*fit_, factors_, prior, cases_so_far_, case_fitter());
+    });
+  }
+
+  void finish() {
+    note_remaining();
+    const CaseFitter fit_case = case_fitter();
     for (const std::size_t prior : priors()) {
       if (needs_cases(prior) && size_of(prior) == 1)
         return split_by_parts(*fit_, factors_, prior, cases_so_far_, fit_case);
       if (source_of(prior).law.has_atoms() && !source_of(prior).law.bounds().integer)
         throw BeyondReach{fit_->remaining};
     }
-    for (const std::size_t prior : priors()) {
-      if (split_at_change_points(*fit_, factors_, prior, cases_so_far_, fit_case)) return;
-    }
+    if (split_at_change_point()) return;
     if (continuous_count() > kMostCoreDimensions) throw BeyondReach{fit_->remaining};
     Problem problem;
     for (const Expr& leaf : leaves_) problem.unknowns.push_back({leaf, context_.guess(leaf.ids()[0])});
