@@ -40,10 +40,18 @@ std::string names_of(const Model& model, std::span<const VarId> ids) {
 }
 
 Engine::Engine(Model model, Accuracy accuracy, std::weak_ptr<FitCache> cache)
-    : graph_(std::move(model)),
+    : Engine(model, with_totals(model), accuracy, std::move(cache)) {}
+
+Engine::Engine(Model& model, std::optional<WithTotals> totals, Accuracy accuracy,
+               std::weak_ptr<FitCache> cache)
+    : graph_(std::move(totals ? totals->model : model)),
       accuracy_(accuracy),
       cache_(std::move(cache)),
-      clusters_(graph_.model().variables.size()) {}
+      clusters_(graph_.model().variables.size()) {
+  if (!totals) return;
+  summed_ = std::move(totals->summed);
+  by_rows_.reset(new Engine(model, std::nullopt, accuracy, cache_));
+}
 
 Engine::Cluster& Engine::cluster(int number) {
   auto& slot = clusters_[number];
@@ -179,6 +187,10 @@ void Engine::add_declared_links(Scene& scene) {
 }
 
 std::vector<Scene> Engine::scenes(std::vector<Expr> targets) {
+  for (const auto& rows : summed_) {
+    if (std::ranges::any_of(targets, [&](const Expr& x) { return rows->is_in(x); }))
+      return by_rows_->scenes(std::move(targets));
+  }
   for (Expr& target : targets) target = graph_.with_observed(target);
   std::vector<Scene> scenes = {{std::move(targets)}};
   add_declared_links(scenes[0]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/infer/graph/graph.h"
+#include "runtime/infer/graph/totals.h"
 #include "runtime/infer/memo.h"
 #include "runtime/infer/plan/fit.h"
 #include "runtime/infer/posterior.h"
@@ -76,6 +77,9 @@ class Engine {
     std::vector<Part> parts;
     std::unordered_map<VarId, std::size_t> part_of;
   };
+  /// Takes over the model, if the graph is not of another with totals.
+  Engine(Model& model, std::optional<WithTotals> totals, Accuracy accuracy, std::weak_ptr<FitCache> cache);
+
   static std::unique_ptr<Cluster> split(Factors factors);
   Cluster& cluster(int number);
   Part* part_of(VarId id);
@@ -84,6 +88,9 @@ class Engine {
   [[noreturn]] void refuse(std::span<const VarId> core) const;
 
   Graph graph_;
+  /// The vectors that the graph has only the totals of, and an engine for questions about their rows.
+  std::vector<std::shared_ptr<const Variable>> summed_;
+  std::unique_ptr<Engine> by_rows_;
   Accuracy accuracy_;
   std::weak_ptr<FitCache> cache_;
   /// By number.

@@ -1,8 +1,13 @@
 #include "runtime/model/model.h"
 
+#include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
+
+bool Variable::is_in(const Expr& x) const {
+  return !x.is_constant() && std::ranges::any_of(variables_of(x), [this](VarId id) { return owns(id); });
+}
 
 Expr Variable::expr() const { return Expr::variables(Indices::range(first, size), distribution.bounds()); }
 
@@ -18,7 +23,7 @@ std::size_t Model::position_of(VarId id) const {
   const auto after =
       std::upper_bound(variables.begin(), variables.end(), id,
                        [](VarId wanted, const auto& variable) { return wanted < variable->first; });
-  if (after == variables.begin() || id >= (*(after - 1))->first + static_cast<VarId>((*(after - 1))->size)) {
+  if (after == variables.begin() || !(*(after - 1))->owns(id)) {
     throw Refusal("a formula uses a variable outside the model that it is about");
   }
   return after - 1 - variables.begin();

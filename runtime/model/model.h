@@ -22,6 +22,9 @@ struct Variable {
   /// The first id of the declared variable that this one replicates, or -1.
   VarId replicates = -1;
 
+  [[nodiscard]] bool owns(VarId id) const { return id >= first && id < first + static_cast<VarId>(size); }
+  /// Whether the formula uses any of its elements.
+  [[nodiscard]] bool is_in(const Expr& x) const;
   /// All the elements, as one leaf.
   [[nodiscard]] Expr expr() const;
   [[nodiscard]] std::string element_name(std::size_t i) const;

@@ -82,12 +82,6 @@ constexpr std::array kOrderedFamilies = {
     OrderedFamily{"NegBinomial", 1, Trend::Falling}, OrderedFamily{"Normal", 0, Trend::Rising},
     OrderedFamily{"Exponential", 0, Trend::Falling}, OrderedFamily{"Gamma", 1, Trend::Falling}};
 
-bool uses_any_of(const Expr& x, const Variable& variable) {
-  return std::ranges::any_of(variables_of(x), [&](VarId id) {
-    return id >= variable.first && id < variable.first + static_cast<VarId>(variable.size);
-  });
-}
-
 /// Whether nothing but the parameter's own childless data tells of it, and `x` uses none of those data.
 bool stands_alone(const Model& model, VarId parameter, const Expr& x) {
   const Distribution& prior = model.owner(parameter).distribution;
@@ -101,7 +95,7 @@ bool stands_alone(const Model& model, VarId parameter, const Expr& x) {
     }
     const auto uses = static_cast<std::size_t>(std::ranges::count(used, parameter));
     if (uses == 0) continue;
-    if (uses < used.size() || uses_any_of(x, *variable)) return false;
+    if (uses < used.size() || variable->is_in(x)) return false;
     children.push_back(variable.get());
   }
   return true;

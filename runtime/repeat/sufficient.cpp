@@ -8,6 +8,7 @@
 #include "runtime/question/graph.h"
 #include "runtime/question/statistic.h"
 #include "runtime/repeat/experiment.h"
+#include "stdlib/distributions/total.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 
@@ -82,19 +83,6 @@ class PowerSums {
   std::unordered_map<std::uint64_t, int> known_;
 };
 
-/// The distribution of the total of n draws, if the total is sufficient.
-std::optional<Distribution> total_of(const Distribution& d, double n) {
-  const bool known_first = !d.args.empty() && d.args[0].is_constant();
-  if (d.is("Bernoulli")) return make("Binomial", {n, d.args[0]});
-  if (d.is("Poisson")) return make("Poisson", {n * d.args[0]});
-  if (d.is("Geometric")) return make("NegBinomial", {n, d.args[0]});
-  if (d.is("Exponential")) return make("Gamma", {n, d.args[0]});
-  if (d.is("Normal")) return make("Normal", {n * d.args[0], sqrt(Expr(n)) * d.args[1]});
-  if (known_first && (d.is("Binomial") || d.is("NegBinomial") || d.is("Gamma")))
-    return Distribution{d.family, {n * d.args[0], d.args[1]}};
-  return std::nullopt;
-}
-
 /// Whether anything in the model depends on the replicates.
 bool has_dependents(const Model& model, const Group& group) {
   const auto uses = [&](const Expr& x) { return touches(x, group); };
@@ -136,7 +124,7 @@ Experiment with_sufficient_statistics(Experiment experiment) {
     const bool is_logarithm = declared.is("LogNormal");
     const Distribution each = is_logarithm ? make("Normal", declared.args) : declared;
     const auto n = static_cast<double>(group.size());
-    const auto distribution = total_of(each, n);
+    const auto distribution = total_of(each, group.size());
     if (!distribution || has_dependents(model, group)) continue;
     PowerSums sums(group);
     int power = 0;

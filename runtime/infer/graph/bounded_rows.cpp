@@ -59,8 +59,8 @@ Model with_bounds_as_observations(Model model) {
       if (const auto found = mentions.find(seen->ids[i]); found != mentions.end()) ++found->second;
     }
   }
-  // By variable, and by which ends are open.
-  std::map<std::tuple<VarId, bool, bool>, Rows> batches;
+  // By variable, by which ends are open, and by whether only one whole number lies between them.
+  std::map<std::tuple<VarId, bool, bool, bool>, Rows> batches;
   std::erase_if(model.events, [&](const Expr& event) {
     const VarId id = event.node().lowest;
     if (id != event.node().highest || mentions[id] > 1) return false;
@@ -70,18 +70,21 @@ Model with_bounds_as_observations(Model model) {
     if (!is_like_data || law.bounds().has_atoms || law.joint_size() > 0) return false;
     const auto window = window_of(event, variable.expr().row(id - variable.first));
     if (!window) return false;
-    Rows& rows = batches[{variable.first, window->lower.is(-kInf), window->upper.is(kInf)}];
+    const bool is_one_value = law.bounds().integer && (window->upper - window->lower).is(1);
+    Rows& rows = batches[{variable.first, window->lower.is(-kInf), window->upper.is(kInf), is_one_value}];
     rows.ids.push_back(id);
     rows.lowers.push_back(window->lower.estimate());
     rows.uppers.push_back(window->upper.estimate());
     return true;
   });
   for (auto& [key, rows] : batches) {
-    const auto& [first, is_open_below, is_open_above] = key;
+    const auto& [first, is_open_below, is_open_above, is_one_value] = key;
+    const Expr upper = is_open_above ? kInf : Expr::column(rows.uppers);
+    Indices ids(std::move(rows.ids));
     model.observations.push_back(std::make_shared<const Observation>(
-        Observation{Observation::Kind::Interval, Indices(std::move(rows.ids)), 0.0,
-                    is_open_below ? -kInf : Expr::column(rows.lowers),
-                    is_open_above ? kInf : Expr::column(rows.uppers)}));
+        is_one_value ? Observation{Observation::Kind::Value, std::move(ids), upper}
+                     : Observation{Observation::Kind::Interval, std::move(ids), 0.0,
+                                   is_open_below ? -kInf : Expr::column(rows.lowers), upper}));
   }
   return model;
 }
