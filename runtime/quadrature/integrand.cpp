@@ -35,6 +35,15 @@ std::vector<Expr> phases_in(std::span<const Expr> formulas) {
   return phases;
 }
 
+bool is_in_exponent(const Expr& constant, const Expr& formula) {
+  const auto is_it = [&](const Expr& term) {
+    return same(term.op() == Op::Neg ? term.arg(0) : term, constant);
+  };
+  return any_node(formula, [&](const Expr& x) {
+    return x.op() == Op::Exp && std::ranges::any_of(terms_of(x.arg(0)), is_it);
+  });
+}
+
 /// Gives each formula to the last axis that it uses.
 std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axis>& axes, bool must_find) {
   const std::vector<VarId> ids = ids_of(axes);
@@ -229,9 +238,11 @@ Estimate noise_of(const Expr& formula) {
   visit(formula, [&](const Expr& node) {
     const Estimate& constant = node.node().constant;
     total.dimension = std::max(total.dimension, constant.dimension);
-    // A number that came from an earlier integral is taken to matter in proportion to its error.
+    // A number that came from an earlier integral is taken to matter in proportion to its error. A term of an
+    // exponent, such as a log normaliser, matters by that error itself, even if it is 0.
     if (constant.dimension > 0)
-      total.error += constant.error / std::clamp(std::abs(constant.value), 1e-300, 1.0);
+      total.error += constant.error /
+                     (is_in_exponent(node, formula) ? 1 : std::clamp(std::abs(constant.value), 1e-300, 1.0));
     if (node.op() == Op::Call) {
       const Estimate noise = node.function()->noise();
       total.error += noise.error * static_cast<double>(node.size());
@@ -241,5 +252,7 @@ Estimate noise_of(const Expr& formula) {
   });
   return total;
 }
+
+Estimate noise_of_logarithm(const Expr& formula) { return noise_of(make_node(Op::Exp, {formula})); }
 
 }  // namespace bayes

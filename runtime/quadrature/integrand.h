@@ -107,5 +107,6 @@ std::vector<Expr> squared_terms(const Expr& formula, std::size_t most_rows);
 
 /// The error that the calls in a formula bring to it.
 Estimate noise_of(const Expr& formula);
+Estimate noise_of_logarithm(const Expr& formula);
 
 }  // namespace bayes

@@ -145,12 +145,40 @@ std::optional<Expr> without_equality(const Expr& condition) {
   const bool is_shifted_count =
       formula.op() == Op::Add && formula.arg(0).is_constant() && formula.bounds().integer;
   if (is_shifted_count && value.bounds().integer) return equal(formula.arg(1), value - formula.arg(0));
+  if (formula.op() == Op::Min && value.is(formula.bounds().upper) && formula.bounds().integer)
+    return less_equal(value, formula);
+  if (formula.op() == Op::Max && value.is(formula.bounds().lower) && formula.bounds().integer)
+    return less_equal(formula, value);
   for (std::size_t j = 0; j < 2 && is_extreme(formula); ++j) {
     const Expr& limit = formula.arg(j);
     if ((formula.op() == Op::Min ? less(value, limit) : less(limit, value)).is(1))
       return equal(formula.arg(1 - j), value);
   }
   return as_range(formula, value);
+}
+
+/// Two values of one monotone function compare as its arguments do, and those have lost no digits to it.
+std::optional<Expr> without_shared_function(const Expr& comparison) {
+  const Expr& a = comparison.arg(0);
+  const Expr& b = comparison.arg(1);
+  const Op op = a.op();
+  if (op != b.op() || a.args().empty()) return std::nullopt;
+  const auto compared = [&](std::size_t j, bool rises) {
+    return rises ? with_args(comparison, {a.arg(j), b.arg(j)}) : with_args(comparison, {b.arg(j), a.arg(j)});
+  };
+  const auto shares = [&](std::size_t j) {
+    return a.arg(j).op() == Op::Constant && same(a.arg(j), b.arg(j));
+  };
+  const auto has_positive_bases = [&] {
+    return a.arg(0).bounds().lower >= 0 && b.arg(0).bounds().lower >= 0;
+  };
+  if (op == Op::Exp || op == Op::Expm1 || op == Op::Logistic || op == Op::Neg)
+    return compared(0, op != Op::Neg);
+  if (op == Op::Sub && shares(0)) return compared(1, false);
+  if (op == Op::Mul && shares(0) && std::isnormal(a.arg(0).value())) return compared(1, a.arg(0).value() > 0);
+  if (op == Op::Square && has_positive_bases()) return compared(0, true);
+  if (op == Op::Pow && shares(1) && a.arg(1).value() > 0 && has_positive_bases()) return compared(0, true);
+  return std::nullopt;
 }
 
 void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
@@ -169,6 +197,7 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
       for (const std::size_t j : {0, 1}) low.op() == Op::Max ? add(low.arg(j), high) : add(low, high.arg(j));
       return;
     }
+    if (const auto plain = without_shared_function(condition)) return add_conjuncts(*plain, found);
     if (low.op() == Op::Abs) {
       add(low.arg(0), high);
       return add(-high, low.arg(0));

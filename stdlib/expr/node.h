@@ -51,6 +51,9 @@ Expr make_sum(const Expr& term, std::shared_ptr<const Grouping> grouping = {});
 Expr with_args_as_given(const Expr& x, Operands args);
 Expr with_args(const Expr& x, Operands args);
 
+/// Of a / (a + b), with neither negative, the b. Null for any other formula.
+const Expr* rest_of_share(const Expr& x);
+
 /// An elementwise operator on numbers.
 double compute(Op op, double a, double b = 0, double c = 0);
 

@@ -32,16 +32,11 @@ const Expr* beside(const Expr& part, const Expr& pair) {
   return same(part, pair.arg(0)) ? &pair.arg(1) : same(part, pair.arg(1)) ? &pair.arg(0) : nullptr;
 }
 
-/// Of a / (a + b), with neither negative, the b.
-const Expr* rest_of_share(const Expr& x) {
-  const Expr* rest = x.op() == Op::Div && x.arg(1).op() == Op::Add ? beside(x.arg(0), x.arg(1)) : nullptr;
-  return rest != nullptr && non_negative(x.arg(0)) && non_negative(*rest) ? rest : nullptr;
-}
-
 Simpler simplify_log(const Expr& x) {
   switch (x.op()) {
     case Op::Exp: return x.arg(0);
     case Op::Logistic: return -softplus(-x.arg(0));
+    case Op::Neg: return x.arg(0).op() == Op::Expm1 ? Simpler(log1mexp(x.arg(0).arg(0))) : std::nullopt;
     case Op::Sqrt: return 0.5 * log(x.arg(0));
     case Op::Square: return 2.0 * log(abs(x.arg(0)));
     case Op::Select: return select(x.arg(0), log(x.arg(1)), log(x.arg(2)));
@@ -67,6 +62,7 @@ Simpler simplify_log(const Expr& x) {
 
 Simpler simplify_log1p(const Expr& x) {
   if (x.op() == Op::Exp) return softplus(x.arg(0));
+  if (x.op() == Op::Expm1) return x.arg(0);
   // A heavy tail on a logarithmic axis goes on far beyond where its unknown overflows.
   if (x.size() == 1 && x.node().lowest == x.node().highest && is_exponential(x) && x.bounds().positive())
     return softplus(log(x));
@@ -126,6 +122,13 @@ Simpler simplify_unary(Op op, const Expr& x) {
   return std::nullopt;
 }
 
+/// (1 - p)^n for a probability p and a positive n.
+bool is_power_of_complement(const Expr& x) {
+  if (x.op() != Op::Pow || !x.arg(1).bounds().positive()) return false;
+  const Expr& base = x.arg(0);
+  return base.op() == Op::Sub && base.arg(0).is(1) && base.bounds().positive() && base.bounds().upper <= 1;
+}
+
 Simpler simplify_difference(const Expr& a, const Expr& b) {
   if (exactly(b, 0)) return a;
   if (exactly(a, 0)) return -b;
@@ -139,9 +142,23 @@ Simpler simplify_difference(const Expr& a, const Expr& b) {
   if (const Expr* other = b.op() == Op::LogAddExp ? beside(a, b) : nullptr) return -softplus(*other - a);
   if (a.op() != Op::Constant) return std::nullopt;
   if (a.is(1) && b.op() == Op::Logistic) return logistic(-b.arg(0));
+  // The chance of at least one event would otherwise round to 0 at a small rate.
+  if (a.is(1) && b.op() == Op::Exp && b.arg(0).bounds().upper <= 0) return -expm1(b.arg(0));
+  if (a.is(1) && is_power_of_complement(b)) return -expm1(log(b));
   if (b.op() == Op::Mul && same(b.arg(0), a) && b.arg(1).op() == Op::Logistic) return a * (1.0 - b.arg(1));
   if (rises_to(b, a)) return (a - b.arg(0)) - b.arg(1);
   return std::nullopt;
+}
+
+/// An expected loss is often spelt `if a > b then c * (a - b) else 0`, or as a product with `a > b`.
+Simpler as_gain(const Expr& condition, const Expr& amount) {
+  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return std::nullopt;
+  const bool is_scaled = amount.op() == Op::Mul && amount.arg(0).is_constant();
+  const Expr& gap = is_scaled ? amount.arg(1) : amount;
+  if (gap.op() != Op::Sub || !same(gap.arg(0), condition.arg(1)) || !same(gap.arg(1), condition.arg(0)) ||
+      !amount.bounds().finite())
+    return std::nullopt;
+  return is_scaled ? amount.arg(0) * max(gap, 0.0) : max(gap, 0.0);
 }
 
 Simpler simplify_product(const Expr& a, const Expr& b) {
@@ -150,8 +167,9 @@ Simpler simplify_product(const Expr& a, const Expr& b) {
   if (exactly(a, -1)) return -b;
   if (exactly(a, 0) && b.bounds().finite()) return 0.0;
   if (same(a, b)) return square(a);
-  if (a.is_constant() && b.op() == Op::Neg) return -a * b.arg(0);
-  return std::nullopt;
+  if (a.is_constant() && b.op() == Op::Neg && b.arg(0).op() != Op::Expm1) return -a * b.arg(0);
+  if (auto gain = as_gain(a, b)) return gain;
+  return as_gain(b, a);
 }
 
 Simpler simplify_power(const Expr& base, const Expr& exponent) {
@@ -192,6 +210,7 @@ Simpler simplify_binary(Op op, const Expr& a, const Expr& b) {
     case Op::Add:
       if (b.is_constant()) return b + a;
       if (exactly(a, 0)) return b;
+      if (a.is(1) && b.op() == Op::Expm1) return exp(b.arg(0));
       if (b.op() == Op::Neg) return a - b.arg(0);
       if (a.op() == Op::Neg) return b - a.arg(0);
       if (b.op() == Op::Sub && same(b.arg(1), a) && a.bounds().finite()) return b.arg(0);
@@ -244,11 +263,7 @@ Simpler simplify_binary(Op op, const Expr& a, const Expr& b) {
 Simpler simplify_select(const Expr& condition, const Expr& yes, const Expr& no) {
   if (condition.bounds().positive() || condition.bounds().negative() || same(yes, no)) return yes;
   if (condition.is_constant() && condition.bounds().lower == 0 && condition.bounds().upper == 0) return no;
-  const bool is_order = condition.op() == Op::Less || condition.op() == Op::LessEqual;
-  // An expected loss is often spelt `if a > b then a - b else 0`.
-  if (is_order && no.is(0) && yes.op() == Op::Sub && same(yes.arg(0), condition.arg(1)) &&
-      same(yes.arg(1), condition.arg(0)) && yes.bounds().finite())
-    return max(yes, 0.0);
+  if (auto gain = no.is(0) ? as_gain(condition, yes) : std::nullopt) return gain;
   if (yes.is(1) && no.is(0) && condition.bounds().boolean()) return condition;
   return std::nullopt;
 }
@@ -269,6 +284,11 @@ Expr build(Op op, const Expr& a, const Expr& b) {
 }
 
 }  // namespace
+
+const Expr* rest_of_share(const Expr& x) {
+  const Expr* rest = x.op() == Op::Div && x.arg(1).op() == Op::Add ? beside(x.arg(0), x.arg(1)) : nullptr;
+  return rest != nullptr && non_negative(x.arg(0)) && non_negative(*rest) ? rest : nullptr;
+}
 
 Expr operate(Op op, std::span<const Expr> args) {
   if (args.size() < 3) return args.size() == 1 ? build(op, args[0]) : build(op, args[0], args[1]);

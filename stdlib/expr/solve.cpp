@@ -189,8 +189,13 @@ void Window::intersect(const Window& other) {
 
 std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf) {
   const Op op = comparison.op();
-  if (op != Op::Less && op != Op::LessEqual && op != Op::Equal) return std::nullopt;
   const VarId id = leaf.ids()[0];
+  if (leaf.bounds().boolean() && comparison.node().lowest == id && comparison.node().highest == id) {
+    // However it is spelt, it allows 0, or 1, or both.
+    return Window{substitute(comparison, id, 0.0).is(0) ? 0.0 : -kInf,
+                  substitute(comparison, id, 1.0).is(0) ? 0.0 : kInf};
+  }
+  if (op != Op::Less && op != Op::LessEqual && op != Op::Equal) return std::nullopt;
   const Expr& left = comparison.arg(0);
   const Expr& right = comparison.arg(1);
   const bool on_left = depends_on(left, id);

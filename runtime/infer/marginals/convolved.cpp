@@ -7,6 +7,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/marginal/intervals.h"
 #include "runtime/quadrature/convolution.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -35,9 +36,11 @@ Expr unrolled(const Expr& formula, std::size_t most_rows) {
   });
 }
 
-/// Writes (b - a) / a as b / a - 1.
+/// Writes (b - a) / a as b / a - 1, and a / (a + b) as 1 / (1 + b / a).
 Expr divided_out(const Expr& x) {
   const Expr part = meeting_point(x);
+  if (const Expr* rest = rest_of_share(part); rest != nullptr && part.size() == 1)
+    return replaced(x, part, 1.0 / (1.0 + *rest / part.arg(0)));
   const bool is_over_one = part.op() == Op::Div && part.arg(1).op() == Op::Variable && part.size() == 1;
   const auto line = is_over_one ? affine_in(part.arg(0), part.arg(1).ids()[0]) : std::nullopt;
   if (!line || !line->slope.is_constant() || line->slope.is(0)) return x;

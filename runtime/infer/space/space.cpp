@@ -54,7 +54,7 @@ Space::Space(Problem problem, Accuracy accuracy, std::span<const Tuner> tuners, 
 }
 
 void Space::measure_noise() {
-  noise_ = noise_of(chart_.log_density);
+  noise_ = noise_of_logarithm(chart_.log_density);
   noise_.error += surrogate_error_;
   visit(problem_.log_density, [&](const Expr& node) {
     if (node.op() == Op::Call && node.size() == 1) noise_.error += at_peak(node).error;
@@ -113,7 +113,7 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   if (problem_.known && dimension_ <= kMostLatticeAxes) {
     peaks_ = {climb(integrand_->function(), centre)};
     if (peaks_[0].converged) static_cast<void>(tune(tuners));
-    noise_ = noise_of(chart_.log_density);
+    noise_ = noise_of_logarithm(chart_.log_density);
     if (peaks_[0].converged && try_lattice(peaks_[0]) &&
         agrees(lattices_[0]->log_integral, *problem_.known)) {
       rule_ = Rule::Lattice;
@@ -147,7 +147,7 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   if (!is_tuned && tune(tuners)) {
     for (Peak& peak : peaks_) (*integrand_)(peak.point.data(), 1, &peak.height);
   }
-  noise_ = noise_of(chart_.log_density);
+  noise_ = noise_of_logarithm(chart_.log_density);
   if (dimension_ > 1 && dimension_ <= kMostLatticeAxes && peaks_.size() == 1 && peaks_[0].converged) {
     surrogate_error_ = integrand_->approximate_near(peaks_[0], 0.02 * tolerance());
   }

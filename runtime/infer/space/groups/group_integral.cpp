@@ -48,7 +48,7 @@ GroupIntegral::GroupIntegral(Expr log_density, std::span<const Unknown> effects,
       outer_(outer.begin(), outer.end()),
       result_(result),
       allowed_error_(tolerance),
-      inherited_(noise_of(log_density_).error) {
+      inherited_(noise_of_logarithm(log_density_).error) {
   if (is_bell_shaped(log_density_, effects)) rule_ = bell_rule(5);
   if (!rule_ && !spike_of(log_density_, effects)) return;
   density_.emplace(log_density_, effects, outer);
