@@ -35,6 +35,12 @@ std::vector<Expr> phases_in(std::span<const Expr> formulas) {
   return phases;
 }
 
+/// As k == 0 is in a zero-inflated mass. Every sum looks there.
+bool is_at_lower_end(const Expr& equality) {
+  return equality.size() == 1 && equality.arg(0).op() == Op::Variable &&
+         equality.arg(1).is(equality.arg(0).bounds().lower);
+}
+
 bool is_in_exponent(const Expr& constant, const Expr& formula) {
   const auto is_it = [&](const Expr& term) {
     return same(term.op() == Op::Neg ? term.arg(0) : term, constant);
@@ -222,8 +228,9 @@ const Integrand::Shape& Integrand::shape() const {
         const Op op = node.op();
         const bool compares = (op == Op::Equal || op == Op::Less || op == Op::LessEqual) && node.size() == 1;
         if (compares) landmarks.push_back(node.arg(0) - node.arg(1));
-        shape_.is_irregular = shape_.is_irregular || op == Op::Equal || op == Op::Or || op == Op::Sin ||
-                              op == Op::Cos || op == Op::Floor || (compares && variables_of(node).size() > 1);
+        shape_.is_irregular = shape_.is_irregular || (op == Op::Equal && !is_at_lower_end(node)) ||
+                              op == Op::Or || op == Op::Sin || op == Op::Cos || op == Op::Floor ||
+                              (compares && variables_of(node).size() > 1);
         return true;
       });
     }

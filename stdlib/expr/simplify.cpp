@@ -36,7 +36,10 @@ Simpler simplify_log(const Expr& x) {
   switch (x.op()) {
     case Op::Exp: return x.arg(0);
     case Op::Logistic: return -softplus(-x.arg(0));
-    case Op::Neg: return x.arg(0).op() == Op::Expm1 ? Simpler(log1mexp(x.arg(0).arg(0))) : std::nullopt;
+    case Op::Neg:
+      if (x.arg(0).op() == Op::Mul && x.arg(0).arg(0).is_constant())
+        return log(-x.arg(0).arg(0) * x.arg(0).arg(1));
+      return x.arg(0).op() == Op::Expm1 ? Simpler(log1mexp(x.arg(0).arg(0))) : std::nullopt;
     case Op::Sqrt: return 0.5 * log(x.arg(0));
     case Op::Square: return 2.0 * log(abs(x.arg(0)));
     case Op::Select: return select(x.arg(0), log(x.arg(1)), log(x.arg(2)));

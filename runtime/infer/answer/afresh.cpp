@@ -4,18 +4,27 @@
 
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/product.h"
+#include "stdlib/distributions/formulas.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
 namespace bayes {
 namespace {
 
+/// A tail may go on past where a rate underflows, and 1 - exp(-rate) must not end it there.
+Expr log_size(const Expr& factor) {
+  return rewrite(log(abs(factor)), [](const Expr& x) -> std::optional<Expr> {
+    if (x.op() != Op::Log1mexp || !x.arg(0).bounds().negative()) return std::nullopt;
+    return log1mexp_of_exp(log(-x.arg(0)));
+  });
+}
+
 /// The integral of g, which is positive where the product's conditions hold, against the normalised density.
 Estimate integrate_positive(const Problem& base, Estimate log_total, const Product& g, Accuracy accuracy) {
   Problem problem = base;
   problem.known.reset();
   std::ranges::transform(g.conditions, std::back_inserter(problem.conditions), without_ties);
-  for (const Expr& factor : g.factors) problem.multiply(log(abs(factor)));
+  for (const Expr& factor : g.factors) problem.multiply(log_size(factor));
   const Space space(std::move(problem), accuracy);
   const bool diverges = space.profile().diverges_inside && !g.formula().bounds().bounded();
   const Estimate log_integral = diverges ? Estimate{kInf, 0, 2} : space.log_integral();

@@ -9,6 +9,7 @@
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/inner_rule.h"
+#include "runtime/infer/answer/many_tails.h"
 #include "runtime/infer/answer/polynomial.h"
 #include "runtime/infer/answer/product.h"
 #include "runtime/infer/answer/shared_location.h"
@@ -82,8 +83,9 @@ class Averager {
       if (const auto total = beta_comparison(scene)) return *total;
       if (const auto total = by_convolution(scene)) return *total;
       if (const auto total = by_tables(scene)) return *total;
-      if (by_tails(scene) || by_listing(scene)) continue;
+      if (by_tails(scene)) continue;
       if (const auto total = by_complement(scene)) return *total;
+      if (by_listing(scene)) continue;
       if (integrate_link_inside(scene)) break;
       if (const auto total = by_pieces(scene)) return *total;
       break;
@@ -242,6 +244,7 @@ class Averager {
   }
 
   static bool by_tails(Scene& scene) {
+    if (take_many_tails(scene)) return true;
     const Product whole(scene.targets[0]);
     // Where points are drawn in any case, more of them cost less than an integral at each.
     const bool has_draws = std::ranges::any_of(
@@ -265,9 +268,7 @@ class Averager {
       Product rest = whole;
       const auto window = take_window(rest, *link);
       if (!window) continue;
-      const bool is_one_value = link->leaf.bounds().integer && (window->upper - window->lower).is(1);
-      rest.factors.push_back(exp(is_one_value ? link->law.log_pdf(window->upper)
-                                              : link->law.log_between(window->lower, window->upper)));
+      rest.factors.push_back(exp(log_chance_of(*link, *window)));
       Scene reduced = scene.about({rest.formula()});
       const std::size_t corners =
           order.size() == 2 && reduced.continuous_dimension() > 1 ? corners_near_mass(reduced) : 0;

@@ -116,7 +116,7 @@ bool drop_point(Scene& scene) {
 }  // namespace
 
 void collapse(Scene& scene) {
-  while (drop_point(scene) || join_parent_and_child(scene) || merge_normals(scene) || merge_counts(scene) ||
+  while (drop_point(scene) || join_parent_and_child(scene) || merge_normals(scene) || merge_totals(scene) ||
          reflect_beta(scene))
     checkpoint();
 }

@@ -8,8 +8,8 @@ namespace bayes {
 /// joins it in a predictive, and a linear combination of normal links becomes one link.
 void collapse(Scene& scene);
 
-/// Replaces several discrete links that appear only in one total by that total, if it can.
-bool merge_counts(Scene& scene);
+/// Replaces several counts or waits that appear only in one total by that total, if it can.
+bool merge_totals(Scene& scene);
 
 /// The scene with one link's distribution replaced by one of its alternatives.
 Scene with_alternative(Scene scene, std::size_t link, const Distribution& part);

@@ -21,7 +21,10 @@ void add_factors(const Expr& x, Product& product) {
     add_factors(x.arg(0).bounds().boolean() ? x.arg(0) : negation(equal(x.arg(0), 0.0)), product);
     add_factors(x.arg(1), product);
   } else if (op == Op::Not && x.arg(0).op() == Op::Or) {
-    for (const Expr& arg : x.arg(0).args()) add_factors(negation(arg), product);
+    for (const Expr& arg : x.arg(0).args()) {
+      const Expr fails = negation(arg);
+      fails.op() == Op::Variable ? product.conditions.push_back(fails) : add_factors(fails, product);
+    }
   } else if (x.bounds().boolean() && op != Op::Variable && op != Op::Constant) {
     for (const Expr& condition : conjuncts(x)) {
       product.conditions.push_back(condition);

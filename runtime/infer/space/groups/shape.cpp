@@ -65,12 +65,14 @@ std::optional<Rescaled> rescaled_by_prior(const Expr& log_density, std::span<con
     if (x.op() != Op::Div || x.arg(1).is_constant() || x.arg(1).bounds().lower < 0 || !is_shared(x.arg(1)))
       return x.op() != Op::Sum;
     const Expr& gap = x.arg(0);
-    if (same(gap, leaf) || (gap.op() == Op::Sub && same(gap.arg(0), leaf) && is_shared(gap.arg(1))))
-      ratio = x;
+    // Less a location of -m, the effect has become a sum.
+    const bool is_shifted =
+        (gap.op() == Op::Sub || gap.op() == Op::Add) && same(gap.arg(0), leaf) && is_shared(gap.arg(1));
+    if (same(gap, leaf) || is_shifted) ratio = x;
     return true;
   });
   if (!ratio) return std::nullopt;
-  const Expr location = same(ratio->arg(0), leaf) ? 0.0 : ratio->arg(0).arg(1);
+  const Expr location = -replaced(ratio->arg(0), leaf, 0.0);
   const Expr& scale = ratio->arg(1);
   const auto lookup = by_row(leaf, location + scale * leaf);
   const Expr body = rewrite(log_density, [&](const Expr& x) -> std::optional<Expr> {

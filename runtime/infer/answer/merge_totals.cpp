@@ -1,4 +1,5 @@
-// A total of many discrete links has far fewer values than they have combinations.
+// A total of many discrete links has far fewer values than they have combinations, and one of waits
+// is a single dimension.
 
 #include <map>
 
@@ -18,21 +19,30 @@ struct Summand {
   double coefficient;
 };
 
-/// Binomials with one chance, and Poissons, stay in their families.
+bool is_wait(const Distribution& law) {
+  return law.is("Exponential") || (law.is("Gamma") && !law.is_constant());
+}
+
+/// The family of the total of such links, or nothing.
+std::string_view family_of_total(const Distribution& law) {
+  if (law.is("Bernoulli") || law.is("Binomial")) return "Binomial";
+  return law.is("Poisson") ? "Poisson" : is_wait(law) ? "Gamma" : "";
+}
+
+/// Binomials with one chance, gammas with one rate, and Poissons stay in their families.
 std::optional<Distribution> closed_total(std::span<const Summand> summands) {
   const Distribution& first = summands[0].link->law;
+  const std::string_view family = family_of_total(first);
   const bool is_poisson = first.is("Poisson");
   std::vector<Expr> sizes;
   for (const auto& [link, coefficient] : summands) {
     const Distribution& law = link->law;
-    const bool fits =
-        is_poisson ? law.is("Poisson")
-                   : (law.is("Bernoulli") || law.is("Binomial")) && same(law.args.back(), first.args.back());
-    if (coefficient != 1 || !fits) return std::nullopt;
-    sizes.push_back(law.is("Bernoulli") ? 1.0 : law.args[0]);
+    if (coefficient != 1 || family.empty() || family_of_total(law) != family ||
+        !(is_poisson || same(law.args.back(), first.args.back())))
+      return std::nullopt;
+    sizes.push_back(is_poisson || law.args.size() == 2 ? law.args[0] : 1.0);
   }
-  return is_poisson ? make("Poisson", {add_all(sizes)})
-                    : make("Binomial", {add_all(sizes), first.args.back()});
+  return is_poisson ? make(family, {add_all(sizes)}) : make(family, {add_all(sizes), first.args.back()});
 }
 
 /// The first few with one coefficient that have a closed total.
@@ -100,19 +110,20 @@ std::optional<Distribution> convolution(std::span<const Summand> summands) {
 
 }  // namespace
 
-bool merge_counts(Scene& scene) {
-  std::map<VarId, const Link*> counts;
+bool merge_totals(Scene& scene) {
+  std::map<VarId, const Link*> links;
   for (const Link& link : scene.links) {
-    if (link.leaf.bounds().integer && scene.is_childless(link)) counts[link.id()] = &link;
+    if ((link.leaf.bounds().integer || is_wait(link.law)) && scene.is_childless(link))
+      links[link.id()] = &link;
   }
-  if (counts.size() < 3) return false;
-  const std::vector<Expr> forms = affine_forms(scene, [&](VarId id) { return counts.contains(id); });
+  if (links.size() < 3) return false;
+  const std::vector<Expr> forms = affine_forms(scene, [&](VarId id) { return links.contains(id); });
   for (const Expr& form : forms) {
     std::vector<VarId> own = variables_of(form);
     std::erase_if(own, [&](VarId id) {
-      return !counts.contains(id) || std::count_if(forms.begin(), forms.end(), [&](const Expr& other) {
-                                       return depends_on(other, id);
-                                     }) > 1;
+      return !links.contains(id) || std::count_if(forms.begin(), forms.end(), [&](const Expr& other) {
+                                      return depends_on(other, id);
+                                    }) > 1;
     });
     std::vector<LinearTerm> terms;
     std::vector<VarId> culprits;
@@ -132,7 +143,7 @@ bool merge_counts(Scene& scene) {
                                                   [&](const auto& entry) { return entry.second.is(unit); });
     std::vector<Summand> summands;
     for (const auto& [id, coefficient] : coefficients)
-      summands.push_back({counts[id], is_even ? 1 : coefficient.value()});
+      summands.push_back({links[id], is_even ? 1 : coefficient.value()});
     auto law = closed_total(summands);
     if (std::vector<Summand> part = law ? std::vector<Summand>() : closed_part(summands); !part.empty()) {
       merge_part(scene, form, std::move(part));
