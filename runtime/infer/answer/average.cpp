@@ -114,9 +114,19 @@ class Averager {
   /// As the spread between groups nears 0, the tail of one group's effect becomes a step in the core.
   std::optional<Estimate> by_marginal_of_link(const Scene& scene) {
     if (!has_small_core(scene, 1)) return std::nullopt;
-    const Expr& leaf = scene.links[0].leaf;
-    return window_probability(scene.targets[0], leaf, scene.cores[0]->tolerance(),
-                              [&] { return marginal_in(engine_, scene.about({leaf})); });
+    Expr event = scene.targets[0];
+    Expr effect = scene.links[0].leaf;
+    Expr leaf = effect;
+    // A non-centred effect is a formula, such as mu + tau * z.
+    const bool is_order = event.op() == Op::Less || event.op() == Op::LessEqual;
+    if (is_order && has_costly_tails(scene.links[0].law) && event.node().lowest != event.node().highest &&
+        std::ranges::any_of(event.args(), &Expr::is_constant)) {
+      effect = event.arg(event.arg(0).is_constant() ? 1 : 0);
+      leaf = Expr::variable(scene.next_id, Bounds::open(-kInf, kInf));
+      event = replaced(event, effect, leaf);
+    }
+    return window_probability(event, leaf, scene.cores[0]->tolerance(),
+                              [&] { return marginal_in(engine_, scene.about({effect})); });
   }
 
   std::optional<Estimate> by_linearity(const Scene& scene) {
