@@ -24,7 +24,7 @@ bool may_touch_a_file(const lang::Statement& statement) {
 
 /// Where the second half begins. It must first catch up with the declarations, so it gets fewer reports.
 std::size_t middle_of(Statements statements) {
-  constexpr std::ptrdiff_t kReportCost = 8;
+  constexpr std::ptrdiff_t kReportCost = 12;
   std::ptrdiff_t later_cost = 0;
   for (const lang::Statement& statement : statements) later_cost += is_report(statement) ? kReportCost : 1;
   std::size_t middle = 0;
@@ -70,11 +70,13 @@ class Runner {
     bool has_run_ahead = false;
     alongside([&] { is_abandoned_ = !run(interpreter_, earlier, run_); },
               [&] {
-                if (!run(copy, earlier, ahead)) return;
+                // The thread that fills it takes it apart too.
+                Interpreter own = std::move(copy);
+                if (!run(own, earlier, ahead)) return;
                 has_run_ahead = true;
                 ahead.result = {};
                 ahead.quiet = false;
-                run(copy, later, ahead);
+                run(own, later, ahead);
               });
     if (is_abandoned_) return;
     if (!has_run_ahead) return static_cast<void>(run(interpreter_, later, run_));
