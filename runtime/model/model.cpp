@@ -29,6 +29,13 @@ std::size_t Model::position_of(VarId id) const {
   return after - 1 - variables.begin();
 }
 
+bool Model::prior_has(const std::function<bool(const Expr&)>& test) const {
+  bool found = std::ranges::any_of(assumptions, test);
+  for (const auto& variable : variables)
+    variable->distribution.for_each_arg([&](const Expr& arg) { found = found || test(arg); });
+  return found;
+}
+
 VarId Model::next_id() const {
   return variables.empty() ? 0 : variables.back()->first + static_cast<VarId>(variables.back()->size);
 }

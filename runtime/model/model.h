@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -60,6 +61,8 @@ struct Model {
   /// The variable that owns the id.
   [[nodiscard]] const Variable& owner(VarId id) const { return *variables[position_of(id)]; }
   [[nodiscard]] std::size_t position_of(VarId id) const;
+  /// Whether the test holds for some argument of a distribution, or some assumption.
+  [[nodiscard]] bool prior_has(const std::function<bool(const Expr&)>& test) const;
   /// An id above all those in use.
   [[nodiscard]] VarId next_id() const;
   /// The same model before any observation or event.

@@ -247,9 +247,10 @@ Estimate noise_of(const Expr& formula) {
     total.dimension = std::max(total.dimension, constant.dimension);
     // A number that came from an earlier integral is taken to matter in proportion to its error. A term of an
     // exponent, such as a log normaliser, matters by that error itself, even if it is 0.
-    if (constant.dimension > 0)
-      total.error += constant.error /
-                     (is_in_exponent(node, formula) ? 1 : std::clamp(std::abs(constant.value), 1e-300, 1.0));
+    if (constant.dimension > 0) {
+      const double size = std::clamp(std::abs(constant.value), 1e-300, 1.0);
+      total.error += constant.error / (size == 1 || is_in_exponent(node, formula) ? 1 : size);
+    }
     if (node.op() == Op::Call) {
       const Estimate noise = node.function()->noise();
       total.error += noise.error * static_cast<double>(node.size());

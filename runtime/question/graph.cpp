@@ -68,9 +68,7 @@ std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
 
 bool is_untouched(const Model& model, VarId id) {
   const auto uses = [id](const Expr& x) { return depends_on(x, id); };
-  bool is_touched = std::ranges::any_of(model.events, uses) || std::ranges::any_of(model.assumptions, uses);
-  for (const auto& variable : model.variables)
-    variable->distribution.for_each_arg([&](const Expr& arg) { is_touched = is_touched || uses(arg); });
+  bool is_touched = std::ranges::any_of(model.events, uses) || model.prior_has(uses);
   for (const auto& seen : model.observations) {
     for (std::size_t i = 0; i < seen->ids.size() && !is_touched; ++i) is_touched = seen->ids[i] == id;
   }

@@ -162,7 +162,7 @@ Estimate density_or_mass(const Marginal& marginal, double x) {
 Model with_values(Model model, const Indices& ids, std::span<const double> values) {
   for (std::size_t begin = 0, end = 0; begin < ids.size(); begin = end) {
     const Variable& owner = model.owner(ids[begin]);
-    while (end < ids.size() && ids[end] < owner.first + static_cast<VarId>(owner.size)) ++end;
+    while (end < ids.size() && owner.owns(ids[end])) ++end;
     const auto own = values.subspan(begin, end - begin);
     model.observations.push_back(std::make_shared<const Observation>(
         Observation{.ids = ids.pick(Indices::range(static_cast<int>(begin), own.size())),

@@ -86,11 +86,7 @@ class PowerSums {
 /// Whether anything in the model depends on the replicates.
 bool has_dependents(const Model& model, const Group& group) {
   const auto uses = [&](const Expr& x) { return touches(x, group); };
-  bool found = std::ranges::any_of(model.assumptions, uses) || std::ranges::any_of(model.events, uses);
-  for (const auto& variable : model.variables) {
-    variable->distribution.for_each_arg([&](const Expr& arg) { found = found || uses(arg); });
-  }
-  return found;
+  return std::ranges::any_of(model.events, uses) || model.prior_has(uses);
 }
 
 std::vector<Group> replicate_groups(const Model& model, const std::vector<VarId>& data) {

@@ -170,6 +170,7 @@ Simpler simplify_product(const Expr& a, const Expr& b) {
   if (exactly(a, -1)) return -b;
   if (exactly(a, 0) && b.bounds().finite()) return 0.0;
   if (same(a, b)) return square(a);
+  // 1 - exp(x) is written -expm1(x), and must stay whole for its logarithm to be taken.
   if (a.is_constant() && b.op() == Op::Neg && b.arg(0).op() != Op::Expm1) return -a * b.arg(0);
   if (auto gain = as_gain(a, b)) return gain;
   return as_gain(b, a);

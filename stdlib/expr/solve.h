@@ -42,6 +42,10 @@ struct Window {
   Expr upper = kInf;
 
   void intersect(const Window& other);
+  /// Whether a variable with these bounds can only be `upper`.
+  [[nodiscard]] bool is_one_value(const Bounds& variable) const {
+    return variable.integer && (upper - lower).is(1);
+  }
 };
 
 /// The values of the variable `leaf` for which a comparison of size 1 holds.

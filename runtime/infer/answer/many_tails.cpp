@@ -36,8 +36,8 @@ std::map<VarId, Bounded> free_links(const Scene& scene, const Product& product) 
 }  // namespace
 
 Expr log_chance_of(const Link& link, const Window& window) {
-  const bool is_one_value = link.leaf.bounds().integer && (window.upper - window.lower).is(1);
-  return is_one_value ? link.law.log_pdf(window.upper) : link.law.log_between(window.lower, window.upper);
+  return window.is_one_value(link.leaf.bounds()) ? link.law.log_pdf(window.upper)
+                                                 : link.law.log_between(window.lower, window.upper);
 }
 
 bool take_many_tails(Scene& scene) {

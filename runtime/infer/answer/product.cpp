@@ -23,7 +23,11 @@ void add_factors(const Expr& x, Product& product) {
   } else if (op == Op::Not && x.arg(0).op() == Op::Or) {
     for (const Expr& arg : x.arg(0).args()) {
       const Expr fails = negation(arg);
-      fails.op() == Op::Variable ? product.conditions.push_back(fails) : add_factors(fails, product);
+      // A bare variable would count as a factor, and tails are taken only of conditions.
+      if (fails.op() == Op::Variable)
+        product.conditions.push_back(fails);
+      else
+        add_factors(fails, product);
     }
   } else if (x.bounds().boolean() && op != Op::Variable && op != Op::Constant) {
     for (const Expr& condition : conjuncts(x)) {

@@ -70,7 +70,7 @@ Model with_bounds_as_observations(Model model) {
     if (!is_like_data || law.bounds().has_atoms || law.joint_size() > 0) return false;
     const auto window = window_of(event, variable.expr().row(id - variable.first));
     if (!window) return false;
-    const bool is_one_value = law.bounds().integer && (window->upper - window->lower).is(1);
+    const bool is_one_value = window->is_one_value(law.bounds());
     Rows& rows = batches[{variable.first, window->lower.is(-kInf), window->upper.is(kInf), is_one_value}];
     rows.ids.push_back(id);
     rows.lowers.push_back(window->lower.estimate());

@@ -10,9 +10,7 @@ namespace {
 
 /// Whether it has no child, observation or assumption.
 bool is_only_in_events(const Model& model, const Variable& variable) {
-  bool is_used = std::ranges::any_of(model.assumptions, [&](const Expr& x) { return variable.is_in(x); });
-  for (const auto& other : model.variables)
-    other->distribution.for_each_arg([&](const Expr& arg) { is_used = is_used || variable.is_in(arg); });
+  const bool is_used = model.prior_has([&](const Expr& x) { return variable.is_in(x); });
   return !is_used && std::ranges::none_of(model.observations, [&](const auto& seen) {
     return !seen->ids.empty() && variable.owns(seen->ids[0]);
   });
