@@ -24,13 +24,18 @@ Expr combine(Operator op, const Expr& a, const Expr& b) {
     case Operator::Add: return a + b;
     case Operator::Subtract: return a - b;
     case Operator::Multiply: return a * b;
-    case Operator::Divide: return a / b;
-    case Operator::Less: return less(a, b);
-    case Operator::LessEqual: return less_equal(a, b);
-    case Operator::Greater: return less(b, a);
-    case Operator::GreaterEqual: return less_equal(b, a);
-    case Operator::NotEqual: return negation(equal(a, b));
-    default: return equal(a, b);
+    default: return a / b;
+  }
+}
+
+Expr relate(Operator op, const Expr& a, const Expr& b, const ListedValues& listed) {
+  switch (op) {
+    case Operator::Less: return compare_keeping_ties(Op::Less, a, b, listed);
+    case Operator::LessEqual: return compare_keeping_ties(Op::LessEqual, a, b, listed);
+    case Operator::Greater: return relate(Operator::Less, b, a, listed);
+    case Operator::GreaterEqual: return relate(Operator::LessEqual, b, a, listed);
+    case Operator::NotEqual: return negation(relate(Operator::Equal, a, b, listed));
+    default: return compare_keeping_ties(Op::Equal, a, b, listed);
   }
 }
 
@@ -140,12 +145,12 @@ Array Evaluator::compare(Operator op, Array a, Array b) {
   } else {
     std::ranges::for_each(pair, require_numbers);
   }
-  const auto [left, right] = as_quotients(pair[0].expr, pair[1].expr, [&](VarId id) {
+  const auto listed = [&](VarId id) {
     return World::is_placeholder(id)
                ? std::nullopt
                : listed_values(world_.entry(world_.entry_of(id)).variable->distribution);
-  });
-  return {combine(op, left, right), shape, Type::Boolean};
+  };
+  return {relate(op, pair[0].expr, pair[1].expr, listed), shape, Type::Boolean};
 }
 
 Array Evaluator::comparison(const Term& term, std::size_t first) {

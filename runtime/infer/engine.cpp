@@ -40,17 +40,20 @@ std::string names_of(const Model& model, std::span<const VarId> ids) {
 }
 
 Engine::Engine(Model model, Accuracy accuracy, std::weak_ptr<FitCache> cache)
-    : Engine(model, with_totals(model), accuracy, std::move(cache)) {}
+    : Engine(model, with_totals(model), model.events.empty() ? thinned(model) : std::nullopt, accuracy,
+             std::move(cache)) {}
 
-Engine::Engine(Model& model, std::optional<WithTotals> totals, Accuracy accuracy,
-               std::weak_ptr<FitCache> cache)
-    : graph_(std::move(totals ? totals->model : model)),
+Engine::Engine(Model& model, std::optional<WithTotals> totals, std::optional<Thinned> thinning,
+               Accuracy accuracy, std::weak_ptr<FitCache> cache)
+    : graph_(std::move(totals     ? totals->model
+                       : thinning ? thinning->model
+                                  : model)),
+      thinning_(std::move(thinning)),
       accuracy_(accuracy),
       cache_(std::move(cache)),
       clusters_(graph_.model().variables.size()) {
-  if (!totals) return;
-  summed_ = std::move(totals->summed);
-  by_rows_.reset(new Engine(model, std::nullopt, accuracy, cache_));
+  if (totals) summed_ = std::move(totals->summed);
+  if (totals || thinning_) as_written_.reset(new Engine(model, std::nullopt, std::nullopt, accuracy, cache_));
 }
 
 Engine::Cluster& Engine::cluster(int number) {
@@ -189,9 +192,10 @@ void Engine::add_declared_links(Scene& scene) {
 std::vector<Scene> Engine::scenes(std::vector<Expr> targets) {
   for (const auto& rows : summed_) {
     if (std::ranges::any_of(targets, [&](const Expr& x) { return rows->is_in(x); }))
-      return by_rows_->scenes(std::move(targets));
+      return as_written_->scenes(std::move(targets));
   }
-  for (Expr& target : targets) target = graph_.with_observed(target);
+  for (Expr& target : targets)
+    target = graph_.with_observed(thinning_ ? thinning_->translate(target) : target);
   std::vector<Scene> scenes = {{std::move(targets)}};
   add_declared_links(scenes[0]);
   std::set<Part*> seen;

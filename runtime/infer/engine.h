@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/infer/graph/graph.h"
+#include "runtime/infer/graph/thinning.h"
 #include "runtime/infer/graph/totals.h"
 #include "runtime/infer/memo.h"
 #include "runtime/infer/plan/fit.h"
@@ -47,6 +48,9 @@ class Engine {
     return std::make_shared<Engine>(Model{}, accuracy_, std::weak_ptr<FitCache>());
   }
 
+  /// One in which each observation has the likelihood that the model gave it.
+  [[nodiscard]] Engine& unthinned() { return thinning_ ? *as_written_ : *this; }
+
   /// Those of every cluster with data or assumptions.
   [[nodiscard]] std::vector<Part*> parts();
   /// Throws Impossible if the part has no mass.
@@ -77,8 +81,9 @@ class Engine {
     std::vector<Part> parts;
     std::unordered_map<VarId, std::size_t> part_of;
   };
-  /// Takes over the model, if the graph is not of another with totals.
-  Engine(Model& model, std::optional<WithTotals> totals, Accuracy accuracy, std::weak_ptr<FitCache> cache);
+  /// Takes over the model, if the graph is not of a simpler one.
+  Engine(Model& model, std::optional<WithTotals> totals, std::optional<Thinned> thinning, Accuracy accuracy,
+         std::weak_ptr<FitCache> cache);
 
   static std::unique_ptr<Cluster> split(Factors factors);
   Cluster& cluster(int number);
@@ -88,9 +93,11 @@ class Engine {
   [[noreturn]] void refuse(std::span<const VarId> core) const;
 
   Graph graph_;
-  /// The vectors that the graph has only the totals of, and an engine for questions about their rows.
+  /// The vectors that the graph has only the totals of.
   std::vector<std::shared_ptr<const Variable>> summed_;
-  std::unique_ptr<Engine> by_rows_;
+  std::optional<Thinned> thinning_;
+  /// Null if the graph is of the model as it was written.
+  std::unique_ptr<Engine> as_written_;
   Accuracy accuracy_;
   std::weak_ptr<FitCache> cache_;
   /// By number.

@@ -165,13 +165,14 @@ std::vector<double> Posterior::joint_density(const Expr& x, const Expr& y, std::
 }
 
 std::vector<Pointwise> Posterior::pointwise(bool leave_out) const {
-  return pointwise_accuracy(state_->engine(), leave_out);
+  return pointwise_accuracy(state_->engine().unthinned(), leave_out);
 }
 
 Expr Posterior::log_likelihood() const {
-  require_written_likelihood(state_->engine().graph());
+  Engine& engine = state_->engine().unthinned();
+  require_written_likelihood(engine.graph());
   std::vector<Expr> terms;
-  for (const Engine::Part* part : state_->engine().parts()) {
+  for (const Engine::Part* part : engine.parts()) {
     for (const Factor& factor : part->factors) {
       if (factor.role == Factor::Role::Observation)
         terms.push_back(Factor{factor.total(), 1, factor.conditions}.with_conditions());

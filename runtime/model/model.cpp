@@ -36,6 +36,16 @@ bool Model::prior_has(const std::function<bool(const Expr&)>& test) const {
   return found;
 }
 
+bool Model::observes(const Variable& variable) const {
+  return std::ranges::any_of(
+      observations, [&](const auto& seen) { return !seen->ids.empty() && variable.owns(seen->ids[0]); });
+}
+
+bool Model::uses(const Variable& variable) const {
+  const auto has_it = [&](const Expr& x) { return variable.is_in(x); };
+  return observes(variable) || std::ranges::any_of(events, has_it) || prior_has(has_it);
+}
+
 VarId Model::next_id() const {
   return variables.empty() ? 0 : variables.back()->first + static_cast<VarId>(variables.back()->size);
 }

@@ -63,6 +63,10 @@ struct Model {
   [[nodiscard]] std::size_t position_of(VarId id) const;
   /// Whether the test holds for some argument of a distribution, or some assumption.
   [[nodiscard]] bool prior_has(const std::function<bool(const Expr&)>& test) const;
+  /// Whether some element of the variable has an Observation.
+  [[nodiscard]] bool observes(const Variable& variable) const;
+  /// Whether the variable has a child, an observation, an event or an assumption.
+  [[nodiscard]] bool uses(const Variable& variable) const;
   /// An id above all those in use.
   [[nodiscard]] VarId next_id() const;
   /// The same model before any observation or event.

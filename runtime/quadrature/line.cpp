@@ -269,7 +269,7 @@ class LineIntegrator {
       shares_[i] /= total;
       errors_[i] = panels_[i].truncation * shares_[i];
       if (i > 0) charge_mismatch(i);
-      if (!job_.breaks.empty()) charge_dips(i);
+      if (!job_.breaks.empty()) charge_beside_breaks(i);
     }
   }
 
@@ -284,9 +284,8 @@ class LineIntegrator {
     errors_[i] += gap * (right.upper - right.lower);
   }
 
-  /// Beside a break there is no neighbour to agree with, but the survey has sampled there. A spike would have
-  /// been a summit, so only a dip can hide.
-  void charge_dips(std::size_t i) {
+  /// Beside a break there is no neighbour to agree with, but the survey has sampled there.
+  void charge_beside_breaks(std::size_t i) {
     const Panel& panel = panels_[i];
     for (const int side : {0, 1}) {
       const double edge = side == 0 ? panel.lower : panel.upper;
@@ -296,8 +295,8 @@ class LineIntegrator {
       const auto sample = std::ranges::lower_bound(survey_.samples, place, {}, &Sample::x);
       if (sample == survey_.samples.end() || sample->x != place || place < panel.lower || place > panel.upper)
         continue;
-      const double dip = panel.value(place) - std::exp(sample->log_value - panel.log_scale);
-      if (dip > 0) errors_[i] += kBlindShare * dip * shares_[i] * (panel.upper - panel.lower);
+      const double gap = std::abs(panel.value(place) - std::exp(sample->log_value - panel.log_scale));
+      if (std::isfinite(gap)) errors_[i] += kBlindShare * gap * shares_[i] * (panel.upper - panel.lower);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/question/given_parents.h"
 #include "runtime/question/graph.h"
+#include "runtime/question/independent_terms.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/zeros.h"
 #include "stdlib/work/budget.h"
@@ -180,6 +181,10 @@ Expr answer_given(const Posterior& base, const Question& question, std::vector<V
                   const Expr& point, Answerer answerer) {
   using Kind = Question::Kind;
   if (auto formula = answer_given_parents(base.model(), question, given, point)) return *formula;
+  const auto ask_term = [&](const Question& term) {
+    return answer_given(base, term, given, point, answerer);
+  };
+  if (auto formula = from_independent_terms(base.model(), question, ask_term)) return *formula;
   // One event is cheaper than a whole marginal for each data set, and its trend is known.
   if (question.kind == Kind::Cdf && point.op() == Op::Constant) {
     Question event = question;

@@ -11,6 +11,7 @@ namespace {
 /// A support this short is taken whole, so that a tiny probability keeps its digits.
 constexpr double kShortSupport = 300;
 constexpr double kMostValues = 200'000;
+constexpr double kLeastMass = std::numeric_limits<double>::min();
 
 /// One vector formula gives them all; folding it at the peak, with errors, tells how accurate it is.
 std::vector<Estimate> closed_masses(const Distribution& distribution, const std::vector<double>& values) {
@@ -24,6 +25,8 @@ std::vector<Estimate> closed_masses(const Distribution& distribution, const std:
     const double rounding = std::isfinite(log_mass.value) ? 4 * kEpsilon * std::abs(log_mass.value) : 0;
     masses[i] =
         exp(Estimate{log_mass.value, std::max(log_mass.error, error_at_peak + rounding), log_mass.dimension});
+    // What can occur must keep some weight, in case the quantity is infinite there.
+    if (masses[i].value == 0 && std::isfinite(log_mass.value)) masses[i] = {kLeastMass, kLeastMass};
   }
   return masses;
 }
@@ -47,7 +50,7 @@ bool fill_trimmed(DataAxis& axis, const Marginal& marginal, const Bounds& suppor
 
 }  // namespace
 
-std::optional<DataAxis> axis_of(const Posterior& generator, VarId id) {
+std::optional<DataAxis> axis_of(const Posterior& generator, VarId id, bool with_ends) {
   const Model& model = generator.model();
   const Distribution own = distribution_of(model, id);
   const bool plain = own.is_constant() && own.joint_size() == 0 && model.assumptions.empty() &&
@@ -68,6 +71,10 @@ std::optional<DataAxis> axis_of(const Posterior& generator, VarId id) {
   if (!whole && !fill_trimmed(axis, *marginal, support, 1e-16) &&
       !fill_trimmed(axis, *marginal, support, 1e-10))
     return std::nullopt;
+  const bool adds_first = with_ends && std::isfinite(support.lower) && support.lower < axis.values.front();
+  const bool adds_last = with_ends && std::isfinite(support.upper) && support.upper > axis.values.back();
+  if (adds_first) axis.values.insert(axis.values.begin(), support.lower);
+  if (adds_last) axis.values.push_back(support.upper);
   if (const std::optional<Distribution> closed = plain ? own : marginal->closed_form()) {
     axis.masses = closed_masses(*closed, axis.values);
   } else {

@@ -15,8 +15,9 @@ struct DataAxis {
   double omitted_if_growing = 0;
 };
 
-/// Nothing if the variable has too many likely values.
-std::optional<DataAxis> axis_of(const Posterior& generator, VarId id);
+/// Nothing if the variable has too many likely values. `with_ends` keeps the least and the greatest value
+/// however unlikely they are, since there a quantity such as 1 / x may be infinite.
+std::optional<DataAxis> axis_of(const Posterior& generator, VarId id, bool with_ends);
 
 using Axes = std::vector<DataAxis>;
 

@@ -111,9 +111,11 @@ Estimate with_omitted(Total total, const Expr& quantity, const Axes& axes) {
 std::optional<std::vector<Estimate>> sum_over_data(const Experiment& experiment) {
   const Model& model = experiment.generator.model();
   const std::vector<VarId>& data = experiment.data;
+  const bool may_be_infinite =
+      std::ranges::any_of(experiment.quantities, [](const Expr& x) { return !x.bounds().bounded(); });
   Axes axes;
   for (const VarId id : data) {
-    auto axis = axis_of(experiment.generator, id);
+    auto axis = axis_of(experiment.generator, id, may_be_infinite);
     if (!axis || count_sets(axes) > kMostAnalyses * kMostAnalyses) return std::nullopt;
     drop_impossible(*axis);
     axes.push_back(std::move(*axis));

@@ -16,6 +16,7 @@ constexpr double kLargestCommonDenominator = 1e12;
 constexpr std::size_t kLongestColumn = 1024;
 /// Of a random denominator, which grows with each term.
 constexpr int kDeepestDenominator = 16;
+constexpr double kRounding = 1e-13;
 
 struct Fraction {
   Expr top;
@@ -130,20 +131,14 @@ Expr quotient_of(const Fraction& fraction, const Expr& original) {
   return quotient.size() == original.size() ? quotient : original;
 }
 
-}  // namespace
-
-Expr as_quotient(const Expr& x, const ListedValues& listed) {
-  const auto fraction = x.is_constant() || x.op() == Op::Variable ? std::nullopt : Fractions(listed).of(x);
-  return fraction ? quotient_of(*fraction, x) : x;
-}
-
-std::array<Expr, 2> as_quotients(const Expr& a, const Expr& b, const ListedValues& listed) {
+/// The two sides of a comparison, a constant included if the other is a quotient. Both may be scaled by one
+/// positive number.
+std::array<Expr, 2> as_quotients(const Expr& a, const Expr& b, Fractions& fractions) {
   if (a.is_constant()) {
     if (b.is_constant()) return {a, b};
-    const auto [right, left] = as_quotients(b, a, listed);
+    const auto [right, left] = as_quotients(b, a, fractions);
     return {left, right};
   }
-  Fractions fractions(listed);
   // A variable on its own has no rounding, and must stay one to be observed.
   const auto left = a.op() == Op::Variable && !a.bounds().integer ? std::nullopt : fractions.of(a);
   if (!left) return {a, b};
@@ -155,10 +150,59 @@ std::array<Expr, 2> as_quotients(const Expr& a, const Expr& b, const ListedValue
   return {quotient_of(*left, a), quotient_of(*right, b)};
 }
 
+/// Whether it is made of whole numbers and constants, with no call that might be an integral.
+bool is_of_counts(const Expr& x) {
+  if (x.args().empty()) return x.is_constant() || x.bounds().integer;
+  return !any_node(x, [](const Expr& node) {
+    return node.op() == Op::Call || (node.op() == Op::Variable && !node.bounds().integer);
+  });
+}
+
+bool adds_a_logarithm(const Expr& x) {
+  return std::ranges::any_of(terms_of(x), [](const Expr& term) {
+    return (term.op() == Op::Neg ? term.arg(0) : term).op() == Op::Log;
+  });
+}
+
+/// Moved up or down by more than its rounding, which for a logarithm does not shrink near 0.
+Expr nudged(const Expr& x, double direction, bool is_logarithm) {
+  const double step = direction * kRounding;
+  const Expr scaled = is_logarithm && !x.is_constant() ? x : x * select(less(x, 0.0), 1 - step, 1 + step);
+  return is_logarithm ? scaled + step : scaled;
+}
+
+}  // namespace
+
+Expr as_quotient(const Expr& x, const ListedValues& listed) {
+  const auto fraction = x.is_constant() || x.op() == Op::Variable ? std::nullopt : Fractions(listed).of(x);
+  return fraction ? quotient_of(*fraction, x) : x;
+}
+
+Expr as_fraction(const Expr& constant) {
+  const auto fraction = fraction_of_constant(constant);
+  return fraction ? quotient_of(*fraction, constant) : constant;
+}
+
+Expr compare_keeping_ties(Op op, const Expr& a, const Expr& b, const ListedValues& listed) {
+  Fractions fractions(listed);
+  const auto is_rounded = [&](const Expr& x) { return !x.args().empty() && !fractions.of(x); };
+  if (!is_of_counts(a) || !is_of_counts(b) || !(is_rounded(a) || is_rounded(b)))
+    return operate(op, as_quotients(a, b, fractions));
+  const bool moves_a = a.is_constant() || (!b.is_constant() && b.bounds().lower < 0 && a.bounds().lower >= 0);
+  const bool has_logarithm = adds_a_logarithm(a) || adds_a_logarithm(b);
+  const auto at_most = [&](const Expr& low, const Expr& high, bool moves_low) {
+    return moves_low ? less_equal(nudged(low, -1, has_logarithm), high)
+                     : less_equal(low, nudged(high, 1, has_logarithm));
+  };
+  if (op == Op::LessEqual) return at_most(a, b, moves_a);
+  const Expr reverse = at_most(b, a, !moves_a);
+  return op == Op::Less ? negation(reverse) : both(at_most(a, b, moves_a), reverse);
+}
+
 Expr with_ties_kept(const Expr& formula) {
   return rewrite(formula, [](const Expr& x) -> std::optional<Expr> {
     if (x.op() < Op::Less || x.op() > Op::Equal) return std::nullopt;
-    return with_args(x, as_quotients(x.arg(0), x.arg(1)));
+    return compare_keeping_ties(x.op(), x.arg(0), x.arg(1));
   });
 }
 

@@ -17,9 +17,12 @@ using ListedValues = std::function<std::optional<Expr>(VarId)>;
 /// Unchanged unless it is made of counts and short decimals or fractions.
 Expr as_quotient(const Expr& x, const ListedValues& listed = {});
 
-/// The same for the two sides of a comparison, a constant included if the other side is like that. Both may
-/// be scaled by one positive number.
-std::array<Expr, 2> as_quotients(const Expr& a, const Expr& b, const ListedValues& listed = {});
+/// A constant as the short decimal or fraction that it is but for rounding, as 0.7 - 0.4 is 0.3.
+Expr as_fraction(const Expr& constant);
+
+/// a < b, a <= b or a == b. Where a formula in counts is no quotient, as with a logarithm, sides that differ
+/// by no more than rounding are equal.
+Expr compare_keeping_ties(Op op, const Expr& a, const Expr& b, const ListedValues& listed = {});
 
 /// Does that to each comparison.
 Expr with_ties_kept(const Expr& formula);

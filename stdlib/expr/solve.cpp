@@ -152,6 +152,15 @@ std::vector<Expr> ends_of_steps(const Expr& formula) {
   return ends;
 }
 
+/// Whether the solution x of f = y is too near 0 for a double, as that of log(x) = -1000 is.
+bool has_underflowed(const Expr& x, const Expr& f, VarId id, const Expr& y) {
+  if (x.op() != Op::Constant || std::abs(x.value()) >= std::numeric_limits<double>::min() ||
+      f.args().empty() || y.op() != Op::Constant || !std::isfinite(y.value()))
+    return false;
+  const Expr at_zero = substitute(f, id, 0.0);
+  return at_zero.is(-kInf);
+}
+
 }  // namespace
 
 std::optional<Affine> affine_in(const Expr& f, VarId id) { return AffineSplitter(id).of(f); }
@@ -206,7 +215,7 @@ std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf)
   const Expr is_cap = on_left ? inverse->increasing : negation(inverse->increasing);
   const Expr& x = inverse->x;
   if (!leaf.bounds().integer) {
-    if (op == Op::Equal) return std::nullopt;
+    if (op == Op::Equal || has_underflowed(x, side, id, on_left ? right : left)) return std::nullopt;
     const Window window{select(is_cap, -kInf, x), select(is_cap, x, kInf)};
     const Expr& is_flat = inverse->is_flat;
     if (is_flat.is(0)) return window;

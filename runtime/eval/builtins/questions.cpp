@@ -7,7 +7,9 @@
 #include "runtime/eval/builtins/builtin.h"
 #include "runtime/question/statistic.h"
 #include "runtime/repeat/average.h"
+#include "stdlib/expr/quotient.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/sort_distinct.h"
 #include "stdlib/work/budget.h"
 
@@ -52,7 +54,7 @@ Given read_bar(const Call& call) {
 }
 
 /// The second argument: a point, or another quantity.
-Array second_argument(const Call& call, Kind kind, const LabelsPtr& words) {
+Array second_argument(const Call& call, Kind kind, const LabelsPtr& words, bool has_atoms) {
   if (call.values.size() < 2) return {};
   Array x = call.array(1);
   if (kind == Kind::Pdf && words && x.type == Type::Text) {
@@ -67,6 +69,7 @@ Array second_argument(const Call& call, Kind kind, const LabelsPtr& words) {
     call.evaluator.fail(call.terms[1]->span, "a quantile's probability must be from 0 to 1",
                         "write 0.95 for 95%");
   }
+  if (has_atoms && x.is_constant() && (kind == Kind::Pdf || kind == Kind::Cdf)) x.expr = as_fraction(x.expr);
   return x;
 }
 
@@ -126,7 +129,7 @@ std::optional<Array> ask_distribution(const Call& call, Kind kind, const Samplin
   if (plain && (!sampling.words || kind == Kind::Pdf) && kind != Kind::Covariance &&
       kind != Kind::Correlation) {
     Shape shape = sampling.shape;
-    Array point = second_argument(call, kind, sampling.words);
+    Array point = second_argument(call, kind, sampling.words, sampling.distribution.has_atoms());
     conform(shape, point);
     if (auto formula = answer(sampling.distribution, kind, point.expr)) return Array{*formula, shape};
   }
@@ -151,7 +154,7 @@ Value ask(const Call& call, Kind kind) {
   if (kind == Kind::Probability) require_condition(subject, "the event in `P`");
   if (kind != Kind::Mode && kind != Kind::Pdf) require_numbers(subject);
   evaluator.trace.require_present(subject.expr, "the subject of a question");
-  std::array pair = {subject, second_argument(call, kind, subject.words)};
+  std::array pair = {subject, second_argument(call, kind, subject.words, !is_diffuse(subject.expr))};
   const Shape shape = conform(pair);
   if (shape.length == 0) return Array{0.0, shape};
   const Given given = read_bar(call);

@@ -225,22 +225,6 @@ class Averager {
     return std::nullopt;
   }
 
-  /// The window to which the product's conditions keep a link, if it appears nowhere else. They are taken
-  /// out.
-  static std::optional<Window> take_window(Product& product, const Link& link) {
-    const auto uses_link = [&](const Expr& x) { return depends_on(x, link.id()); };
-    if (std::any_of(product.factors.begin(), product.factors.end(), uses_link)) return std::nullopt;
-    Window window;
-    for (const Expr& condition : product.conditions) {
-      if (!uses_link(condition)) continue;
-      const auto solved = solve_comparison(condition, link.leaf);
-      if (!solved) return std::nullopt;
-      window.intersect(*solved);
-    }
-    std::erase_if(product.conditions, uses_link);
-    return window;
-  }
-
   /// A comparison is multiplied through by its divisor, for each sign of that. It is worth two questions if
   /// another condition rules one out, or if both become linear in normals.
   std::optional<Estimate> by_signs(const Scene& scene) {

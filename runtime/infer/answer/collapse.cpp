@@ -116,8 +116,8 @@ bool drop_point(Scene& scene) {
 }  // namespace
 
 void collapse(Scene& scene) {
-  while (drop_point(scene) || join_parent_and_child(scene) || merge_normals(scene) || merge_totals(scene) ||
-         reflect_beta(scene))
+  while (drop_point(scene) || join_parent_and_child(scene) || merge_tallies(scene) || merge_normals(scene) ||
+         merge_totals(scene) || reflect_beta(scene))
     checkpoint();
 }
 

@@ -11,6 +11,10 @@ void collapse(Scene& scene);
 /// Replaces several counts or waits that appear only in one total by that total, if it can.
 bool merge_totals(Scene& scene);
 
+/// Replaces the rows of a tally, such as sum(life > 300), by binomial counts, if each row has a link of its
+/// own.
+bool merge_tallies(Scene& scene);
+
 /// The scene with one link's distribution replaced by one of its alternatives.
 Scene with_alternative(Scene scene, std::size_t link, const Distribution& part);
 

@@ -35,6 +35,20 @@ std::map<VarId, Bounded> free_links(const Scene& scene, const Product& product) 
 
 }  // namespace
 
+std::optional<Window> take_window(Product& product, const Link& link) {
+  const auto uses_link = [&](const Expr& x) { return depends_on(x, link.id()); };
+  if (std::any_of(product.factors.begin(), product.factors.end(), uses_link)) return std::nullopt;
+  Window window;
+  for (const Expr& condition : product.conditions) {
+    if (!uses_link(condition)) continue;
+    const auto solved = solve_comparison(condition, link.leaf);
+    if (!solved) return std::nullopt;
+    window.intersect(*solved);
+  }
+  std::erase_if(product.conditions, uses_link);
+  return window;
+}
+
 Expr log_chance_of(const Link& link, const Window& window) {
   return window.is_one_value(link.leaf.bounds()) ? link.law.log_pdf(window.upper)
                                                  : link.law.log_between(window.lower, window.upper);

@@ -1,9 +1,13 @@
 #pragma once
 
+#include "runtime/infer/answer/product.h"
 #include "runtime/infer/plan/scene.h"
 #include "stdlib/expr/solve.h"
 
 namespace bayes {
+
+/// The window to which the product's conditions keep a link, if it appears nowhere else. They are taken out.
+std::optional<Window> take_window(Product& product, const Link& link);
 
 /// Given its parents.
 Expr log_chance_of(const Link& link, const Window& window);

@@ -5,6 +5,7 @@
 
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/plan/linear_form.h"
+#include "stdlib/distributions/total.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
@@ -23,39 +24,21 @@ bool is_wait(const Distribution& law) {
   return law.is("Exponential") || (law.is("Gamma") && !law.is_constant());
 }
 
-/// The family of the total of such links, or nothing.
-std::string_view family_of_total(const Distribution& law) {
-  if (law.is("Bernoulli") || law.is("Binomial")) return "Binomial";
-  return law.is("Poisson") ? "Poisson" : is_wait(law) ? "Gamma" : "";
-}
-
-/// Binomials with one chance, gammas with one rate, and Poissons stay in their families.
-std::optional<Distribution> closed_total(std::span<const Summand> summands) {
-  const Distribution& first = summands[0].link->law;
-  const std::string_view family = family_of_total(first);
-  const bool is_poisson = first.is("Poisson");
-  std::vector<Expr> sizes;
-  for (const auto& [link, coefficient] : summands) {
-    const Distribution& law = link->law;
-    if (coefficient != 1 || family.empty() || family_of_total(law) != family ||
-        !(is_poisson || same(law.args.back(), first.args.back())))
-      return std::nullopt;
-    sizes.push_back(is_poisson || law.args.size() == 2 ? law.args[0] : 1.0);
-  }
-  return is_poisson ? make(family, {add_all(sizes)}) : make(family, {add_all(sizes), first.args.back()});
-}
-
 /// The first few with one coefficient that have a closed total.
 std::vector<Summand> closed_part(std::span<const Summand> summands) {
   std::map<std::array<std::uint64_t, 2>, std::vector<Summand>> kinds;
-  for (const auto& [link, coefficient] : summands) {
-    const Distribution& law = link->law;
-    if (law.is("Poisson") || law.is("Bernoulli") || law.is("Binomial"))
-      kinds[{bits(coefficient), law.is("Poisson") ? 0 : law.args.back().hash()}].push_back(
-          {link, coefficient});
+  for (const Summand& summand : summands) {
+    if (const auto kind = kind_of_summand(summand.link->law))
+      kinds[{bits(summand.coefficient), *kind}].push_back(summand);
   }
   const auto found = std::ranges::find_if(kinds, [](const auto& kind) { return kind.second.size() > 1; });
   return found == kinds.end() ? std::vector<Summand>() : found->second;
+}
+
+Distribution closed_total(std::span<const Summand> part) {
+  std::vector<Distribution> laws;
+  for (const Summand& summand : part) laws.push_back(summand.link->law);
+  return total_of(laws);
 }
 
 /// The merged link replaces those with the ids, and `value` is their form in its terms.
@@ -67,13 +50,10 @@ void put_in_place(Scene& scene, const Link& merged, std::span<const VarId> ids, 
 }
 
 /// Puts one link in place of those, within the form.
-void merge_part(Scene& scene, const Expr& form, std::vector<Summand> part) {
+void merge_part(Scene& scene, const Expr& form, std::span<const Summand> part) {
   std::vector<VarId> ids;
-  for (Summand& summand : part) {
-    ids.push_back(summand.link->id());
-    summand.coefficient = 1;
-  }
-  const Distribution law = closed_total(part).value();
+  for (const Summand& summand : part) ids.push_back(summand.link->id());
+  const Distribution law = closed_total(part);
   const Link merged{scene.new_variable(law.bounds()), law};
   // They have the same coefficient, so the first may stand for them all.
   const Expr value = substitute(form, [&](VarId id) {
@@ -144,12 +124,12 @@ bool merge_totals(Scene& scene) {
     std::vector<Summand> summands;
     for (const auto& [id, coefficient] : coefficients)
       summands.push_back({links[id], is_even ? 1 : coefficient.value()});
-    auto law = closed_total(summands);
-    if (std::vector<Summand> part = law ? std::vector<Summand>() : closed_part(summands); !part.empty()) {
-      merge_part(scene, form, std::move(part));
+    const std::vector<Summand> part = closed_part(summands);
+    if (!part.empty() && (part.size() < summands.size() || !is_even)) {
+      merge_part(scene, form, part);
       return true;
     }
-    if (!law) law = convolution(summands);
+    const auto law = part.empty() ? convolution(summands) : closed_total(part);
     if (!law) continue;
     const Link merged{scene.new_variable(law->bounds()), *law};
     const bool divides = is_even && std::abs(1 / unit - std::round(1 / unit)) < 1e-9 && std::abs(unit) < 1;

@@ -8,14 +8,6 @@
 namespace bayes {
 namespace {
 
-/// Whether it has no child, observation or assumption.
-bool is_only_in_events(const Model& model, const Variable& variable) {
-  const bool is_used = model.prior_has([&](const Expr& x) { return variable.is_in(x); });
-  return !is_used && std::ranges::none_of(model.observations, [&](const auto& seen) {
-    return !seen->ids.empty() && variable.owns(seen->ids[0]);
-  });
-}
-
 /// Of the variables whose totals the events mention.
 std::vector<std::size_t> positions_summed(const Model& model) {
   std::vector<std::size_t> positions;
@@ -38,27 +30,20 @@ std::optional<WithTotals> with_totals(const Model& model) {
     const Variable& rows = *model.variables[position];
     const Distribution& each = rows.distribution;
     const auto law = each.discrete() && !each.is_constant() ? total_of(each, rows.size) : std::nullopt;
-    if (!law || !is_only_in_events(model, rows)) continue;
-    const Expr sum_of_rows = sum(rows.expr(), rows.size);
-    const auto has_other_use = [&](const Expr& event) {
-      bool found = false;
-      visit(event, [&](const Expr& x) {
-        found = found || (x.op() == Op::Variable && rows.is_in(x));
-        return !same(x, sum_of_rows);
-      });
-      return found;
-    };
-    if (std::ranges::any_of(model.events, has_other_use)) continue;
-    if (!result) result = {model, {}};
-    Model& reduced = result->model;
+    if (!law) continue;
+    Model reduced = result ? result->model : model;
     reduced.variables.push_back(
         std::make_shared<const Variable>(Variable{"sum(" + rows.name + ")", reduced.next_id(), 1, *law}));
-    for (Expr& event : reduced.events) event = replaced(event, sum_of_rows, reduced.variables.back()->expr());
+    for (Expr& event : reduced.events)
+      event = replaced(event, sum(rows.expr(), rows.size), reduced.variables.back()->expr());
+    if (reduced.uses(rows)) continue;
     if (std::ranges::any_of(reduced.events, [](const Expr& event) { return event.is(0); })) {
       throw Impossible("what has been observed of `sum(" + rows.name + ")` is impossible under this model",
                        "Check it against the least and the most that the rows can add up to.");
     }
     std::erase(reduced.variables, model.variables[position]);
+    if (!result) result.emplace();
+    result->model = std::move(reduced);
     result->summed.push_back(model.variables[position]);
   }
   return result;

@@ -48,6 +48,8 @@ std::optional<Elimination> eliminate_normal_plate(const Factors& factors, std::s
 std::optional<Elimination> eliminate_dirichlet(const Factors& factors, std::size_t prior);
 /// Rewrites a Dirichlet or multinomial unknown as a chain of scalar ones.
 Elimination unfold_vector(const Factors& factors, std::size_t prior);
+/// Solves an equality among counts for one of them.
+std::optional<Elimination> eliminate_determined(const Factors& factors);
 /// Sums over the few values of each element of a discrete unknown.
 std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_t prior);
 /// Integrates each group's own one or two effects numerically.

@@ -154,7 +154,7 @@ class Planner {
         return true;
       }
     }
-    return eliminate_one_discrete();
+    return accept(eliminate_determined(factors_)) || eliminate_one_discrete();
   }
 
   static bool may_yield_singly(const Distribution& law) { return !law.is("Normal"); }

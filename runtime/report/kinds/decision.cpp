@@ -18,9 +18,8 @@ Expr least_of(std::span<const Expr> losses) {
 Expr is_best(std::span<const Expr> losses, std::size_t action) {
   Expr best = 1.0;
   for (std::size_t other = 0; other < losses.size(); ++other) {
-    if (other == action) continue;
-    const auto [own, rival] = as_quotients(losses[action], losses[other]);
-    best = both(best, less_equal(own, rival));
+    if (other != action)
+      best = both(best, compare_keeping_ties(Op::LessEqual, losses[action], losses[other]));
   }
   return best;
 }
