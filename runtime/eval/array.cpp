@@ -115,7 +115,10 @@ void conform(Shape& shape, Array& x) {
                   "give them one length, or pick each row's element with an index, as in `u[d.group]`");
   }
   if (shape.labels && x.shape.labels) {
-    if (const auto order = reordering(*shape.labels, *x.shape.labels)) x = x.pick(*order);
+    if (const auto order = reordering(*shape.labels, *x.shape.labels)) {
+      x = x.pick(*order);
+      x.shape.labels = shape.labels;
+    }
   }
   shape = {x.length(), true, shape.labels ? shape.labels : x.shape.labels};
 }

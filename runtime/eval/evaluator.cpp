@@ -232,20 +232,7 @@ Array Evaluator::draw(const Sampling& sampling) {
 }
 
 Posterior Evaluator::posterior_for(std::span<const Expr> quantities) const {
-  const auto shared = [&](int position) {
-    const Entry& entry = world_.entry(position);
-    return entry.rival == kTopLevel && std::ranges::any_of(entry.children, [&](int child) {
-             return world_.entry(child).rival != kTopLevel;
-           });
-  };
-  const bool ambiguous = trace.rival == kTopLevel && !world_.rivals().empty() &&
-                         !std::ranges::all_of(quantities, &Expr::is_constant);
-  for (std::size_t i = 0; ambiguous && i < world_.entries().size(); ++i) {
-    if (!shared(static_cast<int>(i))) continue;
-    const std::string& name = world_.entries()[i].variable->name;
-    throw Refusal(fmt::format("the rival models share `{}`, so each has its own answer to this", name),
-                  fmt::format("say which model, as in `{}.{}`", world_.rivals().front(), name));
-  }
+  world_.require_one_answer(trace.rival, quantities);
   return context_.posterior(world_.model(trace.rival, quantities));
 }
 

@@ -9,6 +9,7 @@
 #include "runtime/eval/evaluator.h"
 #include "stdlib/distributions/listed_values.h"
 #include "stdlib/expr/quotient.h"
+#include "stdlib/expr/spelling.h"
 
 namespace bayes::eval {
 namespace {
@@ -23,8 +24,8 @@ Expr combine(Operator op, const Expr& a, const Expr& b) {
   switch (op) {
     case Operator::Add: return a + b;
     case Operator::Subtract: return a - b;
-    case Operator::Multiply: return a * b;
-    default: return a / b;
+    case Operator::Multiply: return written_product(a, b);
+    default: return written_quotient(a, b);
   }
 }
 

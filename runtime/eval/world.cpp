@@ -164,8 +164,7 @@ Model World::model(RivalId rival) const {
   return assemble(rival, all_below(entries_.size()), all_below(facts_.size()));
 }
 
-Model World::model(RivalId rival, std::span<const Expr> quantities) const {
-  if (entries_.size() <= kSmallModel) return model(rival);
+World::Reach World::reach_of(std::span<const Expr> quantities) const {
   std::unordered_set<int> reached;
   std::vector<int> entries;
   std::vector<int> facts;
@@ -187,7 +186,28 @@ Model World::model(RivalId rival, std::span<const Expr> quantities) const {
   }
   sort_distinct(entries);
   sort_distinct(facts);
+  return {std::move(entries), std::move(facts)};
+}
+
+Model World::model(RivalId rival, std::span<const Expr> quantities) const {
+  if (entries_.size() <= kSmallModel) return model(rival);
+  const auto [entries, facts] = reach_of(quantities);
   return assemble(rival, entries, facts);
+}
+
+void World::require_one_answer(RivalId rival, std::span<const Expr> quantities) const {
+  if (rival != kTopLevel || rivals_.empty()) return;
+  for (const int position : reach_of(quantities).entries) {
+    const Entry& entry = entries_[position];
+    const bool is_shared =
+        entry.rival == kTopLevel &&
+        (std::ranges::any_of(entry.children, [&](int child) { return entries_[child].rival != kTopLevel; }) ||
+         std::ranges::any_of(entry.facts, [&](int fact) { return facts_[fact].rival != kTopLevel; }));
+    if (!is_shared) continue;
+    const std::string& name = entry.variable->name;
+    throw Refusal(fmt::format("the rival models share `{}`, so each has its own answer to this", name),
+                  fmt::format("say which model, as in `{}.{}`", rivals_.front(), name));
+  }
 }
 
 }  // namespace bayes::eval

@@ -97,8 +97,17 @@ class World {
   [[nodiscard]] Model model(RivalId rival) const;
   /// The same, but a large model is cut down to what is connected to the quantities.
   [[nodiscard]] Model model(RivalId rival, std::span<const Expr> quantities) const;
+  /// Refuses a question at the top level about quantities on which the rival models may differ.
+  void require_one_answer(RivalId rival, std::span<const Expr> quantities) const;
 
  private:
+  struct Reach {
+    std::vector<int> entries;
+    std::vector<int> facts;
+  };
+  /// All that is connected to the quantities, in any model.
+  [[nodiscard]] Reach reach_of(std::span<const Expr> quantities) const;
+
   static constexpr VarId kFirstPlaceholder = 1'500'000'000;
 
   [[nodiscard]] Model assemble(RivalId rival, const std::vector<int>& entries,

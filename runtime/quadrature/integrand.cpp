@@ -12,6 +12,9 @@ namespace bayes {
 namespace {
 
 /// Searching costs the square of this. Further kinks are left to adaptive subdivision.
+/// As shares of a gap in the grid of a scan.
+constexpr double kScanWidth = 1e-13;
+constexpr double kShortestStretch = 1e-9;
 constexpr std::size_t kMostScannedRows = 400;
 /// With more rows than this, no single one makes a peak of its own.
 constexpr std::size_t kMostLandmarkRows = 32;
@@ -62,6 +65,16 @@ std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axi
     formulas.erase(own, formulas.end());
   }
   return crossings;
+}
+
+/// A formula that is 0 at a point may stay so for a stretch, as a rounding does. This is where it stops, on
+/// the way to a point where it is not 0.
+double end_of_zeros(const RealFunction& f, double zero, double other) {
+  const double beside = std::lerp(zero, other, kShortestStretch);
+  if (beside == zero || f(beside) != 0) return zero;
+  const auto side = [&](double x) { return (f(x) == 0) == (zero < other) ? -1.0 : 1.0; };
+  const auto [lower, upper] = std::minmax(beside, other);
+  return find_root(side, {lower, upper, -1, 1}, kScanWidth * (upper - lower)).root();
 }
 
 }  // namespace
@@ -146,11 +159,16 @@ void Crossings::scan(std::span<const double> outer, std::span<const double> grid
     };
     const double* at = &values[row * grid.size()];
     for (std::size_t i = 0; i + 1 < grid.size(); ++i) {
-      if (at[i] == 0 && at[i + 1] != 0) zeros.push_back(grid[i]);
-      if (at[i] != 0 && at[i + 1] == 0) zeros.push_back(grid[i + 1]);
+      if (at[i] == 0 && at[i + 1] != 0) zeros.push_back(end_of_zeros(f, grid[i], grid[i + 1]));
+      if (at[i] != 0 && at[i + 1] == 0) zeros.push_back(end_of_zeros(f, grid[i + 1], grid[i]));
       if ((at[i] < 0 && at[i + 1] > 0) || (at[i] > 0 && at[i + 1] < 0)) {
-        const double width = 1e-13 * (grid[i + 1] - grid[i]);
-        zeros.push_back(find_root(f, {grid[i], grid[i + 1], at[i], at[i + 1]}, width).root());
+        const Bracket found =
+            find_root(f, {grid[i], grid[i + 1], at[i], at[i + 1]}, kScanWidth * (grid[i + 1] - grid[i]));
+        if (found.f_lower != 0 && found.f_upper != 0) {
+          zeros.push_back(found.root());
+          continue;
+        }
+        for (const double end : {grid[i], grid[i + 1]}) zeros.push_back(end_of_zeros(f, found.root(), end));
       }
     }
   }

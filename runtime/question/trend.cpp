@@ -29,6 +29,13 @@ Trend sign(const Expr& x) {
   return x.bounds().lower >= 0 ? Trend::Rising : x.bounds().upper <= 0 ? Trend::Falling : Trend::Unknown;
 }
 
+/// Whether it is a quotient of continuous amounts that are never negative, so that a divisor of 0 is only a
+/// limit.
+bool is_odds(const Expr& x) {
+  return std::ranges::all_of(
+      x.args(), [](const Expr& arg) { return arg.bounds().lower >= 0 && !arg.bounds().integer; });
+}
+
 /// How a node moves with one operand while the others stay.
 Trend partial(const Expr& x, std::size_t j) {
   const auto on_truths = [&](Trend trend) { return x.arg(j).bounds().boolean() ? trend : Trend::Unknown; };
@@ -46,7 +53,8 @@ Trend partial(const Expr& x, std::size_t j) {
     case Op::LessEqual: return j == 0 ? Trend::Falling : Trend::Rising;
     case Op::Mul: return sign(x.arg(1 - j));
     case Op::Div:
-      if (!x.arg(1).bounds().positive() && !x.arg(1).bounds().negative()) return Trend::Unknown;
+      if (!x.arg(1).bounds().positive() && !x.arg(1).bounds().negative() && !is_odds(x))
+        return Trend::Unknown;
       return j == 0 ? sign(x.arg(1)) : times(Trend::Falling, sign(x.arg(0)));
     case Op::Not: return on_truths(Trend::Falling);
     case Op::And:

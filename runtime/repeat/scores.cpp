@@ -27,6 +27,7 @@ constexpr double kBeyondReach = 2e-10;
 constexpr double kFirstStep = 0.75;
 constexpr double kMostNodes = 30'000;
 constexpr double kMostLines = 5'000;
+constexpr double kLeastGap = 1e-150;
 
 double normal_cdf(double z) { return 0.5 * std::erfc(-z / std::numbers::sqrt2); }
 double normal_pdf(double z) {
@@ -62,8 +63,16 @@ std::vector<Piece> pieces_between(const std::vector<Expr>& switches, const Score
   std::vector<Estimate> cuts = {{-kReach}, {kReach}};
   for (const Expr& inequality : switches) {
     const Expr gap = inequality.arg(1) - inequality.arg(0);
-    std::ranges::copy(roots_of([&](double z) { return score.evaluate(gap, others, z); }, kReach, offset),
-                      std::back_inserter(cuts));
+    // The two sides may be equal over a whole stretch, so it is the inequality that gives the sign.
+    const auto signed_gap = [&](double z) {
+      Batch batch = others;
+      batch.set(score.id, score.value(z));
+      Estimate value = batch.evaluate(gap).estimate();
+      value.value =
+          std::copysign(std::max(std::abs(value.value), kLeastGap), batch.evaluate(inequality).value() - 0.5);
+      return value;
+    };
+    std::ranges::copy(roots_of(signed_gap, kReach, offset), std::back_inserter(cuts));
   }
   std::ranges::sort(cuts, {}, &Estimate::value);
   std::vector<Piece> pieces;

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "runtime/question/graph.h"
 #include "runtime/question/statistic.h"
@@ -89,19 +90,55 @@ bool has_dependents(const Model& model, const Group& group) {
   return std::ranges::any_of(model.events, uses) || model.prior_has(uses);
 }
 
-std::vector<Group> replicate_groups(const Model& model, const std::vector<VarId>& data) {
-  std::map<std::pair<VarId, std::uint64_t>, std::size_t> positions;
+/// Marks each variable with the analyses that see it and the other places that use it.
+void note_uses(const Expr& x, std::unordered_map<VarId, std::uint64_t>& uses,
+               std::unordered_set<std::uint64_t>& done) {
+  if (x.is_constant() || !done.insert(x.hash()).second) return;
+  const Statistic* statistic = Statistic::called_by(x);
+  const std::size_t data = statistic != nullptr ? statistic->analysis().data().size() : 0;
+  for (const Expr& seen : x.op() == Op::Variable ? std::span(&x, 1) : x.args().first(data)) {
+    for (const VarId id : variables_of(seen)) uses[id] = mix(uses[id], x.hash());
+  }
+  for (const Expr& arg : x.args().subspan(data)) note_uses(arg, uses, done);
+  if (statistic == nullptr) return;
+  for (const Expr& asked : statistic->analysis().asked()) note_uses(asked, uses, done);
+}
+
+bool has_fixed_trials(const Distribution& law) {
+  return law.is("Bernoulli") || (law.is("Binomial") && law.args[0].is_constant());
+}
+
+/// Data that have one distribution, or one chance of success, and that are used alike.
+std::vector<Group> replicate_groups(const Model& model, const Experiment& experiment) {
+  std::unordered_map<VarId, std::uint64_t> uses;
+  std::unordered_set<std::uint64_t> done;
+  for (const Expr& quantity : experiment.quantities) note_uses(quantity, uses, done);
+  std::map<std::array<std::uint64_t, 2>, std::size_t> positions;
   std::vector<Group> groups;
-  for (const VarId id : data) {
-    const Variable& owner = model.owner(id);
-    const std::pair key(owner.replicates < 0 ? owner.first : owner.replicates,
-                        distribution_of(model, id).hash());
+  for (const VarId id : experiment.data) {
+    const Distribution law = distribution_of(model, id);
+    const std::array key = {uses[id], has_fixed_trials(law) ? kind_of_summand(law).value() : law.hash()};
     const auto [found, fresh] = positions.try_emplace(key, groups.size());
     if (fresh) groups.emplace_back();
     groups[found->second].push_back(id);
   }
   std::erase_if(groups, [](const Group& group) { return group.size() < 2; });
   return groups;
+}
+
+/// One data set with the total: spread evenly, or else filling each count in turn.
+std::vector<Expr> shares_of(const Expr& total, std::span<const Distribution> laws) {
+  const auto n = static_cast<double>(laws.size());
+  std::vector<Expr> shares;
+  double filled = 0;
+  for (const Distribution& law : laws) {
+    const double most = law.bounds().upper;
+    shares.push_back(!law.discrete()  ? total / n
+                     : filled == kInf ? 0.0
+                                      : min(max(total - filled, 0.0), most));
+    filled += most;
+  }
+  return shares;
 }
 
 }  // namespace
@@ -115,26 +152,22 @@ Experiment with_sufficient_statistics(Experiment experiment) {
         Variable{model.owner(group.front()).name, model.next_id(), 1, std::move(distribution)}));
     return model.variables.back()->expr();
   };
-  for (const Group& group : replicate_groups(model, experiment.data)) {
-    const Distribution declared = distribution_of(model, group.front());
+  for (const Group& group : replicate_groups(model, experiment)) {
+    std::vector<Distribution> laws;
+    for (const VarId id : group) laws.push_back(distribution_of(model, id));
+    const Distribution& declared = laws.front();
     const bool is_logarithm = declared.is("LogNormal");
     const Distribution each = is_logarithm ? make("Normal", declared.args) : declared;
     const auto n = static_cast<double>(group.size());
-    const auto distribution = total_of(each, group.size());
+    const auto distribution = has_fixed_trials(each) ? total_of(laws) : total_of(each, group.size());
     if (!distribution || has_dependents(model, group)) continue;
     PowerSums sums(group);
     int power = 0;
     for (const Expr& quantity : experiment.quantities) power = std::max(power, sums.of(quantity));
     if (power > (is_logarithm ? 0 : each.is("Normal") ? 2 : 1)) continue;
     const Expr total = generate(group, *distribution);
-    for (std::size_t i = 0; i < group.size(); ++i) {
-      // One count takes the whole total if it can, since a sum over a formula with floors must be term by
-      // term.
-      stand_ins[group[i]] = !each.discrete()             ? total / n
-                            : each.bounds().upper < kInf ? floor((total + static_cast<double>(i)) / n)
-                            : i == 0                     ? total
-                                                         : Expr(0.0);
-    }
+    const std::vector<Expr> shares = shares_of(total, laws);
+    for (std::size_t i = 0; i < group.size(); ++i) stand_ins[group[i]] = shares[i];
     if (each.is("Normal") && (power == 2 || !each.args[1].is_constant())) {
       const Expr squares = generate(group, make("Gamma", {(n - 1) / 2, 0.5 / square(each.args[1])}));
       stand_ins[group[0]] = total / n + sqrt(squares / 2.0);

@@ -121,6 +121,7 @@ void study_points(Evaluator& evaluator, const eval::World& original, const lang:
   if (first == 0) outcome.curves.resize(targets.size());
   if (targets.size() != outcome.curves.size())
     throw Refusal("the number of targets changes with the inputs after `at`", "pick one element");
+  for (const Target& target : targets) evaluator.world().require_one_answer(model.rival, {&target.value, 1});
   if (!evaluator.context().integrates) return;
   const Posterior prior = evaluator.context().posterior(evaluator.world().model(model.rival).prior());
   outcome.notes = notes_on(evaluator.world(), model.rival, data);

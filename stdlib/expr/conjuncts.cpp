@@ -1,5 +1,6 @@
 // Taking a condition apart into plain comparisons.
 
+#include "stdlib/expr/combination.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -8,47 +9,22 @@
 namespace bayes {
 namespace {
 
-constexpr std::size_t kMostTerms = 64;
-
-struct Term {
-  Expr atom;
-  double coefficient = 0;
-};
+using Term = Combination::Term;
 
 /// The left of a comparison less its right.
-struct Difference {
-  explicit Difference(const Expr& comparison) {
-    add(comparison.arg(0), 1);
-    add(comparison.arg(1), -1);
-  }
-
-  void add(const Expr& x, double coefficient) {
-    const Op op = x.op();
-    if (op == Op::Constant) {
-      constant = constant + coefficient * x;
-    } else if ((op == Op::Add || op == Op::Sub) && terms.size() < kMostTerms) {
-      add(x.arg(0), coefficient);
-      add(x.arg(1), op == Op::Add ? coefficient : -coefficient);
-    } else if (op == Op::Neg || (op == Op::Mul && x.arg(0).op() == Op::Constant)) {
-      add(x.args().back(), coefficient * (op == Op::Neg ? -1 : x.arg(0).value()));
-    } else {
-      const auto found = std::ranges::find_if(terms, [&](const Term& term) { return same(term.atom, x); });
-      has_merged = has_merged || found != terms.end();
-      (found == terms.end() ? terms.emplace_back(Term{x}) : *found).coefficient += coefficient;
-    }
-  }
-
-  std::vector<Term> terms;
-  Expr constant = 0.0;
-  bool has_merged = false;
-};
+Combination difference_of(const Expr& comparison) {
+  Combination difference;
+  difference.add(comparison.arg(0));
+  difference.add(comparison.arg(1), {-1});
+  return difference;
+}
 
 /// Comparing two regrets, top - a < top - b, does not involve the top.
-Expr without_common_terms(const Expr& comparison, const Difference& difference) {
+Expr without_common_terms(const Expr& comparison, const Combination& difference) {
   std::array<Expr, 2> sides = {difference.constant, 0.0};
   for (const auto& [atom, coefficient] : difference.terms) {
-    Expr& side = sides[coefficient > 0 ? 0 : 1];
-    if (coefficient != 0) side = side + std::abs(coefficient) * atom;
+    Expr& side = sides[coefficient.value > 0 ? 0 : 1];
+    if (coefficient.value != 0) side = side + std::abs(coefficient.value) * atom;
   }
   return with_args(comparison, sides);
 }
@@ -62,27 +38,89 @@ bool may_tie(const Expr& x) {
   });
 }
 
+/// Two values of one monotone function compare as its arguments do, and those have lost no digits to it.
+std::optional<Expr> without_shared_function(const Expr& comparison) {
+  const Expr& a = comparison.arg(0);
+  const Expr& b = comparison.arg(1);
+  const Op op = a.op();
+  if (op != b.op() || a.args().empty()) return std::nullopt;
+  const auto compared = [&](std::size_t j, bool rises) {
+    return rises ? with_args(comparison, {a.arg(j), b.arg(j)}) : with_args(comparison, {b.arg(j), a.arg(j)});
+  };
+  const auto shares = [&](std::size_t j) {
+    return a.arg(j).op() == Op::Constant && same(a.arg(j), b.arg(j));
+  };
+  const auto has_positive_bases = [&] {
+    return a.arg(0).bounds().lower >= 0 && b.arg(0).bounds().lower >= 0;
+  };
+  if (op == Op::Exp || op == Op::Expm1 || op == Op::Logistic || op == Op::Neg)
+    return compared(0, op != Op::Neg);
+  if (op == Op::Sub && shares(0)) return compared(1, false);
+  if (op == Op::Mul && shares(0) && std::isnormal(a.arg(0).value())) return compared(1, a.arg(0).value() > 0);
+  if (op == Op::Square && has_positive_bases()) return compared(0, true);
+  if (op == Op::Pow && shares(1) && a.arg(1).value() > 0 && has_positive_bases()) return compared(0, true);
+  return std::nullopt;
+}
+
+/// A max or a min, or one over a positive divisor.
+bool is_extreme_on_top(const Expr& x) {
+  return is_extreme(x) || (x.op() == Op::Div && is_extreme(x.arg(0)) && x.arg(1).bounds().positive());
+}
+
 /// Puts a lone max or min on a side of its own, where it can be taken apart.
-Expr with_extreme_alone(const Expr& comparison, const Difference& difference) {
+Expr with_extreme_alone(const Expr& comparison, const Combination& difference) {
   const auto& terms = difference.terms;
-  const auto lone = std::ranges::find_if(terms, is_extreme, &Term::atom);
-  if (std::ranges::count_if(terms, is_extreme, &Term::atom) != 1 ||
+  const auto lone = std::ranges::find_if(terms, is_extreme_on_top, &Term::atom);
+  if (std::ranges::count_if(terms, is_extreme_on_top, &Term::atom) != 1 ||
       std::ranges::any_of(comparison.args(), is_extreme) || std::ranges::any_of(terms, may_tie, &Term::atom))
     return comparison;
-  Expr rest = difference.constant / -lone->coefficient;
+  const double unit = -lone->coefficient.value;
+  Expr extreme = lone->atom;
+  Expr rest = difference.constant / unit;
   for (const auto& [atom, coefficient] : terms) {
-    if (!same(atom, lone->atom)) rest = rest + coefficient / -lone->coefficient * atom;
+    if (!same(atom, extreme)) rest = rest + coefficient.value / unit * atom;
   }
-  return lone->coefficient > 0 ? with_args(comparison, {lone->atom, rest})
-                               : with_args(comparison, {rest, lone->atom});
+  if (extreme.op() == Op::Div) std::tie(extreme, rest) = std::pair(extreme.arg(0), rest * extreme.arg(1));
+  return unit < 0 ? with_args(comparison, {extreme, rest}) : with_args(comparison, {rest, extreme});
+}
+
+/// a - b < 0 and a / b < 1 as a < b.
+std::optional<Expr> as_plain_order(const Expr& comparison, const Combination& difference) {
+  const auto& terms = difference.terms;
+  if (terms.empty() || terms.size() > 2) return std::nullopt;
+  const auto& [first, coefficient] = terms.front();
+  const bool is_gap =
+      terms.size() == 2 && difference.constant.is(0) && terms[1].coefficient.value == -coefficient.value;
+  const bool is_ratio = terms.size() == 1 && first.op() == Op::Div && first.arg(1).bounds().positive() &&
+                        difference.constant.is(-coefficient.value);
+  if (!is_gap && !is_ratio) return std::nullopt;
+  const Expr& a = is_gap ? first : first.arg(0);
+  const Expr& b = is_gap ? terms[1].atom : first.arg(1);
+  return coefficient.value > 0 ? with_args(comparison, {a, b}) : with_args(comparison, {b, a});
 }
 
 Expr rearranged(const Expr& condition) {
   const Op op = condition.op();
   if (condition.size() > 1 || (op != Op::Less && op != Op::LessEqual && op != Op::Equal)) return condition;
-  const Difference difference(condition);
+  const Combination difference = difference_of(condition);
   if (difference.has_merged) return op == Op::Equal ? condition : without_common_terms(condition, difference);
+  if (const auto order = op == Op::Equal ? std::nullopt : as_plain_order(condition, difference);
+      order && order->op() == op && without_shared_function(*order))
+    return *order;
   return with_extreme_alone(condition, difference);
+}
+
+/// A square against a positive constant, as the size of what is squared against the root.
+std::optional<Expr> without_square(const Expr& comparison) {
+  for (const std::size_t j : {0, 1}) {
+    const Expr& x = comparison.arg(j);
+    const Expr& limit = comparison.arg(1 - j);
+    if (x.op() != Op::Square || limit.op() != Op::Constant || !(limit.value() > 0) || !is_diffuse(x))
+      continue;
+    const std::array sides = {abs(x.arg(0)), sqrt(limit)};
+    return with_args(comparison, {sides[j], sides[1 - j]});
+  }
+  return std::nullopt;
 }
 
 /// Where a floor or a rounding begins to give the whole number.
@@ -157,30 +195,6 @@ std::optional<Expr> without_equality(const Expr& condition) {
   return as_range(formula, value);
 }
 
-/// Two values of one monotone function compare as its arguments do, and those have lost no digits to it.
-std::optional<Expr> without_shared_function(const Expr& comparison) {
-  const Expr& a = comparison.arg(0);
-  const Expr& b = comparison.arg(1);
-  const Op op = a.op();
-  if (op != b.op() || a.args().empty()) return std::nullopt;
-  const auto compared = [&](std::size_t j, bool rises) {
-    return rises ? with_args(comparison, {a.arg(j), b.arg(j)}) : with_args(comparison, {b.arg(j), a.arg(j)});
-  };
-  const auto shares = [&](std::size_t j) {
-    return a.arg(j).op() == Op::Constant && same(a.arg(j), b.arg(j));
-  };
-  const auto has_positive_bases = [&] {
-    return a.arg(0).bounds().lower >= 0 && b.arg(0).bounds().lower >= 0;
-  };
-  if (op == Op::Exp || op == Op::Expm1 || op == Op::Logistic || op == Op::Neg)
-    return compared(0, op != Op::Neg);
-  if (op == Op::Sub && shares(0)) return compared(1, false);
-  if (op == Op::Mul && shares(0) && std::isnormal(a.arg(0).value())) return compared(1, a.arg(0).value() > 0);
-  if (op == Op::Square && has_positive_bases()) return compared(0, true);
-  if (op == Op::Pow && shares(1) && a.arg(1).value() > 0 && has_positive_bases()) return compared(0, true);
-  return std::nullopt;
-}
-
 void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
   const Op op = condition.op();
   const auto add = [&](const Expr& a, const Expr& b) { add_conjuncts(with_args(condition, {a, b}), found); };
@@ -198,6 +212,7 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
       return;
     }
     if (const auto plain = without_shared_function(condition)) return add_conjuncts(*plain, found);
+    if (const auto plain = without_square(condition)) return add_conjuncts(*plain, found);
     if (low.op() == Op::Abs) {
       add(low.arg(0), high);
       return add(-high, low.arg(0));

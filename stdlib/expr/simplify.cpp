@@ -107,6 +107,7 @@ Simpler simplify_unary(Op op, const Expr& x) {
       break;
     case Op::Exp:
       if (inner == Op::Log && non_negative(x.arg(0))) return x.arg(0);
+      if (inner == Op::Log1mexp && x.arg(0).bounds().upper <= 0) return -expm1(x.arg(0));
       break;
     case Op::Log: return simplify_log(x);
     case Op::Log1p: return simplify_log1p(x);

@@ -68,6 +68,7 @@ class Averager {
     Demand demand = demand_;
     const bool is_whole = std::exchange(is_first_call_, false);
     if (!is_whole) demand.hidden = 0;
+    if (formula.bounds().boolean()) demand = {Demand::Kind::Probability};
     while (true) {
       if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
       if (const auto total = by_signs(scene)) return *total;
@@ -83,8 +84,8 @@ class Averager {
       if (const auto total = beta_comparison(scene)) return *total;
       if (const auto total = by_convolution(scene)) return *total;
       if (const auto total = by_tables(scene)) return *total;
-      if (by_tails(scene)) continue;
       if (const auto total = by_complement(scene)) return *total;
+      if (by_tails(scene)) continue;
       if (by_listing(scene)) continue;
       if (integrate_link_inside(scene)) break;
       if (const auto total = by_pieces(scene)) return *total;
@@ -99,7 +100,7 @@ class Averager {
           Engine::Answer{scene, integrate_target(engine_, scene, demand, detour)});
     };
     return engine_.means
-        .get(mix(mix(hash_of(scene), static_cast<std::uint64_t>(demand_.kind)), bits(demand.hidden)),
+        .get(mix(mix(hash_of(scene), static_cast<std::uint64_t>(demand.kind)), bits(demand.hidden)),
              integrate)
         ->value;
   }
@@ -181,7 +182,7 @@ class Averager {
     Estimate total;
     for (const auto& [weight, part] : alternatives_of(link->law)) {
       const Scene own = with_alternative(scene, link - scene.links.begin(), part);
-      total = total + mean(own, weight * own.targets[0]);
+      total = total + mean(own, weigh(weight, own.targets[0]));
     }
     return total;
   }
@@ -260,9 +261,9 @@ class Averager {
     for (const auto& [rank, link] : order) {
       if (best && (rank.first > order[0].first.first || fewest == 0)) break;
       Product rest = whole;
-      const auto window = take_window(rest, *link);
-      if (!window) continue;
-      rest.factors.push_back(exp(log_chance_of(*link, *window)));
+      const auto log_chance = take_log_chance(rest, *link);
+      if (!log_chance) continue;
+      rest.factors.push_back(exp(*log_chance));
       Scene reduced = scene.about({rest.formula()});
       const std::size_t corners =
           order.size() == 2 && reduced.continuous_dimension() > 1 ? corners_near_mass(reduced) : 0;
@@ -272,16 +273,14 @@ class Averager {
     return best.has_value();
   }
 
-  /// That some of many events happens is too wide for a rule, but that none does is a product of tails.
+  /// That some of several events happens has corners, but that none does is a product of tails.
   std::optional<Estimate> by_complement(const Scene& scene) {
     const Expr& g = scene.targets[0];
-    const auto is_wide = [](const Scene& x) {
-      return needs_draws(x) || (x.links.size() > 2 && x.continuous_dimension() < x.links.size());
-    };
-    if (!g.bounds().boolean() || !is_wide(scene)) return std::nullopt;
+    if (!g.bounds().boolean() || scene.links.size() < 3) return std::nullopt;
     Scene rest = scene.about({negation(g)});
-    while (is_wide(rest) && by_tails(rest)) checkpoint();
-    if (is_wide(rest)) return std::nullopt;
+    if (Product(rest.targets[0]).conditions.size() < 2) return std::nullopt;
+    while (by_tails(rest)) checkpoint();
+    if (rest.links.size() + 2 > scene.links.size() || needs_draws(rest)) return std::nullopt;
     const Estimate chance = Estimate{1} - mean(rest, rest.targets[0]);
     const double allowed =
         engine_.accuracy().tolerance(scene.continuous_dimension()) * std::min(0.5, 10 * chance.value);

@@ -1,6 +1,7 @@
 #include "runtime/infer/answer/collapse.h"
 
 #include "stdlib/conjugate/rule.h"
+#include "stdlib/distributions/binomial_share.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"
@@ -9,7 +10,23 @@
 namespace bayes {
 namespace {
 
-bool join_parent_and_child(Scene& scene) {
+using Join = std::optional<Distribution> (*)(const Link& parent, const Distribution& child);
+
+std::optional<Distribution> by_conjugacy(const Link& parent, const Distribution& child) {
+  return conjugate_predictive(parent.law, child, parent.leaf);
+}
+
+/// A short sum over the parent is kept, since it may be exact.
+std::optional<Distribution> by_thinning(const Link& parent, const Distribution& child) {
+  constexpr double kLongestExactSum = 200;
+  if (!child.is("Binomial") || !same(child.args[0], parent.leaf) || depends_on(child.args[1], parent.id()))
+    return std::nullopt;
+  const auto share = passing(parent.law, child.args[1]);
+  return share && (share->is_constant() || parent.leaf.bounds().upper > kLongestExactSum) ? share
+                                                                                          : std::nullopt;
+}
+
+bool join_parent_and_child(Scene& scene, Join join) {
   for (std::size_t p = 1; p < scene.links.size(); ++p) {
     const Link& parent = scene.links[p];
     const auto uses_parent = [&](const Link& link) { return link.uses(parent.id()); };
@@ -19,7 +36,7 @@ bool join_parent_and_child(Scene& scene) {
                     [&](const Expr& x) { return depends_on(x, parent.id()); })) {
       continue;
     }
-    if (auto predictive = conjugate_predictive(parent.law, child->law, parent.leaf)) {
+    if (auto predictive = join(parent, child->law)) {
       child->law = std::move(*predictive);
       scene.links.erase(scene.links.begin() + static_cast<std::ptrdiff_t>(p));
       return true;
@@ -116,7 +133,8 @@ bool drop_point(Scene& scene) {
 }  // namespace
 
 void collapse(Scene& scene) {
-  while (drop_point(scene) || join_parent_and_child(scene) || merge_tallies(scene) || merge_normals(scene) ||
+  while (drop_point(scene) || join_parent_and_child(scene, by_thinning) ||
+         join_parent_and_child(scene, by_conjugacy) || merge_tallies(scene) || merge_normals(scene) ||
          merge_totals(scene) || reflect_beta(scene))
     checkpoint();
 }

@@ -11,6 +11,7 @@
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -123,10 +124,30 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
   }
 }
 
-std::optional<Estimate> by_marginal(Engine& engine, const SpacePtr& space, const Expr& event) {
+/// A comparison of smooth formulas that is linear in no unknown, so that no plane can bound a new lattice.
+bool is_curved_limit(const Expr& event) {
+  if (event.op() != Op::Less && event.op() != Op::LessEqual) return false;
+  const Expr gap = event.arg(0) - event.arg(1);
+  const std::vector<VarId> ids = variables_of(gap);
+  return ids.size() > 1 && is_diffuse(gap) && kinks_of(gap).empty() &&
+         std::ranges::none_of(ids, [&](VarId id) { return affine_in(gap, id).has_value(); });
+}
+
+std::optional<Estimate> by_marginal(Engine& engine, const Scene& scene, const SpacePtr& space) {
+  const Expr& event = scene.targets[0];
   const auto position = space->position_of(event.node().lowest);
   if (space->chart().axes.size() < 3 || space->rule() != Space::Rule::Lattice || !position)
     return std::nullopt;
+  if (is_curved_limit(event)) {
+    const Expr& left = event.arg(0);
+    const Expr& right = event.arg(1);
+    const Expr q = left.is_constant() ? right : right.is_constant() ? left : left - right;
+    const Expr leaf = Expr::variable(scene.next_id, Bounds::open(-kInf, kInf));
+    const Expr limited =
+        left.is_constant() ? less(left, leaf) : less(leaf, right.is_constant() ? right : 0.0);
+    return window_probability(limited, leaf, space->tolerance(),
+                              [&] { return marginal_in(engine, scene.about({q})); });
+  }
   return window_probability(event, space->problem().unknowns[*position].leaf, space->tolerance(),
                             [&] { return unknown_marginal(engine, space, *position); });
 }
@@ -277,7 +298,7 @@ Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand, con
   const SpacePtr space = engine.space_of(scene);
   if (const auto verdict = may_diverge ? space->divergence().verdict(g) : std::nullopt)
     return {*verdict, 0, dimension};
-  if (const auto probability = by_marginal(engine, space, g)) return *probability;
+  if (const auto probability = by_marginal(engine, scene, space)) return *probability;
   return by_rule(space, g, demand, detour);
 }
 

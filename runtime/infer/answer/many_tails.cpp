@@ -15,7 +15,7 @@ constexpr std::size_t kFewestLinks = 8;
 
 struct Bounded {
   const Link* link;
-  Window window = {};
+  /// The positions of the conditions on it.
   std::vector<std::size_t> conditions = {};
 };
 
@@ -33,25 +33,43 @@ std::map<VarId, Bounded> free_links(const Scene& scene, const Product& product) 
   return links;
 }
 
-}  // namespace
-
-std::optional<Window> take_window(Product& product, const Link& link) {
-  const auto uses_link = [&](const Expr& x) { return depends_on(x, link.id()); };
-  if (std::any_of(product.factors.begin(), product.factors.end(), uses_link)) return std::nullopt;
-  Window window;
-  for (const Expr& condition : product.conditions) {
-    if (!uses_link(condition)) continue;
-    const auto solved = solve_comparison(condition, link.leaf);
-    if (!solved) return std::nullopt;
-    window.intersect(*solved);
-  }
-  std::erase_if(product.conditions, uses_link);
-  return window;
-}
-
 Expr log_chance_of(const Link& link, const Window& window) {
   return window.is_one_value(link.leaf.bounds()) ? link.law.log_pdf(window.upper)
                                                  : link.law.log_between(window.lower, window.upper);
+}
+
+std::optional<Window> window_of(std::span<const Expr> conditions, const Link& link) {
+  Window window;
+  for (const Expr& condition : conditions) {
+    const auto solved =
+        depends_on(condition, link.id()) ? solve_comparison(condition, link.leaf) : std::nullopt;
+    if (!solved) return std::nullopt;
+    window.intersect(*solved);
+  }
+  return window;
+}
+
+/// Of a condition such as k != 6, which rules out one fixed window.
+std::optional<Expr> log_chance_outside(const Expr& condition, const Link& link) {
+  const Product opposite(negation(condition));
+  const auto window = opposite.factors.empty() ? window_of(opposite.conditions, link) : std::nullopt;
+  if (!window || !less_equal(window->lower, window->upper).is(1)) return std::nullopt;
+  return log_add_exp(link.law.log_cdf(window->lower), link.law.log_sf(window->upper));
+}
+
+}  // namespace
+
+std::optional<Expr> take_log_chance(Product& product, const Link& link) {
+  const auto uses_link = [&](const Expr& x) { return depends_on(x, link.id()); };
+  if (std::ranges::any_of(product.factors, uses_link)) return std::nullopt;
+  std::vector<Expr> own;
+  std::ranges::copy_if(product.conditions, std::back_inserter(own), uses_link);
+  const auto window = window_of(own, link);
+  auto log_chance = window            ? log_chance_of(link, *window)
+                    : own.size() == 1 ? log_chance_outside(own[0], link)
+                                      : std::nullopt;
+  if (log_chance) std::erase_if(product.conditions, uses_link);
+  return log_chance;
 }
 
 bool take_many_tails(Scene& scene) {
@@ -63,23 +81,20 @@ bool take_many_tails(Scene& scene) {
   for (std::size_t i = 0; i < product.conditions.size(); ++i) {
     std::vector<VarId> used = variables_of(product.conditions[i]);
     std::erase_if(used, [&](VarId id) { return !links.contains(id); });
-    const auto window = used.size() == 1
-                            ? solve_comparison(product.conditions[i], links.at(used[0]).link->leaf)
-                            : std::nullopt;
-    if (!window) {
-      entangled.insert(entangled.end(), used.begin(), used.end());
-      continue;
-    }
-    links.at(used[0]).window.intersect(*window);
-    links.at(used[0]).conditions.push_back(i);
+    if (used.size() == 1) links.at(used[0]).conditions.push_back(i);
+    if (used.size() > 1) entangled.insert(entangled.end(), used.begin(), used.end());
   }
   for (const VarId id : entangled) links.erase(id);
-  if (links.size() < kFewestLinks) return false;
   std::vector<Expr> log_chances;
   for (const auto& [id, bounded] : links) {
-    log_chances.push_back(log_chance_of(*bounded.link, bounded.window));
+    Product own(1.0);
+    for (const std::size_t i : bounded.conditions) own.conditions.push_back(product.conditions[i]);
+    const auto log_chance = take_log_chance(own, *bounded.link);
+    if (!log_chance) continue;
+    log_chances.push_back(*log_chance);
     for (const std::size_t i : bounded.conditions) product.conditions[i] = 1.0;
   }
+  if (log_chances.size() < kFewestLinks) return false;
   product.factors.push_back(exp(add_all(log_chances)));
   scene = scene.about({product.formula()});
   return true;

@@ -6,11 +6,9 @@
 
 namespace bayes {
 
-/// The window to which the product's conditions keep a link, if it appears nowhere else. They are taken out.
-std::optional<Window> take_window(Product& product, const Link& link);
-
-/// Given its parents.
-Expr log_chance_of(const Link& link, const Window& window);
+/// The log of the chance, given its parents, that a link meets those of the product's conditions that use it,
+/// if it appears nowhere else. They are taken out.
+std::optional<Expr> take_log_chance(Product& product, const Link& link);
 
 /// Integrates out at one stroke every childless link that the target only bounds, without regard to the
 /// others, as "all of 500 new units survive" does. False if there are not many.

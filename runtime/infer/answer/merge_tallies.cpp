@@ -20,14 +20,9 @@ bool is_tally(const Expr& x) {
 
 /// Given the link's parents.
 std::optional<Expr> chance_of(const Expr& condition, const Link& link) {
-  for (const bool is_negated : {false, true}) {
-    Product product(is_negated ? negation(condition) : condition);
-    const auto window = take_window(product, link);
-    if (!window || !product.formula().is(1)) continue;
-    const Expr log_chance = log_chance_of(link, *window);
-    return is_negated ? -expm1(log_chance) : exp(log_chance);
-  }
-  return std::nullopt;
+  Product product(condition);
+  const auto log_chance = take_log_chance(product, link);
+  return log_chance && product.formula().is(1) ? std::optional(exp(*log_chance)) : std::nullopt;
 }
 
 /// The links that only one row of the tally uses.

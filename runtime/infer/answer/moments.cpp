@@ -102,21 +102,23 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Esti
          Estimate{0, a_mean.error * b_mean.error};
 }
 
-/// Then it is one of them plus a function of their difference, which is a single normal.
-bool is_extreme_of_two_normals(const Expr& q, const Scene& scene) {
+/// The greater of two formulas is one of them plus a function of their difference. That is a single normal if
+/// they are normal, and for two sums it leaves a condition without a product beside it.
+bool is_best_taken_as_a_gap(const Expr& q, const Scene& scene) {
   const auto is_linear = [](const Expr& x) {
     return !x.is_constant() &&
            std::ranges::all_of(variables_of(x), [&](VarId id) { return degree_in(x, id) == 1; });
   };
   return is_extreme(q) && scene.links.size() > 1 && std::ranges::all_of(q.args(), is_linear) &&
-         std::ranges::all_of(scene.links, [](const Link& link) { return link.law.is("Normal"); });
+         (scene.links.size() > 2 ||
+          std::ranges::all_of(scene.links, [](const Link& link) { return link.law.is("Normal"); }));
 }
 
 }  // namespace
 
 Estimate expectation(Engine& engine, const Expr& q) {
   const std::vector<Scene> scenes = engine.scenes({q});
-  if (!scenes.empty() && is_extreme_of_two_normals(q, scenes[0])) {
+  if (!scenes.empty() && is_best_taken_as_a_gap(q, scenes[0])) {
     const Estimate total =
         expectation(engine, q.arg(1)) + expectation(engine, with_args(q, {q.arg(0) - q.arg(1), 0.0}));
     if (std::isfinite(total.value)) return total;

@@ -279,6 +279,11 @@ void require_written_likelihood(const Graph& graph) {
 
 std::vector<Pointwise> pointwise_accuracy(Engine& engine, bool leave_out) {
   if (!leave_out) require_written_likelihood(engine.graph());
+  for (const Expr& assumption : engine.graph().model().assumptions) {
+    if (same(assumption, engine.graph().with_observed(assumption))) continue;
+    throw Refusal("an assumption is about observed data, so they cannot be scored one at a time",
+                  "restrict their distribution with `Truncated` instead");
+  }
   std::vector<std::pair<Engine::Part*, std::size_t>> observed;
   std::size_t all_rows = 0;
   for (Engine::Part* part : engine.parts()) {

@@ -6,6 +6,7 @@
 #include "runtime/infer/graph/bounded_rows.h"
 #include "runtime/infer/graph/disjoint_sets.h"
 #include "runtime/infer/graph/gather.h"
+#include "stdlib/distributions/built/mixture.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/sort_distinct.h"
@@ -181,9 +182,10 @@ void Graph::add_factors(std::size_t position, const std::vector<bool>& needed, F
     }
     const Indices rows = censored ? Indices(std::move(plain)) : Indices::range(0, seen.ids.size());
     if (rows.empty()) continue;
-    Factor::Source source{
-        law_at(positions_in(variable, seen.ids.pick(rows))), censored ? seen.lower.rows(rows) : seen.value,
-        censored ? std::optional(seen.upper.rows(rows)) : std::nullopt, model_.likelihood_power};
+    Factor::Source source{with_atoms_kept(law_at(positions_in(variable, seen.ids.pick(rows)))),
+                          censored ? seen.lower.rows(rows) : seen.value,
+                          censored ? std::optional(seen.upper.rows(rows)) : std::nullopt,
+                          model_.likelihood_power};
     if (!joint && rows.size() == 1) {
       factors.push_back(single_row(std::move(source)));
       continue;

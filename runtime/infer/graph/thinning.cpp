@@ -1,34 +1,10 @@
 #include "runtime/infer/graph/thinning.h"
 
+#include "stdlib/distributions/binomial_share.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
 namespace {
-
-struct Split {
-  Distribution seen;
-  /// Given the share that was seen.
-  Distribution missed;
-};
-
-std::optional<Split> split_of(const Distribution& count, const Expr& chance, const Expr& seen) {
-  if (count.is("Poisson")) {
-    const Expr& rate = count.args[0];
-    return Split{make("Poisson", {rate * chance}), make("Poisson", {rate * (1.0 - chance)})};
-  }
-  if (count.is("Binomial")) {
-    const Expr& trials = count.args[0];
-    const Expr& p = count.args[1];
-    const Expr share = p * (1.0 - chance);
-    return Split{make("Binomial", {trials, p * chance}),
-                 make("Binomial", {trials - seen, weigh(share, 1.0 / (share + (1.0 - p)))})};
-  }
-  if (!count.is("NegBinomial")) return std::nullopt;
-  const Expr& size = count.args[0];
-  const Expr& p = count.args[1];
-  const Expr ends = p + chance * (1.0 - p);
-  return Split{make("NegBinomial", {size, p / ends}), make("NegBinomial", {size + seen, ends})};
-}
 
 bool is_share_of_a_vector(const Variable& variable) {
   const Distribution& law = variable.distribution;
@@ -54,18 +30,17 @@ std::optional<Thinned> thinned(const Model& model) {
     if (!is_share_of_a_vector(*share) || !model.observes(*share)) continue;
     const std::vector<Expr>& args = share->distribution.args;
     const auto& count = model.variables[model.position_of(args[0].ids().min())];
-    const auto split =
-        same(args[0], count->expr()) ? split_of(count->distribution, args[1], share->expr()) : std::nullopt;
-    if (!split || split->seen.is_constant()) continue;
+    const auto law = same(args[0], count->expr()) ? passing(count->distribution, args[1]) : std::nullopt;
+    if (!law || law->is_constant()) continue;
     Model reduced = result ? result->model : model;
     Variable seen = *share;
-    seen.distribution = split->seen;
+    seen.distribution = *law;
     reduced.variables[reduced.position_of(seen.first)] = std::make_shared<const Variable>(std::move(seen));
     if (reduced.uses(*count)) continue;
     Variable missed = *count;
     missed.name = "(" + count->name + " - " + share->name + ")";
     missed.first = reduced.next_id();
-    missed.distribution = split->missed;
+    missed.distribution = failing(count->distribution, args[1], share->expr());
     if (!result) result.emplace();
     result->counts.push_back({count, share->expr() + missed.expr()});
     reduced.variables.push_back(std::make_shared<const Variable>(std::move(missed)));

@@ -6,8 +6,8 @@
 
 namespace bayes {
 
-/// A model in which a variable for its total takes the place of each vector of counts that is seen only
-/// through that total, as in `observe sum(y) = 12`.
+/// A model in which a variable for its total takes the place of each vector that is seen only
+/// through that total, as in `observe sum(y) = 12` or `observe sum(life < 50) = 4`.
 struct WithTotals {
   Model model;
   /// Those vectors, which it no longer has.

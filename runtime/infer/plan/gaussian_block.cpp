@@ -9,6 +9,7 @@
 #include "runtime/infer/plan/linear_form.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -94,7 +95,13 @@ Expr GaussianBlock::moment(const Form& a, const Form* b) const {
 void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {
   constexpr std::size_t kMostForms = 150;
   std::vector<Expr> spelt = affine_forms(scene, [&](VarId id) { return contains(ids, id); });
-  if (spelt.size() > wanted.size()) spelt.assign(wanted.begin(), wanted.end());
+  // A form such as z * d is a normal for most values of z, but an atom where z is 0.
+  const auto may_vanish = [&](const Expr& x) {
+    return x.op() != Op::Variable && !is_diffuse(x) &&
+           std::ranges::none_of(form_of(x).coefficients, [](const Expr& c) { return zero_event(c).is(0); });
+  };
+  if (spelt.size() > wanted.size() || std::ranges::any_of(spelt, may_vanish))
+    spelt.assign(wanted.begin(), wanted.end());
   if (spelt.size() > kMostForms) {
     throw Refusal(
         fmt::format("this question is not linear in {} correlated normal unknowns, and the limit is {}",

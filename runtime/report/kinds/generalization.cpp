@@ -25,6 +25,10 @@ Report report_generalization(const Request& request) {
     throw Refusal("`report generalization` scores one scalar variable",
                   "name one, as in `report generalization of x truth Normal(0, 1)`");
   }
+  if (request.rivals.size() > 1) {
+    throw Refusal("`report generalization` scores one model, but there are several",
+                  "say which, as in `report generalization of " + request.rivals[0].name + ".x truth ...`");
+  }
   if (!request.truth || !request.truth->is_constant() || request.truth->size() != 1 ||
       request.truth->joint_size() > 0) {
     throw Refusal("the truth must be one distribution of one number, with known arguments",

@@ -1,3 +1,5 @@
+#include "stdlib/distributions/built/mixture.h"
+
 #include <fmt/core.h>
 
 #include "stdlib/distributions/arguments.h"
@@ -43,11 +45,11 @@ class Mixture final : public Family {
     if (discrete(d) || !has_atoms(d)) return log_average(d, part_log_pdf);
     const auto only = [&](bool atoms) {
       return log_average(d, [&](const Distribution& part) {
-        const Expr on_atom = is_atom(part, x);
+        const Expr on_atom = is_on_atom(part, x);
         return where(atoms ? on_atom : negation(on_atom), part.log_pdf(x));
       });
     };
-    return select(is_atom(d, x), only(true), only(false));
+    return select(is_on_atom(d, x), only(true), only(false));
   }
 
   Expr log_cdf(const Distribution& d, const Expr& x) const override {
@@ -97,24 +99,15 @@ class Mixture final : public Family {
   }
 
  private:
-  static Expr is_atom(const Distribution& d, const Expr& x) {
-    if (!d.has_atoms()) return 0.0;
-    if (d.is("Point")) return equal(x, d.args[0]);
-    if (d.discrete()) return less(-kInf, d.log_pdf(x));
-    Expr any = 0.0;
-    for (std::size_t i = 0; i < d.parts.size(); ++i) {
-      const bool absent = d.is("Mixture") && always(d.args[i], 0);
-      if (!absent) any = either(any, is_atom(d.parts[i], x));
-    }
-    return any;
-  }
-
   static Expr log_average(const Distribution& d, const std::function<Expr(const Distribution&)>& log_term) {
     std::vector<Expr> terms;
     for (std::size_t i = 0; i < d.parts.size(); ++i) {
       if (always(d.args[i], 0)) continue;
       const Expr term = log_term(d.parts[i]);
-      if (!term.is(-kInf)) terms.push_back(log(d.args[i]) + term);
+      const Expr& weight = d.args[i];
+      // The branch that an `if` does not take may have invalid arguments.
+      if (!term.is(-kInf))
+        terms.push_back(weight.bounds().boolean() ? where(weight, term) : log(weight) + term);
     }
     return log_sum_exp(terms) - log(add_all(d.args));
   }
@@ -132,6 +125,7 @@ class Mixture final : public Family {
 };
 
 constexpr Mixture kMixtureFamily;
+constexpr Mixture kMixtureThatKeepsAtoms;
 
 Distribution mixture_from(const BoundArguments& given) {
   Distribution d{&kMixtureFamily, given.elements("weights"), given.distributions("parts")};
@@ -143,6 +137,25 @@ Distribution mixture_from(const BoundArguments& given) {
 }
 
 }  // namespace
+
+Distribution with_atoms_kept(Distribution law) {
+  for (Distribution& part : law.parts) part = with_atoms_kept(std::move(part));
+  if (law.is("Mixture") && !std::ranges::all_of(law.args, &Expr::is_constant))
+    law.family = &kMixtureThatKeepsAtoms;
+  return law;
+}
+
+Expr is_on_atom(const Distribution& law, const Expr& x) {
+  if (!law.has_atoms()) return 0.0;
+  if (law.is("Point")) return equal(x, law.args[0]);
+  if (law.discrete()) return less(-kInf, law.log_pdf(x));
+  Expr any = 0.0;
+  for (std::size_t i = 0; i < law.parts.size(); ++i) {
+    const bool is_absent = law.family == &kMixtureFamily && always(law.args[i], 0);
+    if (!is_absent) any = either(any, is_on_atom(law.parts[i], x));
+  }
+  return any;
+}
 
 extern constinit const CatalogueEntry kMixture{
     .name = "Mixture",

@@ -1,0 +1,16 @@
+#pragma once
+
+// Products and quotients as a script writes them, in the one spelling that the rules for questions know.
+// Inference builds its own with the plain operators, since a lattice tabulates exp(a) * exp(b) axis by axis.
+
+#include "stdlib/expr/expr.h"
+
+namespace bayes {
+
+/// exp(a) * exp(b) is exp(a + b).
+Expr written_product(const Expr& a, const Expr& b);
+
+/// exp(a) / exp(b) is exp(a - b), (b - a) / a is b / a - 1, and max(a, b) / a is max(1, b / a).
+Expr written_quotient(const Expr& a, const Expr& b);
+
+}  // namespace bayes
