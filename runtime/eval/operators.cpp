@@ -22,7 +22,7 @@ constexpr std::size_t kLongestPlainSum = 64;
 
 Expr combine(Operator op, const Expr& a, const Expr& b) {
   switch (op) {
-    case Operator::Add: return a + b;
+    case Operator::Add: return written_sum(a, b);
     case Operator::Subtract: return a - b;
     case Operator::Multiply: return written_product(a, b);
     default: return written_quotient(a, b);

@@ -68,8 +68,10 @@ Estimate log_mass_of(Engine& engine) {
 
 void require_defined(Engine& engine, const Expr& q) {
   if (!may_be_undefined(engine, q)) return;
-  throw Refusal("this takes the logarithm or the root of a quantity that may be negative",
-                "Guard it with `if`, or keep the quantity positive with Truncated.");
+  throw Refusal(
+      "this takes the logarithm or the root of a quantity that may be negative, or a quantile at what may be "
+      "no probability",
+      "Guard it with `if`, or keep the quantity positive with Truncated.");
 }
 
 /// Cases in which the quantity is a constant are merged, since there may be thousands.

@@ -68,7 +68,9 @@ class ClosedMarginal final : public Marginal {
   Bounds support() const override { return support_; }
   bool has_density() const override { return !d_.discrete(); }
   double guess_quantile(double p) const override { return law_->guess_quantile(p); }
-  std::optional<Distribution> closed_form() const override { return d_; }
+  std::optional<Distribution> closed_form() const override {
+    return d_.is("Convolution") ? std::nullopt : std::optional(d_);
+  }
 
  private:
   Estimate height(double x) const { return exp(d_.log_pdf(x).estimate()); }

@@ -118,6 +118,15 @@ Expr quantile_of(const Distribution& distribution, const Expr& p) {
   return closed_marginal(distribution)->quantile(p.value());
 }
 
+/// Through whichever tail has the plainer formula, since algebra must solve it, and 1 - cdf is as often
+/// meant.
+Expr cdf_of(const Distribution& distribution, const Expr& point) {
+  const Expr lower = distribution.log_cdf(point);
+  if (lower.is_constant() || distribution.has_atoms() || !distribution.parts.empty()) return exp(lower);
+  const Expr upper = distribution.log_sf(point);
+  return lower.op() == Op::Call && upper.op() != Op::Call ? -expm1(upper) : exp(lower);
+}
+
 }  // namespace
 
 Estimate answer(const Posterior& posterior, const Question& question, double point) {
@@ -142,7 +151,7 @@ std::optional<Expr> answer(const Distribution& distribution, Kind kind, const Ex
     }
     case Kind::Median: return quantile_of(distribution, 0.5);
     case Kind::Pdf: return exp(distribution.log_pdf(point));
-    case Kind::Cdf: return exp(distribution.log_cdf(point));
+    case Kind::Cdf: return cdf_of(distribution, point);
     case Kind::Quantile: return quantile_of(distribution, point);
     default: return std::nullopt;
   }

@@ -167,6 +167,13 @@ Estimate Statistic::at(std::span<const double> args) const {
   return value;
 }
 
+/// It may stay at one value over a stretch of continuous data, as the quantile of a spike does.
+Bounds Statistic::range() const {
+  Bounds range = reading_.range;
+  range.has_atoms = !range.integer;
+  return range;
+}
+
 Estimate Statistic::noise() const {
   const std::lock_guard lock(lock_);
   return noise_;
@@ -201,7 +208,7 @@ Expr answer_given(const Posterior& base, const Question& question, std::vector<V
   Statistic::Reading reading =
       Statistic::result(0, range_of(question), follows ? std::optional(question.subject) : std::nullopt);
   if (follows && question.kind == Kind::Quantile && is_diffuse(question.subject))
-    reading.inverse = cdf_given(base, question.subject, given, answerer);
+    reading.cdf = cdf_given(base, question.subject, given, answerer);
   return Statistic::of(
       std::make_shared<const Analysis>(
           base, std::move(given), std::vector{question.subject, question.other, question.condition}, method),

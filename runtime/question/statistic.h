@@ -51,7 +51,7 @@ class Statistic final : public Function {
     /// A quantity whose rise can only raise the statistic, as with its mean or a quantile.
     std::optional<Expr> follows = {};
     /// For a quantile of a continuous quantity, the cdf, which takes a point in place of the probability.
-    std::shared_ptr<const Function> inverse = {};
+    std::shared_ptr<const Function> cdf = {};
   };
 
   /// The statistic as a formula in the data variables, the settings and the reader's own arguments.
@@ -65,11 +65,11 @@ class Statistic final : public Function {
   Statistic(std::shared_ptr<const Analysis> analysis, Reading reading, std::size_t key_size);
 
   [[nodiscard]] Estimate at(std::span<const double> args) const override;
-  [[nodiscard]] Bounds range() const override { return reading_.range; }
+  [[nodiscard]] Bounds range() const override;
   [[nodiscard]] Estimate noise() const override;
   [[nodiscard]] const Analysis& analysis() const { return *analysis_; }
   [[nodiscard]] Trend trend_in(std::size_t argument) const;
-  [[nodiscard]] const std::shared_ptr<const Function>& inverse() const { return reading_.inverse; }
+  [[nodiscard]] const std::shared_ptr<const Function>& cdf() const { return reading_.cdf; }
 
  private:
   [[nodiscard]] Estimate between_counts(std::span<const double> args, std::size_t count) const;

@@ -13,11 +13,11 @@ std::optional<Expr> by_probability(const Expr& comparison, bool is_above) {
   const Expr& quantile = comparison.arg(is_above ? 1 : 0);
   const Expr& limit = comparison.arg(is_above ? 0 : 1);
   const Statistic* statistic = Statistic::called_by(quantile);
-  if (statistic == nullptr || !statistic->inverse()) return std::nullopt;
+  if (statistic == nullptr || !statistic->cdf()) return std::nullopt;
   std::vector<Expr> args(quantile.args().begin(), quantile.args().end());
   const Expr share = std::exchange(args.back(), limit);
   if (!share.is_constant() || !(share.value() > 0 && share.value() < 1)) return std::nullopt;
-  const Expr below = call(statistic->inverse(), std::move(args));
+  const Expr below = call(statistic->cdf(), std::move(args));
   return is_above ? with_args(comparison, {below, share}) : with_args(comparison, {share, below});
 }
 

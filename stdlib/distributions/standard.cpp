@@ -1,15 +1,46 @@
 #include "stdlib/distributions/standard.h"
 
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
 #include "stdlib/math/quantile.h"
 
 namespace bayes {
 namespace {
 
+/// Takes the shapes, then the probability.
+class Quantile final : public Function {
+ public:
+  explicit Quantile(const Standard::Numerics& law) : law_(law) {}
+
+  [[nodiscard]] Estimate at(std::span<const double> args) const override {
+    const auto guess = [&](double p) { return law_.guess != nullptr ? law_.guess(args, p) : kNaN; };
+    if (!law_.guess_is_exact) {
+      return solve_quantile([&](double z) { return law_.tails(args, z); }, guess, law_.support, args.back());
+    }
+    const double z = guess(args.back());
+    return {z, std::isinf(z) ? 0 : 4 * kEpsilon * std::abs(z)};
+  }
+
+  [[nodiscard]] Bounds range() const override {
+    return {law_.support.lower, law_.support.upper, false, false, law_.support.integer};
+  }
+
+  [[nodiscard]] Expr is_undefined(std::span<const Expr> args) const override {
+    const Bounds range = tight_bounds(args.back());
+    return either(range.lower < 0 ? less(args.back(), 0.0) : 0.0,
+                  range.upper > 1 ? less(1.0, args.back()) : 0.0);
+  }
+
+ private:
+  const Standard::Numerics& law_;
+};
+
 /// The log probability of a tail or an interval. It takes the shapes, then one or two points.
 class LogProbability final : public Function {
  public:
   enum class Of { Lower, Upper, Between };
-  LogProbability(const Standard::Numerics& law, Of kind) : law_(law), kind_(kind) {}
+  LogProbability(const Standard::Numerics& law, Of kind, std::shared_ptr<const Function> quantile)
+      : law_(law), kind_(kind), quantile_(std::move(quantile)) {}
 
   [[nodiscard]] Estimate at(std::span<const double> args) const override {
     const LogTails last = law_.tails(args, args.back());
@@ -39,6 +70,14 @@ class LogProbability final : public Function {
     return zeros;
   }
 
+  /// Only a symmetric law has a quantile that keeps its digits in both tails.
+  [[nodiscard]] std::optional<Inverse> inverse(const Expr& value) const override {
+    if (!is_vectorised()) return std::nullopt;
+    const Expr y = min(value, 0.0);
+    const Expr z = select(less(y, -1.0), call(quantile_, {exp(y)}), -call(quantile_, {-expm1(y)}));
+    return kind_ == Of::Lower ? Inverse{z, 1.0} : Inverse{-z, 0.0};
+  }
+
  private:
   [[nodiscard]] bool is_vectorised() const {
     return law_.log_cdf_in_place != nullptr && kind_ != Of::Between;
@@ -46,28 +85,7 @@ class LogProbability final : public Function {
 
   const Standard::Numerics& law_;
   Of kind_;
-};
-
-/// Takes the shapes, then the probability.
-class Quantile final : public Function {
- public:
-  explicit Quantile(const Standard::Numerics& law) : law_(law) {}
-
-  [[nodiscard]] Estimate at(std::span<const double> args) const override {
-    const auto guess = [&](double p) { return law_.guess != nullptr ? law_.guess(args, p) : kNaN; };
-    if (!law_.guess_is_exact) {
-      return solve_quantile([&](double z) { return law_.tails(args, z); }, guess, law_.support, args.back());
-    }
-    const double z = guess(args.back());
-    return {z, std::isinf(z) ? 0 : 4 * kEpsilon * std::abs(z)};
-  }
-
-  [[nodiscard]] Bounds range() const override {
-    return {law_.support.lower, law_.support.upper, false, false, law_.support.integer};
-  }
-
- private:
-  const Standard::Numerics& law_;
+  std::shared_ptr<const Function> quantile_;
 };
 
 Expr call_with(const std::shared_ptr<const Function>& function, std::vector<Expr> args, const Expr& last) {
@@ -79,10 +97,10 @@ Expr call_with(const std::shared_ptr<const Function>& function, std::vector<Expr
 
 Standard::Standard(const Numerics& numerics)
     : numerics_(numerics),
-      cdf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Lower)),
-      sf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Upper)),
-      between_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Between)),
-      quantile_(std::make_shared<Quantile>(numerics)) {}
+      quantile_(std::make_shared<Quantile>(numerics)),
+      cdf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Lower, quantile_)),
+      sf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Upper, quantile_)),
+      between_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Between, quantile_)) {}
 
 /// A shape as small as 0.001 leaves half the mass where z underflows, though its logarithm need not.
 Expr Standard::log_tail(std::vector<Expr> shapes, const Expr& z, bool is_upper) const {

@@ -38,7 +38,7 @@ class Standard {
   [[nodiscard]] Expr log_tail(std::vector<Expr> shapes, const Expr& z, bool is_upper) const;
 
   const Numerics& numerics_;
-  std::shared_ptr<const Function> cdf_, sf_, between_, quantile_;
+  std::shared_ptr<const Function> quantile_, cdf_, sf_, between_;
 };
 
 /// The one Standard for these numerics, made on first use.

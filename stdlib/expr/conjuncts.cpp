@@ -183,9 +183,9 @@ std::optional<Expr> without_equality(const Expr& condition) {
   const bool is_shifted_count =
       formula.op() == Op::Add && formula.arg(0).is_constant() && formula.bounds().integer;
   if (is_shifted_count && value.bounds().integer) return equal(formula.arg(1), value - formula.arg(0));
-  if (formula.op() == Op::Min && value.is(formula.bounds().upper) && formula.bounds().integer)
+  if (is_extreme(formula) && value.is(formula.bounds().upper) && formula.bounds().integer)
     return less_equal(value, formula);
-  if (formula.op() == Op::Max && value.is(formula.bounds().lower) && formula.bounds().integer)
+  if (is_extreme(formula) && value.is(formula.bounds().lower) && formula.bounds().integer)
     return less_equal(formula, value);
   for (std::size_t j = 0; j < 2 && is_extreme(formula); ++j) {
     const Expr& limit = formula.arg(j);

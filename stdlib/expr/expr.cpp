@@ -308,6 +308,8 @@ double Function::evaluate_one(std::span<const double> args) const {
   return value;
 }
 
+Expr Function::is_undefined(std::span<const Expr> /*args*/) const { return 0.0; }
+
 std::vector<Expr> Function::kinks(std::span<const Expr> /*args*/) const { return {}; }
 
 }  // namespace bayes

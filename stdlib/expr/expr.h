@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -37,6 +38,7 @@ enum class Op : std::uint8_t {
 };
 
 class Expr;
+struct Inverse;
 
 /// A pure, thread-safe function of numbers that the graph treats as a black box.
 class Function {
@@ -51,6 +53,10 @@ class Function {
   [[nodiscard]] virtual double cost() const { return 200; }
   /// Expressions whose zeros are the places where the call is not smooth.
   [[nodiscard]] virtual std::vector<Expr> kinks(std::span<const Expr> args) const;
+  /// The condition under which the arguments are outside the function's domain.
+  [[nodiscard]] virtual Expr is_undefined(std::span<const Expr> args) const;
+  /// Where a strictly monotone function of one argument takes the value, if that has a formula.
+  [[nodiscard]] virtual std::optional<Inverse> inverse(const Expr& value) const;
   /// The worst error of evaluate() so far: absolute for values up to 1, relative above. Integrals add it.
   [[nodiscard]] virtual Estimate noise() const { return {}; }
 

@@ -68,6 +68,7 @@ std::optional<Inverse> undo(const Expr& f, std::size_t j, const Expr& y) {
   const Expr& other = f.arg(f.args().size() - 1 - j);
   const bool non_negative = inner.bounds().lower >= 0;
   switch (f.op()) {
+    case Op::Call: return f.function()->inverse(y);
     case Op::Neg: return Inverse{-y, 0.0};
     case Op::Add: return Inverse{y - other, 1.0};
     case Op::Sub: return j == 0 ? Inverse{y + other, 1.0} : Inverse{other - y, 0.0};
@@ -163,12 +164,14 @@ bool has_underflowed(const Expr& x, const Expr& f, VarId id, const Expr& y) {
 
 }  // namespace
 
+std::optional<Inverse> Function::inverse(const Expr& /*value*/) const { return std::nullopt; }
+
 std::optional<Affine> affine_in(const Expr& f, VarId id) { return AffineSplitter(id).of(f); }
 
 std::optional<Inverse> invert(const Expr& f, VarId id, const Expr& y) {
   if (f.op() == Op::Variable)
     return f.size() == 1 && f.ids()[0] == id ? std::optional(Inverse{y, 1.0}) : std::nullopt;
-  if (f.args().empty() || f.args().size() > 2 || f.op() == Op::Call) return std::nullopt;
+  if (f.args().empty() || f.args().size() > (f.op() == Op::Call ? 1 : 2)) return std::nullopt;
   const bool in_first = depends_on(f.arg(0), id);
   const bool in_second = f.args().size() == 2 && depends_on(f.arg(1), id);
   if (!in_first && !in_second) return std::nullopt;

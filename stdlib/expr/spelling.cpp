@@ -34,8 +34,22 @@ std::optional<Expr> with_exponents_joined(const Expr& a, const Expr& b, bool div
 
 /// Divides each operand of a chain of `max` or `min`, or of a difference.
 Expr each_over(const Expr& x, Op op, const Expr& divisor) {
-  if (x.op() != op) return x / divisor;
+  if (x.op() != op) return written_quotient(x, divisor);
   return with_args(x, {each_over(x.arg(0), op, divisor), each_over(x.arg(1), op, divisor)});
+}
+
+/// The number over each operand of a chain of `max` or `min`, which are all positive.
+Expr over_each(const Expr& number, const Expr& x, Op op) {
+  if (x.op() != op) return number / x;
+  return (op == Op::Max ? min : max)(over_each(number, x.arg(0), op), over_each(number, x.arg(1), op));
+}
+
+/// A random truth value that x is a multiple of.
+std::optional<Expr> switch_in(const Expr& x) {
+  if (x.op() != Op::Mul) return std::nullopt;
+  const auto found = std::ranges::find_if(
+      x.args(), [](const Expr& arg) { return arg.bounds().boolean() && !arg.is_constant(); });
+  return found == x.args().end() ? std::nullopt : std::optional(*found);
 }
 
 bool has_operand(const Expr& chain, const Expr& operand) {
@@ -49,6 +63,18 @@ bool has_operand(const Expr& chain, const Expr& operand) {
 
 }  // namespace
 
+Expr written_sum(const Expr& a, const Expr& b) {
+  const Expr total = a + b;
+  const auto choice = switch_in(b);
+  if (!choice || total.depth() > choice->depth() + 3) return total;
+  const auto side = [&](double truth) {
+    return replaced(replaced(total, *choice, truth), negation(*choice), 1 - truth);
+  };
+  const Expr yes = side(1);
+  const Expr no = side(0);
+  return yes.op() == Op::Variable && no.op() == Op::Variable ? select(*choice, yes, no) : total;
+}
+
 Expr written_product(const Expr& a, const Expr& b) {
   const auto joined = with_exponents_joined(a, b, false);
   return joined ? *joined : a * b;
@@ -56,9 +82,14 @@ Expr written_product(const Expr& a, const Expr& b) {
 
 Expr written_quotient(const Expr& a, const Expr& b) {
   if (const auto joined = with_exponents_joined(a, b, true)) return *joined;
-  const bool cancels = (a.op() == Op::Sub || is_extreme(a)) && a.size() == 1 && b.bounds().positive() &&
-                       b.bounds().finite() && !b.is_constant() && has_operand(a, b) && is_diffuse(b);
-  return cancels ? each_over(a, a.op(), b) : a / b;
+  if (a.size() > 1 || b.is_constant() || !b.bounds().positive() || !b.bounds().finite()) return a / b;
+  if ((a.op() == Op::Sub || is_extreme(a)) && !same(a, b) && has_operand(a, b) && is_diffuse(b))
+    return each_over(a, a.op(), b);
+  const auto is_positive = [](const Expr& x) { return x.bounds().positive() && x.depth() == 0; };
+  if (is_extreme(b) && std::ranges::all_of(b.args(), is_positive) && has_operand(b, a) && !same(a, b) &&
+      is_diffuse(b))
+    return over_each(a, b, b.op());
+  return a / b;
 }
 
 }  // namespace bayes

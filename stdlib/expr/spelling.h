@@ -1,11 +1,14 @@
 #pragma once
 
-// Products and quotients as a script writes them, in the one spelling that the rules for questions know.
+// Arithmetic as a script writes them, in the one spelling that the rules for questions know.
 // Inference builds its own with the plain operators, since a lattice tabulates exp(a) * exp(b) axis by axis.
 
 #include "stdlib/expr/expr.h"
 
 namespace bayes {
+
+/// a + (b - a) * c and a * (1 - c) + b * c, for a truth value c, are `if c then b else a`.
+Expr written_sum(const Expr& a, const Expr& b);
 
 /// exp(a) * exp(b) is exp(a + b).
 Expr written_product(const Expr& a, const Expr& b);

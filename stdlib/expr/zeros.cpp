@@ -12,7 +12,7 @@ namespace {
 bool may_rest(const Expr& x) {
   if (x.is_constant()) return false;
   const Op op = x.op();
-  if (op == Op::Variable) return x.bounds().integer || x.bounds().has_atoms;
+  if (op == Op::Variable || op == Op::Call) return x.bounds().integer || x.bounds().has_atoms;
   return x.bounds().integer || is_corner(x) || (op == Op::Select && !x.arg(0).is_constant());
 }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/plan/linear_form.h"
+#include "stdlib/distributions/built/convolution.h"
 #include "stdlib/distributions/total.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
@@ -62,30 +63,54 @@ void merge_part(Scene& scene, const Expr& form, std::span<const Summand> part) {
   put_in_place(scene, merged, ids, form, value);
 }
 
-/// The probabilities may be formulas in the links' parents.
-std::optional<Distribution> convolution(std::span<const Summand> summands) {
+/// A list of a few values, whose probabilities may be formulas in the links' parents.
+std::optional<Distribution> listed_total(std::span<const Summand> summands) {
+  const auto is_constant = [](const Summand& summand) { return summand.link->law.is_constant(); };
+  const double limit = std::ranges::all_of(summands, is_constant) ? kMostValues : kMostValues / 10.0;
+  double least_values = 1;
+  for (const auto& [link, coefficient] : summands) {
+    least_values += link->leaf.bounds().upper - link->leaf.bounds().lower;
+    if (least_values > limit || coefficient != std::floor(coefficient)) return std::nullopt;
+  }
   std::map<double, Expr> total = {{0, 1.0}};
   for (const auto& [link, coefficient] : summands) {
     checkpoint();
     const Bounds& bounds = link->leaf.bounds();
-    const double count = bounds.upper - bounds.lower + 1;
-    const double limit = link->law.is_constant() ? kMostValues : kMostValues / 10.0;
-    if (count > limit || coefficient != std::floor(coefficient)) return std::nullopt;
     std::map<double, Expr> next;
-    for (int k = 0; k < static_cast<int>(count); ++k) {
+    for (int k = 0; k <= static_cast<int>(bounds.upper - bounds.lower); ++k) {
       const Expr chance = exp(link->law.log_pdf(bounds.lower + k));
       for (const auto& [value, before] : total) {
         Expr& sum = next[value + coefficient * (bounds.lower + k)];
         sum = sum + before * chance;
       }
     }
-    if (static_cast<double>(next.size()) > limit) return std::nullopt;
+    if (static_cast<double>(next.size()) > (link->law.is_constant() ? kMostValues : limit))
+      return std::nullopt;
     total = std::move(next);
   }
   std::vector<Expr> args;
   for (const auto& [value, chance] : total) args.push_back(chance);
   for (const auto& [value, chance] : total) args.emplace_back(value);
   return make("Categorical", std::move(args));
+}
+
+/// Whether the far tails of the variables in it cannot decide its mean.
+bool grows_slowly(const Expr& target) {
+  return target.bounds().bounded() || !any_node(target, [](const Expr& x) {
+           const Op op = x.op();
+           return op == Op::Exp || op == Op::Expm1 || op == Op::Log || op == Op::Log1p || op == Op::Pow ||
+                  op == Op::Lgamma || op == Op::Call || (op == Op::Div && !x.arg(1).is_constant());
+         });
+}
+
+std::optional<Distribution> tabulated_total(const Scene& scene, std::span<const Summand> summands) {
+  std::vector<SignedCount> counts;
+  for (const auto& [link, coefficient] : summands) {
+    if (!link->law.is_constant() || !link->leaf.bounds().integer || std::abs(coefficient) != 1)
+      return std::nullopt;
+    counts.push_back({link->law, coefficient < 0});
+  }
+  return std::ranges::all_of(scene.targets, grows_slowly) ? convolved_counts(counts) : std::nullopt;
 }
 
 }  // namespace
@@ -96,7 +121,9 @@ bool merge_totals(Scene& scene) {
     if ((link.leaf.bounds().integer || is_wait(link.law)) && scene.is_childless(link))
       links[link.id()] = &link;
   }
-  if (links.size() < 3) return false;
+  // For the chance of an event, one of two links has its tails taken.
+  const std::size_t fewest = scene.targets[0].bounds().boolean() ? 3 : 2;
+  if (links.size() < fewest) return false;
   const std::vector<Expr> forms = affine_forms(scene, [&](VarId id) { return links.contains(id); });
   for (const Expr& form : forms) {
     std::vector<VarId> own = variables_of(form);
@@ -107,7 +134,7 @@ bool merge_totals(Scene& scene) {
     });
     std::vector<LinearTerm> terms;
     std::vector<VarId> culprits;
-    if (own.size() < 3 || !expand_linear(form, own, terms, culprits)) continue;
+    if (own.size() < fewest || !expand_linear(form, own, terms, culprits)) continue;
     std::map<VarId, Expr> coefficients;
     Expr offset = 0.0;
     for (const auto& [leaf, coefficient] : terms) {
@@ -119,17 +146,21 @@ bool merge_totals(Scene& scene) {
       continue;
     // A mean is a total times a common factor.
     const double unit = coefficients.begin()->second.value();
-    const bool is_even = unit != 0 && std::all_of(coefficients.begin(), coefficients.end(),
-                                                  [&](const auto& entry) { return entry.second.is(unit); });
+    const bool is_even =
+        unit != 0 && std::all_of(coefficients.begin(), coefficients.end(),
+                                 [&](const auto& entry) { return abs(entry.second).is(std::abs(unit)); });
     std::vector<Summand> summands;
     for (const auto& [id, coefficient] : coefficients)
-      summands.push_back({links[id], is_even ? 1 : coefficient.value()});
+      summands.push_back({links[id], coefficient.value() / (is_even ? unit : 1)});
     const std::vector<Summand> part = closed_part(summands);
     if (!part.empty() && (part.size() < summands.size() || !is_even)) {
       merge_part(scene, form, part);
       return true;
     }
-    const auto law = part.empty() ? convolution(summands) : closed_total(part);
+    auto law = !part.empty()         ? closed_total(part)
+               : summands.size() > 2 ? listed_total(summands)
+                                     : std::nullopt;
+    if (!law) law = tabulated_total(scene, summands);
     if (!law) continue;
     const Link merged{scene.new_variable(law->bounds()), *law};
     const bool divides = is_even && std::abs(1 / unit - std::round(1 / unit)) < 1e-9 && std::abs(unit) < 1;

@@ -1,5 +1,7 @@
 // Means and covariances, over all the cases of a posterior.
 
+#include <numeric>
+
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/inner_rule.h"
@@ -114,9 +116,41 @@ bool is_best_taken_as_a_gap(const Expr& q, const Scene& scene) {
           std::ranges::all_of(scene.links, [](const Link& link) { return link.law.is("Normal"); }));
 }
 
+/// How many of several effects meet a condition. Asked together, each would be written in terms of the
+/// others.
+std::optional<Estimate> by_rows_of_tally(Engine& engine, const Expr& q) {
+  const bool is_scaled = q.op() == Op::Div && q.arg(1).is_constant();
+  const Expr& tally = is_scaled ? q.arg(0) : q;
+  if (tally.op() != Op::Sum || !tally.arg(0).bounds().boolean() || tally.arg(0).op() == Op::Variable ||
+      variables_of(tally).size() < tally.arg(0).size())
+    return std::nullopt;
+  const std::vector<Expr> rows = rows_of_sum(tally);
+  std::vector<Estimate> chances(rows.size());
+  parallel_for(rows.size(), [&](std::size_t i) { chances[i] = expectation(engine, rows[i]); });
+  const Estimate total = std::accumulate(chances.begin(), chances.end(), Estimate{});
+  return is_scaled ? total / q.arg(1).estimate() : total;
+}
+
+/// max(max(a, b) - c, 0) is max(a, b, c) - c, in which each may be the best by a product of tails. Nothing if
+/// the subtraction leaves too few digits.
+std::optional<Estimate> as_regret(Engine& engine, const Expr& q) {
+  if (q.op() != Op::Max || std::ranges::none_of(q.args(), [](const Expr& x) { return x.is(0); }))
+    return std::nullopt;
+  const Expr& gain = q.arg(q.arg(0).is(0) ? 1 : 0);
+  if (gain.op() != Op::Sub || gain.arg(0).op() != Op::Max) return std::nullopt;
+  const Estimate regret =
+      expectation(engine, max(gain.arg(0), gain.arg(1))) - expectation(engine, gain.arg(1));
+  return regret.error <= engine.accuracy().tolerance(regret.dimension) * regret.value &&
+                 std::isfinite(regret.value)
+             ? std::optional(regret)
+             : std::nullopt;
+}
+
 }  // namespace
 
 Estimate expectation(Engine& engine, const Expr& q) {
+  if (const auto total = by_rows_of_tally(engine, q)) return *total;
+  if (const auto regret = as_regret(engine, q)) return *regret;
   const std::vector<Scene> scenes = engine.scenes({q});
   if (!scenes.empty() && is_best_taken_as_a_gap(q, scenes[0])) {
     const Estimate total =

@@ -8,7 +8,8 @@
 namespace bayes {
 namespace {
 
-/// The event that a formula takes a logarithm, root or power of a negative number, on a branch that is taken.
+/// The event that a formula takes a logarithm, root or power of a negative number, or leaves the domain of a
+/// call, on a branch that is taken.
 Expr undefined_when(const Expr& formula) {
   NodeMemo<Expr> known;
   const std::function<Expr(const Expr&)> event = [&](const Expr& x) -> Expr {
@@ -24,6 +25,7 @@ Expr undefined_when(const Expr& formula) {
         for (const Expr& arg : x.args().subspan(1))
           fails = either(fails, op == Op::And ? both(x.arg(0), event(arg)) : event(arg));
       }
+      if (op == Op::Call) return either(fails, x.function()->is_undefined(x.args()));
       const double least = op == Op::Log1p ? -1
                            : op == Op::Log || op == Op::Sqrt || (op == Op::Pow && !x.arg(1).bounds().integer)
                                ? 0

@@ -13,6 +13,7 @@
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -43,6 +44,7 @@ class Chooser {
         std::all_of(leaves_.begin(), leaves_.end(), [](const Expr& leaf) { return leaf.bounds().integer; });
     if (is_discrete) return by_cdf(q_.bounds().integer ? std::vector<double>{} : discrete_values(), false);
     if (auto marginal = folded()) return marginal;
+    if (auto marginal = mapped_call()) return marginal;
     const auto has_points = [](const Link& link) { return has_alternatives(link) && link.law.has_atoms(); };
     if (std::ranges::any_of(scene_.links, has_points) || !plateaus_of(q_).empty())
       return by_cdf(resting_values(), true);
@@ -68,6 +70,25 @@ class Chooser {
     if (needs_draws(scene_)) return nullptr;
     return mapped_marginal(marginal_in(engine_, scene_.about({leaves_[0]})), id, q_, inverse->x,
                            inverse->increasing.is(1));
+  }
+
+  /// A monotone function that ends in a call, such as a normal cdf, of a formula that algebra can solve.
+  MarginalPtr mapped_call() {
+    const auto is_random = [](const Expr& x) { return !x.is_constant(); };
+    const Expr* inner = &q_;
+    while (inner->op() != Op::Call && std::ranges::count_if(inner->args(), is_random) == 1)
+      inner = &*std::ranges::find_if(inner->args(), is_random);
+    if (inner->op() != Op::Call || inner->args().size() != 1 || inner->size() > 1 || needs_draws(scene_) ||
+        !is_diffuse(inner->arg(0)))
+      return nullptr;
+    const Expr x = scene_.new_variable(Bounds::open(-kInf, kInf));
+    const Expr forward = replaced(q_, inner->arg(0), x);
+    const auto inverse = monotone_inverse(forward, x.ids()[0], x);
+    if (!inverse) return nullptr;
+    MarginalPtr marginal = mapped_marginal(marginal_in(engine_, scene_.about({inner->arg(0)})), x.ids()[0],
+                                           forward, inverse->x, inverse->increasing.is(1));
+    return shortfall(*marginal, engine_.accuracy().tolerance(scene_.continuous_dimension())) <= 1 ? marginal
+                                                                                                  : nullptr;
   }
 
   /// An absolute value or a square.

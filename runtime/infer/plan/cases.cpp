@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "stdlib/distributions/built/mixture.h"
 #include "stdlib/distributions/family.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -49,7 +50,7 @@ std::vector<std::pair<Expr, Distribution>> alternatives_of(const Distribution& l
   std::vector<std::pair<Expr, Distribution>> all;
   if (law.is("Mixture")) {
     for (std::size_t i = 0; i < law.parts.size(); ++i)
-      all.emplace_back(law.args[i] / add_all(law.args), law.parts[i]);
+      all.emplace_back(law.args[i] / total_weight(law), law.parts[i]);
   } else if (law.is("Truncated") && law.parts[0].is("Mixture")) {
     const auto kept = [&](const Distribution& part) {
       return exp(part.log_between(

@@ -109,7 +109,7 @@ class Mixture final : public Family {
       if (!term.is(-kInf))
         terms.push_back(weight.bounds().boolean() ? where(weight, term) : log(weight) + term);
     }
-    return log_sum_exp(terms) - log(add_all(d.args));
+    return log_sum_exp(terms) - log(total_weight(d));
   }
 
   static std::optional<Expr> average(const Distribution& d,
@@ -120,7 +120,7 @@ class Mixture final : public Family {
       if (!term) return std::nullopt;
       terms.push_back(weigh(d.args[i], *term));
     }
-    return add_all(terms) / add_all(d.args);
+    return add_all(terms) / total_weight(d);
   }
 };
 
@@ -143,6 +143,13 @@ Distribution with_atoms_kept(Distribution law) {
   if (law.is("Mixture") && !std::ranges::all_of(law.args, &Expr::is_constant))
     law.family = &kMixtureThatKeepsAtoms;
   return law;
+}
+
+Expr total_weight(const Distribution& mixture) {
+  const std::vector<Expr>& weights = mixture.args;
+  const bool is_a_choice =
+      weights.size() == 2 && weights[0].bounds().boolean() && same(negation(weights[0]), weights[1]);
+  return is_a_choice ? 1.0 : add_all(weights);
 }
 
 Expr is_on_atom(const Distribution& law, const Expr& x) {

@@ -9,6 +9,9 @@ namespace bayes {
 /// probability.
 Distribution with_atoms_kept(Distribution law);
 
+/// Of a Mixture's parts.
+Expr total_weight(const Distribution& mixture);
+
 /// Whether a value lies on an atom.
 Expr is_on_atom(const Distribution& law, const Expr& x);
 

@@ -1,0 +1,182 @@
+#include "stdlib/distributions/built/convolution.h"
+
+#include <numeric>
+
+#include "stdlib/distributions/family.h"
+#include "stdlib/expr/kernels/wide.h"
+#include "stdlib/math/roots.h"
+#include "stdlib/work/budget.h"
+
+namespace bayes {
+namespace {
+
+/// The product of two such probabilities is still a normal double.
+constexpr double kLogCut = -340;
+constexpr double kMostValues = 100'000;
+constexpr double kMostProducts = 2e9;
+
+struct Masses {
+  double first = 0;
+  std::vector<double> values = {1};
+  /// Relative, beyond the rounding of a logarithm.
+  double error = 0;
+  /// The probability of the values that were cut off.
+  double lost = 0;
+
+  void trim() {
+    const double cut = std::exp(kLogCut);
+    const auto is_kept = [cut](double mass) { return mass >= cut; };
+    lost += cut * static_cast<double>(values.size());
+    values.erase(std::find_if(values.rbegin(), values.rend(), is_kept).base(), values.end());
+    const auto begin = std::ranges::find_if(values, is_kept);
+    first += static_cast<double>(begin - values.begin());
+    values.erase(values.begin(), begin);
+  }
+};
+
+std::optional<Masses> masses_of(const SignedCount& count, double mean) {
+  const Distribution& law = count.law;
+  double first = law.bounds().lower;
+  double last = law.bounds().upper;
+  if (last - first > kMostValues) {
+    const double middle = std::round(mean);
+    if (!(law.log_pdf(middle + kMostValues).value() < kLogCut)) return std::nullopt;
+    first = first_integer([&](double k) { return law.log_cdf(k).value() > kLogCut; }, middle,
+                          std::max(first, middle - kMostValues), middle);
+    last = first_integer([&](double k) { return law.log_sf(k).value() < kLogCut; }, middle, middle,
+                         std::min(last, middle + kMostValues));
+    if (last - first >= kMostValues) return std::nullopt;
+  }
+  std::vector<double> points(static_cast<std::size_t>(last - first) + 1);
+  std::iota(points.begin(), points.end(), first);
+  const Expr chances = exp(law.log_pdf(Expr::column(points)));
+  Masses masses{count.is_subtracted ? -last : first, std::move(points)};
+  for (std::size_t i = 0; i < masses.values.size(); ++i) masses.values[i] = chances.value(i);
+  const auto peak = std::ranges::max_element(masses.values) - masses.values.begin();
+  masses.error = law.log_pdf(first + static_cast<double>(peak)).estimate().error;
+  if (count.is_subtracted) std::ranges::reverse(masses.values);
+  masses.trim();
+  return masses;
+}
+
+BAYES_WIDE void add_multiple(double* total, const double* values, std::size_t count, double factor) {
+#pragma omp simd
+  for (std::size_t i = 0; i < count; ++i) total[i] += factor * values[i];
+}
+
+Masses convolve(const Masses& a, const Masses& b) {
+  const double rounding = kEpsilon * (2 + std::sqrt(static_cast<double>(b.values.size())));
+  Masses total{a.first + b.first, std::vector<double>(a.values.size() + b.values.size() - 1),
+               a.error + b.error + rounding, a.lost + b.lost};
+  for (std::size_t j = 0; j < b.values.size(); ++j)
+    add_multiple(&total.values[j], a.values.data(), a.values.size(), b.values[j]);
+  total.trim();
+  return total;
+}
+
+/// The logarithm of a tabulated probability at a whole number, with a value for each side beyond the table.
+class Lookup final : public Function {
+ public:
+  Lookup(Masses table, double before, double after) : table_(std::move(table)), beyond_{before, after} {}
+
+  [[nodiscard]] Estimate at(std::span<const double> args) const override {
+    const double place = std::floor(args[0]) - table_.first;
+    if (std::isnan(place)) return {kNaN};
+    const double chance = place < 0 ? beyond_[0]
+                          : place >= static_cast<double>(table_.values.size())
+                              ? beyond_[1]
+                              : table_.values[static_cast<std::size_t>(place)];
+    // What was cut off lies between nothing and twice this.
+    const double middle = chance + table_.lost / 2;
+    const double value = std::min(std::log(middle), 0.0);
+    return {value, table_.error - 4 * kEpsilon * value + std::log1p(table_.lost / middle)};
+  }
+  [[nodiscard]] Bounds range() const override { return {-kInf, 0}; }
+  [[nodiscard]] double cost() const override { return 20; }
+
+ private:
+  Masses table_;
+  std::array<double, 2> beyond_;
+};
+
+struct Tables {
+  Support support;
+  Support kept;
+  Expr mean;
+  Expr variance;
+  std::shared_ptr<const Function> mass;
+  std::shared_ptr<const Function> below;
+  std::shared_ptr<const Function> above;
+};
+
+class Convolution final : public Family {
+ public:
+  std::string_view name() const override { return "Convolution"; }
+  bool discrete(const Distribution& /*d*/) const override { return true; }
+  Support support(const Distribution& d) const override { return tables(d).support; }
+  Expr log_pdf(const Distribution& d, const Expr& x) const override {
+    const auto& [first, last] = tables(d).kept;
+    const Expr is_kept = both(equal(floor(x), x), both(less_equal(first, x), less_equal(x, last)));
+    return select(is_kept, call(tables(d).mass, {x}), -kInf);
+  }
+  Expr log_cdf(const Distribution& d, const Expr& x) const override {
+    return select(less(x, tables(d).support.lower), -kInf, call(tables(d).below, {x}));
+  }
+  Expr log_sf(const Distribution& d, const Expr& x) const override {
+    return select(less(x, tables(d).support.upper), call(tables(d).above, {x}), -kInf);
+  }
+  std::optional<Expr> mean(const Distribution& d) const override { return tables(d).mean; }
+  std::optional<Expr> variance(const Distribution& d) const override { return tables(d).variance; }
+
+ private:
+  static const Tables& tables(const Distribution& d) { return *static_cast<const Tables*>(d.payload.get()); }
+};
+
+constexpr Convolution kConvolutionFamily;
+
+void tabulate(const Masses& masses, Tables& tables) {
+  Masses below = masses;
+  Masses above = masses;
+  long double from_left = 0;
+  long double from_right = 0;
+  for (std::size_t i = 0, back = masses.values.size(); back-- > 0; ++i) {
+    below.values[i] = static_cast<double>(from_left += masses.values[i]);
+    above.values[back] = static_cast<double>(from_right);
+    from_right += masses.values[back];
+  }
+  tables.kept = {masses.first, masses.first + static_cast<double>(masses.values.size() - 1)};
+  tables.mass = std::make_shared<Lookup>(masses, 0, 0);
+  tables.below = std::make_shared<Lookup>(std::move(below), 0, 1);
+  tables.above = std::make_shared<Lookup>(std::move(above), 1, 0);
+}
+
+}  // namespace
+
+std::optional<Distribution> convolved_counts(std::span<const SignedCount> counts) {
+  auto tables = std::make_shared<Tables>();
+  Masses total;
+  double products = 0;
+  for (const SignedCount& count : counts) {
+    checkpoint();
+    const Distribution& law = count.law;
+    const auto mean = law.parts.empty() && !law.payload ? law.mean() : std::nullopt;
+    const auto variance = mean ? law.variance() : std::nullopt;
+    if (!mean || !variance || !std::isfinite(variance->value()) || mean->estimate().dimension > 0)
+      return std::nullopt;
+    const auto masses = masses_of(count, mean->value());
+    if (!masses) return std::nullopt;
+    products += static_cast<double>(total.values.size() * masses->values.size());
+    if (products > kMostProducts) return std::nullopt;
+    total = convolve(total, *masses);
+    const auto [lower, upper] = law.support();
+    Support& ends = tables->support;
+    ends = count.is_subtracted ? Support{ends.lower - upper, ends.upper - lower}
+                               : Support{ends.lower + lower, ends.upper + upper};
+    tables->mean = count.is_subtracted ? tables->mean - *mean : tables->mean + *mean;
+    tables->variance = tables->variance + *variance;
+  }
+  tabulate(total, *tables);
+  return Distribution{&kConvolutionFamily, {}, {}, std::move(tables)};
+}
+
+}  // namespace bayes
