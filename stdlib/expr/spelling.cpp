@@ -61,6 +61,22 @@ bool has_operand(const Expr& chain, const Expr& operand) {
   return found;
 }
 
+/// Of a / b for a positive b, where one is an operand or a term of the other.
+std::optional<Expr> with_divisor_cancelled(const Expr& a, const Expr& b) {
+  if ((a.op() == Op::Sub || is_extreme(a)) && has_operand(a, b)) return each_over(a, a.op(), b);
+  const auto is_positive = [](const Expr& x) { return x.bounds().positive() && x.depth() == 0; };
+  if (is_extreme(b) && std::ranges::all_of(b.args(), is_positive) && has_operand(b, a))
+    return over_each(a, b, b.op());
+  Combination rest;
+  rest.add(a);
+  const auto own = std::ranges::find_if(rest.terms, [&](const auto& term) { return same(term.atom, b); });
+  if (own == rest.terms.end()) return std::nullopt;
+  const Expr multiple = own->coefficient;
+  rest.terms.erase(own);
+  const Expr others = rest.formula();
+  return others.bounds().upper <= 0 ? multiple - -others / b : multiple + others / b;
+}
+
 }  // namespace
 
 Expr written_sum(const Expr& a, const Expr& b) {
@@ -82,14 +98,11 @@ Expr written_product(const Expr& a, const Expr& b) {
 
 Expr written_quotient(const Expr& a, const Expr& b) {
   if (const auto joined = with_exponents_joined(a, b, true)) return *joined;
-  if (a.size() > 1 || b.is_constant() || !b.bounds().positive() || !b.bounds().finite()) return a / b;
-  if ((a.op() == Op::Sub || is_extreme(a)) && !same(a, b) && has_operand(a, b) && is_diffuse(b))
-    return each_over(a, a.op(), b);
-  const auto is_positive = [](const Expr& x) { return x.bounds().positive() && x.depth() == 0; };
-  if (is_extreme(b) && std::ranges::all_of(b.args(), is_positive) && has_operand(b, a) && !same(a, b) &&
-      is_diffuse(b))
-    return over_each(a, b, b.op());
-  return a / b;
+  if (a.size() > 1 || b.size() > 1 || a.is_constant() || b.is_constant() || same(a, b) ||
+      !b.bounds().positive() || !b.bounds().finite())
+    return a / b;
+  const auto cancelled = with_divisor_cancelled(a, b);
+  return cancelled && is_diffuse(b) ? *cancelled : a / b;
 }
 
 }  // namespace bayes

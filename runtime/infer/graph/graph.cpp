@@ -9,6 +9,7 @@
 #include "stdlib/distributions/built/mixture.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
 #include "stdlib/sort_distinct.h"
 #include "stdlib/work/refusal.h"
 
@@ -31,6 +32,20 @@ void add_by_branches(Factor factor, Factors& factors, int depth = 0) {
   for (Factor& side : split_rows(factor, [&](std::size_t row) { return mask->value(row) != 0; })) {
     add_by_branches(std::move(side), factors, depth + 1);
   }
+}
+
+/// Whether the values may lie on a Point whose place is unknown, where other places would give them a
+/// density.
+bool may_meet_moving_atom(const Distribution& law, const Expr& values, bool has_density) {
+  if (!law.is("Point")) {
+    return std::ranges::any_of(law.parts, [&](const Distribution& part) {
+      return may_meet_moving_atom(part, values, has_density || !law.discrete());
+    });
+  }
+  const Expr& place = law.args[0];
+  if (place.is_constant() || (place.bounds().integer && always(equal(floor(values), values), 0)))
+    return false;
+  return has_density || is_diffuse(place);
 }
 
 Indices positions_in(const Variable& variable, const Indices& ids) {
@@ -186,6 +201,10 @@ void Graph::add_factors(std::size_t position, const std::vector<bool>& needed, F
                           censored ? seen.lower.rows(rows) : seen.value,
                           censored ? std::optional(seen.upper.rows(rows)) : std::nullopt,
                           model_.likelihood_power};
+    if (!censored && may_meet_moving_atom(source.law, source.value, false)) {
+      throw Refusal("`" + variable.name + "` is observed exactly, but it has a Point at an unknown place",
+                    "observe the unknown itself, or put a narrow Normal in place of the Point");
+    }
     if (!joint && rows.size() == 1) {
       factors.push_back(single_row(std::move(source)));
       continue;

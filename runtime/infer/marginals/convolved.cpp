@@ -36,17 +36,11 @@ Expr unrolled(const Expr& formula, std::size_t most_rows) {
   });
 }
 
-/// Writes (b - a) / a as b / a - 1, and a / (a + b) as 1 / (1 + b / a).
+/// Writes a / (a + b) as 1 / (1 + b / a).
 Expr divided_out(const Expr& x) {
   const Expr part = meeting_point(x);
-  if (const Expr* rest = rest_of_share(part); rest != nullptr && part.size() == 1)
-    return replaced(x, part, 1.0 / (1.0 + *rest / part.arg(0)));
-  const bool is_over_one = part.op() == Op::Div && part.arg(1).op() == Op::Variable && part.size() == 1;
-  const auto line = is_over_one ? affine_in(part.arg(0), part.arg(1).ids()[0]) : std::nullopt;
-  if (!line || !line->slope.is_constant() || line->slope.is(0)) return x;
-  const bool falls = line->offset.bounds().upper <= 0;
-  return replaced(
-      x, part, falls ? line->slope - -line->offset / part.arg(1) : line->slope + line->offset / part.arg(1));
+  const Expr* rest = part.size() == 1 ? rest_of_share(part) : nullptr;
+  return rest != nullptr ? replaced(x, part, 1.0 / (1.0 + *rest / part.arg(0))) : x;
 }
 
 /// A formula's terms by their variable, if none has two. Constants join the first.
