@@ -46,15 +46,30 @@ std::vector<VarId> with_ancestors(const Model& model, const std::vector<VarId>& 
 
 std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
                              std::span<const Expr> quantities) {
-  DisjointSets sets(model.variables.size());
-  const auto leader = [&](VarId id) { return sets.root(static_cast<int>(model.position_of(id))); };
+  // A few elements, such as the arms of a trial, are followed one by one, and a long vector as a whole.
+  constexpr std::size_t kMostElements = 16;
+  const auto is_whole = [](const Variable& x) {
+    return x.size > kMostElements || x.distribution.joint_size() > 0;
+  };
+  std::vector<int> starts = {0};
+  for (const auto& variable : model.variables)
+    starts.push_back(starts.back() + static_cast<int>(is_whole(*variable) ? 1 : variable->size));
+  DisjointSets sets(starts.back());
+  const auto leader = [&](VarId id) {
+    const std::size_t position = model.position_of(id);
+    const Variable& owner = *model.variables[position];
+    return sets.root(starts[position] + (is_whole(owner) ? 0 : id - owner.first));
+  };
   const auto link = [&](const std::vector<VarId>& ids) {
     for (const VarId id : ids) sets.unite(leader(id), leader(ids.front()));
   };
   for (const auto& variable : model.variables) {
-    std::vector<VarId> family = parents_of(variable->distribution);
-    family.push_back(variable->first);
-    link(family);
+    const bool is_one = variable->size == 1 || is_whole(*variable);
+    for (VarId id = variable->first; variable->owns(id) && (id == variable->first || !is_one); ++id) {
+      std::vector<VarId> family = parents_of(is_one ? variable->distribution : distribution_of(model, id));
+      family.push_back(id);
+      link(family);
+    }
   }
   for (const Expr& event : model.events) link(variables_of(event));
   for (const Expr& assumption : model.assumptions) link(variables_of(assumption));
@@ -64,6 +79,19 @@ std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
   }
   std::erase_if(candidates, [&](VarId id) { return !wanted.contains(leader(id)); });
   return candidates;
+}
+
+std::optional<Expr> with_values_seen(const Model& model, const Expr& x) {
+  const std::vector<VarId> used = variables_of(x);
+  std::unordered_map<VarId, Expr> values;
+  for (const auto& observation : model.observations) {
+    for (std::size_t i = 0; i < observation->ids.size(); ++i) {
+      if (!std::ranges::binary_search(used, observation->ids[i])) continue;
+      if (observation->kind != Observation::Kind::Value) return std::nullopt;
+      values.emplace(observation->ids[i], observation->value.row(i));
+    }
+  }
+  return substitute(x, values);
 }
 
 bool is_untouched(const Model& model, VarId id) {

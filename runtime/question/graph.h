@@ -25,6 +25,10 @@ std::vector<VarId> with_ancestors(const Model& model, const std::vector<VarId>& 
 std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
                              std::span<const Expr> quantities);
 
+/// The formula with the observed values in it. Nothing if it uses a variable that is known only to lie within
+/// bounds.
+std::optional<Expr> with_values_seen(const Model& model, const Expr& x);
+
 /// Whether the variable has no child, observation, event or assumption.
 bool is_untouched(const Model& model, VarId id);
 

@@ -135,6 +135,9 @@ Estimate answer(const Posterior& posterior, const Question& question, double poi
   Model model = posterior.model();
   add_condition(model, question.condition);
   try {
+    // No fit would meet a condition on the data alone.
+    if (const auto seen = with_values_seen(posterior.model(), question.condition); seen && seen->is(0))
+      throw Impossible("");
     return ask(posterior.of(std::move(model)), question, point);
   } catch (const Impossible&) {
     throw Impossible("the condition after `|` is impossible, given the observations so far");

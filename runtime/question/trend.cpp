@@ -95,18 +95,23 @@ bool stands_alone(const Model& model, VarId parameter, const Expr& x) {
   const Distribution& prior = model.owner(parameter).distribution;
   if (!prior.is_constant() || prior.joint_size() > 0 || !model.events.empty() || !model.assumptions.empty())
     return false;
-  std::vector<const Variable*> children;
+  std::vector<VarId> children;
+  const auto is_child = [&](VarId id) { return std::ranges::binary_search(children, id); };
   for (const auto& variable : model.variables) {
     const std::vector<VarId> used = parents_of(variable->distribution);
-    for (const VarId id : used) {
-      if (std::ranges::find(children, &model.owner(id)) != children.end()) return false;
-    }
+    if (std::ranges::any_of(used, is_child)) return false;
     const auto uses = static_cast<std::size_t>(std::ranges::count(used, parameter));
     if (uses == 0) continue;
-    if (uses < used.size() || variable->is_in(x)) return false;
-    children.push_back(variable.get());
+    if (uses < used.size() && variable->distribution.joint_size() > 0) return false;
+    for (VarId id = variable->first; variable->owns(id); ++id) {
+      const std::vector<VarId> own =
+          uses == used.size() ? std::vector{parameter} : parents_of(distribution_of(model, id));
+      const auto own_uses = static_cast<std::size_t>(std::ranges::count(own, parameter));
+      if (own_uses > 0 && own_uses < own.size()) return false;
+      if (own_uses > 0) children.push_back(id);
+    }
   }
-  return true;
+  return std::ranges::none_of(variables_of(x), is_child);
 }
 
 }  // namespace

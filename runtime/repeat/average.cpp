@@ -104,20 +104,6 @@ std::vector<VarId> awaited_data(const Expr& x) {
   return {ids.begin(), ids.end()};
 }
 
-/// Nothing if the formula uses a variable that is known only to lie within bounds.
-std::optional<Expr> with_values_seen(const Model& model, const Expr& x) {
-  const std::vector<VarId> used = variables_of(x);
-  std::unordered_map<VarId, Expr> values;
-  for (const auto& observation : model.observations) {
-    for (std::size_t i = 0; i < observation->ids.size(); ++i) {
-      if (!std::ranges::binary_search(used, observation->ids[i])) continue;
-      if (observation->kind != Observation::Kind::Value) return std::nullopt;
-      values.emplace(observation->ids[i], observation->value.row(i));
-    }
-  }
-  return substitute(x, values);
-}
-
 /// Nothing if that is beyond reach.
 std::optional<Estimate> integrate(const Experiment& experiment, const Expr& quantity) {
   try {

@@ -7,7 +7,6 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/infer/answer/product.h"
 #include "runtime/question/graph.h"
 #include "runtime/question/trend.h"
 #include "runtime/repeat/axis.h"
@@ -15,6 +14,7 @@
 #include "runtime/repeat/experiment.h"
 #include "runtime/repeat/scan.h"
 #include "runtime/repeat/switches.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 

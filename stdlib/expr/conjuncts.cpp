@@ -55,6 +55,10 @@ std::optional<Expr> without_shared_function(const Expr& comparison) {
   };
   if (op == Op::Exp || op == Op::Expm1 || op == Op::Logistic || op == Op::Neg)
     return compared(0, op != Op::Neg);
+  if (op == Op::Call && a.function() == b.function() && a.args().size() == 1) {
+    const auto inverse = a.function()->inverse(kNaN);
+    if (inverse) return compared(0, inverse->increasing.is(1));
+  }
   if (op == Op::Sub && shares(0)) return compared(1, false);
   if (op == Op::Mul && shares(0) && std::isnormal(a.arg(0).value())) return compared(1, a.arg(0).value() > 0);
   if (op == Op::Square && has_positive_bases()) return compared(0, true);

@@ -159,9 +159,10 @@ Simpler as_gain(const Expr& condition, const Expr& amount) {
   if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return std::nullopt;
   const bool is_scaled = amount.op() == Op::Mul && amount.arg(0).is_constant();
   const Expr& gap = is_scaled ? amount.arg(1) : amount;
-  if (gap.op() != Op::Sub || !same(gap.arg(0), condition.arg(1)) || !same(gap.arg(1), condition.arg(0)) ||
-      !amount.bounds().finite())
-    return std::nullopt;
+  const bool is_gap = condition.arg(0).is(0) ? same(gap, condition.arg(1))
+                                             : gap.op() == Op::Sub && same(gap.arg(0), condition.arg(1)) &&
+                                                   same(gap.arg(1), condition.arg(0));
+  if (!is_gap || !amount.bounds().finite()) return std::nullopt;
   return is_scaled ? amount.arg(0) * max(gap, 0.0) : max(gap, 0.0);
 }
 
@@ -269,6 +270,12 @@ Simpler simplify_select(const Expr& condition, const Expr& yes, const Expr& no) 
   if (condition.bounds().positive() || condition.bounds().negative() || same(yes, no)) return yes;
   if (condition.is_constant() && condition.bounds().lower == 0 && condition.bounds().upper == 0) return no;
   if (auto gain = no.is(0) ? as_gain(condition, yes) : std::nullopt) return gain;
+  if (condition.op() == Op::Less || condition.op() == Op::LessEqual) {
+    const Expr& low = condition.arg(0);
+    const Expr& high = condition.arg(1);
+    if (same(yes, low) && same(no, high)) return min(low, high);
+    if (same(yes, high) && same(no, low)) return max(high, low);
+  }
   if (yes.is(1) && no.is(0) && condition.bounds().boolean()) return condition;
   return std::nullopt;
 }

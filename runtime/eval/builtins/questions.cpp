@@ -86,6 +86,11 @@ Expr ask_each(Evaluator& evaluator, const Question& all, const Expr& points,
   const std::size_t rows = std::max({all.subject.size(), all.other.size(), points.size()});
   check_separately(rows, "this question");
   if (!given) given = evaluator.generated;
+  if (given && !all.condition.is_constant() && std::ranges::includes(*given, variables_of(all.condition))) {
+    throw Refusal(
+        "the condition after `|` is about data that will be seen in full, and it may not hold for them",
+        "leave it out, or combine it with the question by `and` or `if`");
+  }
   std::vector<Expr> used = {all.subject, all.other, all.condition};
   if (given && !given->empty()) used.push_back(Expr::variables(Indices(*given), {}));
   Posterior posterior = evaluator.posterior_for(used);

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "runtime/infer/answer/coincidences.h"
-#include "runtime/infer/answer/product.h"
 #include "stdlib/distributions/formulas.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 

@@ -6,17 +6,18 @@
 #include <utility>
 
 #include "runtime/infer/answer/beta_comparison.h"
+#include "runtime/infer/answer/by_convolution.h"
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/inner_rule.h"
 #include "runtime/infer/answer/many_tails.h"
 #include "runtime/infer/answer/polynomial.h"
-#include "runtime/infer/answer/product.h"
 #include "runtime/infer/answer/shared_location.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
 #include "stdlib/expr/degree.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
@@ -77,14 +78,16 @@ class Averager {
       collapse(scene);
       if (is_whole && demand.kind == Demand::Kind::Location && demand.hidden == 0)
         demand.hidden = spread_of_link(scene);
-      if (by_moments(scene)) continue;
+      if (by_moments(scene) || take_exponential(scene)) continue;
       if (const auto total = by_alternatives(scene)) return *total;
       scene = scene.about({without_coincidences(scene.targets[0])});
       if (const auto total = by_independence(scene)) return *total;
       if (const auto total = beta_comparison(scene)) return *total;
-      if (const auto total = by_convolution(scene)) return *total;
+      if (const auto total = chance_by_convolution(scene, engine_.accuracy())) return *total;
+      if (const auto total = excess_by_convolution(scene, engine_.accuracy())) return *total;
       if (const auto total = by_tables(scene)) return *total;
       if (const auto total = by_complement(scene)) return *total;
+      if (const auto total = by_difference(scene)) return *total;
       if (by_tails(scene)) continue;
       if (by_listing(scene)) continue;
       if (integrate_link_inside(scene)) break;
@@ -187,23 +190,6 @@ class Averager {
     return total;
   }
 
-  /// A comparison among many independent links, unless its probability is too small for an absolute error.
-  std::optional<Estimate> by_convolution(const Scene& scene) {
-    const Expr& g = scene.targets[0];
-    if (scene.links.size() <= kMostLatticeAxes || (g.op() != Op::Less && g.op() != Op::LessEqual))
-      return std::nullopt;
-    const bool is_above = g.arg(0).is_constant();
-    const Expr& limit = g.arg(is_above ? 0 : 1);
-    const bool is_fixed = limit.is_constant() && limit.estimate().dimension == 0;
-    const MarginalPtr marginal = convolved_marginal(
-        scene.about({is_fixed ? g.arg(is_above ? 1 : 0) : g.arg(0) - g.arg(1)}), engine_.accuracy());
-    if (!marginal) return std::nullopt;
-    const Tails tails = marginal->tails(is_fixed ? limit.value() : 0);
-    const Estimate chance = is_fixed && is_above ? tails.upper : tails.lower;
-    const double allowed = engine_.accuracy().tolerance(scene.links.size()) * std::min(chance.value, 0.5);
-    return chance.error < allowed && chance.dimension > 0 ? std::optional(chance) : std::nullopt;
-  }
-
   /// Unless the probability is too small for an absolute error.
   std::optional<Estimate> by_tables(const Scene& scene) {
     const auto formula = one_plus_comparison(scene);
@@ -281,10 +267,29 @@ class Averager {
     if (Product(rest.targets[0]).conditions.size() < 2) return std::nullopt;
     while (by_tails(rest)) checkpoint();
     if (rest.links.size() + 2 > scene.links.size() || needs_draws(rest)) return std::nullopt;
-    const Estimate chance = Estimate{1} - mean(rest, rest.targets[0]);
+    return if_sharp(Estimate{1} - mean(rest, rest.targets[0]), scene);
+  }
+
+  /// That the greatest or the least of several counts has one value is a difference of two products of tails.
+  std::optional<Estimate> by_difference(const Scene& scene) {
+    const Expr& g = scene.targets[0];
+    if (g.op() != Op::Equal || scene.links.size() < 3) return std::nullopt;
+    const Expr& extreme = g.arg(g.arg(0).is_constant() ? 1 : 0);
+    const Expr& value = g.arg(g.arg(0).is_constant() ? 0 : 1);
+    if (!is_extreme(extreme) || !extreme.bounds().integer || !value.is_constant()) return std::nullopt;
+    const auto [low, high] = extreme.op() == Op::Max ? std::pair(extreme, value) : std::pair(value, extreme);
+    if (const auto chance =
+            if_sharp(mean(scene, less_equal(low, high)) - mean(scene, less(low, high)), scene))
+      return chance;
+    return if_sharp(mean(scene, less_equal(high, low)) - mean(scene, less(high, low)), scene);
+  }
+
+  /// A difference of two probabilities, unless too few of its digits are left.
+  [[nodiscard]] std::optional<Estimate> if_sharp(Estimate chance, const Scene& scene) const {
+    chance.error += kEpsilon;
     const double allowed =
         engine_.accuracy().tolerance(scene.continuous_dimension()) * std::min(0.5, 10 * chance.value);
-    return chance.error <= allowed ? std::optional(chance) : std::nullopt;
+    return chance.error < allowed ? std::optional(chance) : std::nullopt;
   }
 
   /// A tail has a corner where its argument leaves the support, which the other link's tail may not.
@@ -318,8 +323,8 @@ class Averager {
 
   std::optional<Estimate> by_pieces(const Scene& scene) {
     const bool is_one_line = scene.continuous_dimension() <= 1 && !scene.targets[0].bounds().boolean();
-    if ((scene.links.empty() && scene.cores.size() < 2) || is_one_line || scene.continuous_dimension() == 0)
-      return std::nullopt;
+    const bool is_short_sum = scene.continuous_dimension() == 0 && scene.links.size() < 4;
+    if ((scene.links.empty() && scene.cores.size() < 2) || is_one_line || is_short_sum) return std::nullopt;
     // The effects of a Gaussian block move together, which leaves each piece a hard integral.
     const auto is_call = [](const Expr& x) { return x.op() == Op::Call; };
     if (needs_draws(scene) && std::ranges::all_of(scene.links, is_normal) &&

@@ -1,6 +1,6 @@
 #include "runtime/infer/answer/beta_comparison.h"
 
-#include "runtime/infer/answer/product.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/math/beta_race.h"
 

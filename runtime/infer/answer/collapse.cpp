@@ -2,6 +2,7 @@
 
 #include "stdlib/conjugate/rule.h"
 #include "stdlib/distributions/binomial_share.h"
+#include "stdlib/expr/degree.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"
@@ -137,6 +138,24 @@ void collapse(Scene& scene) {
          join_parent_and_child(scene, by_conjugacy) || merge_tallies(scene) || merge_normals(scene) ||
          merge_totals(scene) || reflect_beta(scene))
     checkpoint();
+}
+
+bool take_exponential(Scene& scene) {
+  for (Link& link : scene.links) {
+    if (!link.law.is("Normal") || !scene.is_childless(link)) continue;
+    const Expr power = exp(link.leaf);
+    const Expr leaf = Expr::variable(scene.next_id, power.bounds());
+    std::vector<Expr> targets = scene.targets;
+    for (Expr& target : targets) target = replaced(target, power, leaf);
+    if (std::ranges::any_of(targets, [&](const Expr& x) {
+          return depends_on(x, link.id()) || degree_in(x, scene.next_id) > 2;
+        }))
+      continue;
+    link = {scene.new_variable(power.bounds()), make("LogNormal", link.law.args)};
+    scene.targets = std::move(targets);
+    return true;
+  }
+  return false;
 }
 
 Scene with_alternative(Scene scene, std::size_t link, const Distribution& part) {

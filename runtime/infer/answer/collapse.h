@@ -15,6 +15,10 @@ bool merge_totals(Scene& scene);
 /// own.
 bool merge_tallies(Scene& scene);
 
+/// Makes a log-normal link of a normal one that appears only in its exponential, whose moments are then
+/// closed.
+bool take_exponential(Scene& scene);
+
 /// The scene with one link's distribution replaced by one of its alternatives.
 Scene with_alternative(Scene scene, std::size_t link, const Distribution& part);
 

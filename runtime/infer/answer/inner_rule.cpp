@@ -1,8 +1,8 @@
 #include "runtime/infer/answer/inner_rule.h"
 
-#include "runtime/infer/answer/product.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/space/groups/group_integral.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "runtime/infer/answer/collapse.h"
-#include "runtime/infer/answer/product.h"
 #include "runtime/infer/formula_family.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 

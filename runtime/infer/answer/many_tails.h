@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/infer/answer/product.h"
 #include "runtime/infer/plan/scene.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/solve.h"
 
 namespace bayes {

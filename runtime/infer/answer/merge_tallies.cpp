@@ -4,8 +4,8 @@
 
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/many_tails.h"
-#include "runtime/infer/answer/product.h"
 #include "runtime/infer/formula_family.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
@@ -46,20 +46,25 @@ bool merge_tally(Scene& scene, const Expr& tally) {
   const std::vector<Expr> rows = rows_of_sum(tally);
   const std::map<VarId, const Link*> links = own_links(scene, tally, rows);
   // Rows with the same chance, and how many there are.
-  std::map<std::uint64_t, std::pair<Expr, double>> kinds;
+  std::map<std::pair<std::uint64_t, bool>, std::pair<Expr, double>> kinds;
   for (const Expr& row : rows) {
     checkpoint();
     std::vector<VarId> own = variables_of(row);
     std::erase_if(own, [&](VarId id) { return !links.contains(id); });
-    const auto chance = own.size() == 1 ? chance_of(row, *links.at(own[0])) : std::nullopt;
+    auto chance = own.size() == 1 ? chance_of(row, *links.at(own[0])) : std::nullopt;
     if (!chance) return false;
-    ++kinds.try_emplace(chance->hash(), *chance, 0).first->second.second;
+    // A chance near 1 has lost the digits of its complement, so then the rows that fail are counted.
+    const bool is_likely = chance->is_constant() && chance->value() > 0.99;
+    const auto failure = is_likely ? chance_of(negation(row), *links.at(own[0])) : std::nullopt;
+    if (failure) chance = failure;
+    ++kinds.try_emplace({chance->hash(), failure.has_value()}, *chance, 0).first->second.second;
   }
   std::vector<Link> counts;
   std::vector<Expr> terms;
   for (const auto& [key, kind] : kinds) {
     const Distribution law = make("Binomial", {kind.second, kind.first});
-    counts.push_back({terms.emplace_back(scene.new_variable(law.bounds())), law});
+    counts.push_back({scene.new_variable(law.bounds()), law});
+    terms.push_back(key.second ? kind.second - counts.back().leaf : counts.back().leaf);
   }
   scene.transform([&, total = add_all(terms)](const Expr& x) { return replaced(x, tally, total); });
   scene.links.insert(scene.links.begin(), counts.begin(), counts.end());

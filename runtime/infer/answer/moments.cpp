@@ -68,6 +68,7 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Esti
       same(whole.targets[0], whole.targets[1]) ? Demand::Kind::Variance : Demand::Kind::Location;
   Scene scene = whole.about(whole.targets);
   collapse(scene);
+  take_exponential(scene);
   Estimate total;
   // The law of total covariance peels off each link in which both are affine.
   for (auto link = scene.links.begin(); link != scene.links.end();) {

@@ -1,6 +1,7 @@
 #include "runtime/infer/graph/totals.h"
 
 #include "stdlib/distributions/total.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/refusal.h"
@@ -8,10 +9,26 @@
 namespace bayes {
 namespace {
 
+/// That some row of a vector meets a condition, as in min(life) < 10, as a limit on how many do.
+Expr as_tally(const Model& model, const Expr& event) {
+  if (event.is_constant()) return event;
+  const Variable& rows = model.owner(event.node().lowest);
+  if (rows.size < 3 || !rows.owns(event.node().highest)) return event;
+  const std::vector<Expr> failures = Product(negation(event)).conditions;
+  if (failures.size() != rows.size) return event;
+  const Expr first = rows.expr().row(0);
+  const auto on_first = [&](const Expr& x) { return substitute(x, x.node().lowest, first); };
+  const auto is_alike = [&](const Expr& x) {
+    return x.node().lowest == x.node().highest && same(on_first(x), on_first(failures[0]));
+  };
+  if (!std::ranges::all_of(failures, is_alike) || variables_of(event).size() < rows.size) return event;
+  return less(0.0, sum(replaced(negation(on_first(failures[0])), first, rows.expr()), rows.size));
+}
+
 /// The sums in the events that run over the elements of one variable.
-std::vector<Expr> sums_in_events(const Model& model) {
+std::vector<Expr> sums_in(const Model& model, std::span<const Expr> events) {
   std::vector<Expr> sums;
-  for (const Expr& event : model.events) {
+  for (const Expr& event : events) {
     visit(event, [&](const Expr& x) {
       if (x.op() == Op::Sum && x.size() == 1 && model.owner(x.node().lowest).owns(x.node().highest))
         sums.push_back(x);
@@ -42,7 +59,9 @@ std::optional<Distribution> law_of_sum(const Expr& term, const Variable& rows) {
 
 std::optional<WithTotals> with_totals(const Model& model) {
   std::optional<WithTotals> result;
-  for (const Expr& total : sums_in_events(model)) {
+  std::vector<Expr> events;
+  for (const Expr& event : model.events) events.push_back(as_tally(model, event));
+  for (const Expr& total : sums_in(model, events)) {
     const std::size_t position = model.position_of(total.node().lowest);
     const Variable& rows = *model.variables[position];
     const auto law = law_of_sum(total.arg(0), rows);
@@ -50,7 +69,10 @@ std::optional<WithTotals> with_totals(const Model& model) {
     Model reduced = result ? result->model : model;
     reduced.variables.push_back(
         std::make_shared<const Variable>(Variable{"sum(" + rows.name + ")", reduced.next_id(), 1, *law}));
-    for (Expr& event : reduced.events) event = replaced(event, total, reduced.variables.back()->expr());
+    for (Expr& event : reduced.events) {
+      if (rows.is_in(event))
+        event = replaced(as_tally(reduced, event), total, reduced.variables.back()->expr());
+    }
     if (reduced.uses(rows)) continue;
     if (std::ranges::any_of(reduced.events, [](const Expr& event) { return event.is(0); })) {
       throw Impossible("what has been observed of `sum(" + rows.name + ")` is impossible under this model",

@@ -2,11 +2,11 @@
 
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/coincidences.h"
-#include "runtime/infer/answer/product.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/newton_inverse.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/marginal/intervals.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"

@@ -7,6 +7,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/marginal/intervals.h"
 #include "runtime/quadrature/convolution.h"
+#include "stdlib/expr/combination.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -46,12 +47,14 @@ Expr divided_out(const Expr& x) {
 /// A formula's terms by their variable, if none has two. Constants join the first.
 std::optional<std::map<VarId, Expr>> terms_by_variable(const Expr& sum) {
   std::map<VarId, Expr> terms;
-  for (const Expr& term : terms_of(sum)) {
-    if (term.size() > 1 || (!term.is_constant() && term.node().lowest != term.node().highest))
-      return std::nullopt;
-    Expr& own = terms[term.is_constant() ? sum.node().lowest : term.node().lowest];
-    own = own + (term.op() == Op::Neg ? -term.arg(0) : term);
+  Combination all;
+  all.add(sum);
+  for (const auto& [atom, coefficient] : all.terms) {
+    if (atom.size() > 1 || atom.node().lowest != atom.node().highest) return std::nullopt;
+    Expr& own = terms[atom.node().lowest];
+    own = own + Expr(coefficient) * atom;
   }
+  if (!terms.empty()) terms.begin()->second = terms.begin()->second + all.constant;
   return terms;
 }
 

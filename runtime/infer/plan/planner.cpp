@@ -4,6 +4,7 @@
 
 #include "runtime/infer/graph/gather.h"
 #include "runtime/infer/plan/change_point.h"
+#include "runtime/infer/plan/either_or.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
@@ -211,6 +212,7 @@ class Planner {
         throw BeyondReach{fit_->remaining};
     }
     if (split_at_change_point()) return;
+    if (continuous_count() > 1 && split_by_ways(*fit_, factors_, cases_so_far_, fit_case)) return;
     if (continuous_count() > kMostCoreDimensions) throw BeyondReach{fit_->remaining};
     Problem problem;
     for (const Expr& leaf : leaves_) problem.unknowns.push_back({leaf, context_.guess(leaf.ids()[0])});

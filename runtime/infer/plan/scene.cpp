@@ -1,11 +1,14 @@
 #include "runtime/infer/plan/scene.h"
 
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "runtime/infer/formula_family.h"
+#include "runtime/infer/plan/linear_form.h"
 #include "stdlib/expr/degree.h"
+#include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/arena.h"
 #include "stdlib/work/refusal.h"
@@ -181,6 +184,32 @@ Guess guess_for(const Distribution& law) {
   }
 }
 
+/// Each variable that is only ever added to an earlier one, as in a[4] + a[5], with that one.
+std::vector<std::array<VarId, 2>> alike_in_sums(Scene& scene, std::span<const Expr> leaves) {
+  std::vector<VarId> ids;
+  for (const Expr& leaf : leaves) ids.push_back(leaf.ids()[0]);
+  std::ranges::sort(ids);
+  if (ids.size() < 2) return {};
+  std::map<VarId, std::uint64_t> uses;
+  for (const Expr& form : affine_forms(scene, [&](VarId id) { return contains(ids, id); })) {
+    std::vector<LinearTerm> terms;
+    std::vector<VarId> culprits;
+    if (!expand_linear(form, ids, terms, culprits)) return {};
+    for (const auto& [leaf, coefficient] : terms) {
+      if (!leaf) continue;
+      std::uint64_t& use = uses[leaf->ids()[0]];
+      use = mix(mix(use, form.hash()), coefficient.hash());
+    }
+  }
+  std::map<std::uint64_t, VarId> leaders;
+  std::vector<std::array<VarId, 2>> pairs;
+  for (const auto& [id, use] : uses) {
+    if (const auto [leader, is_new] = leaders.try_emplace(use, id); !is_new)
+      pairs.push_back({id, leader->second});
+  }
+  return pairs;
+}
+
 void add_vector_links(Scene& scene, const Distribution& law, VarId first, std::span<const Expr> wanted) {
   const bool is_dirichlet = law.is("Dirichlet");
   std::vector<Expr> weights(law.args.begin() + (is_dirichlet ? 0 : 1), law.args.end());
@@ -192,8 +221,13 @@ void add_vector_links(Scene& scene, const Distribution& law, VarId first, std::s
   if (is_dirichlet && wanted.size() == weights.size() && predict_category(scene, wanted, weights)) return;
   std::vector<Link> chain;
   std::unordered_map<VarId, Expr> elements;
+  for (const auto& [id, leader] : alike_in_sums(scene, wanted)) {
+    elements[id] = 0.0;
+    weights[leader - first] = weights[leader - first] + std::exchange(weights[id - first], 0.0);
+  }
   for (const Expr& leaf : wanted) {
     const VarId id = leaf.ids()[0];
+    if (elements.contains(id)) continue;
     if (elements.size() + 1 == weights.size()) {
       elements[id] = left;
       break;

@@ -12,6 +12,7 @@ namespace {
 /// that only the order of a tail is left.
 constexpr std::size_t kRayPoints = 5;
 constexpr double kFarStep = 32;
+constexpr double kNearStep = 1.5;
 /// In nanoseconds for each point.
 constexpr double kCostlyDensity = 60;
 
@@ -151,6 +152,26 @@ std::vector<double> DivergenceTest::at_probes(const Expr& formula) const {
   return Tape({&formula, 1}, integrand_.ids()).run(probes_, count_);
 }
 
+std::array<double, 3> DivergenceTest::nearer_levels(const Expr& formula, std::size_t base) const {
+  std::array<double, 3> levels{};
+  const bool is_plain = log_lengths_[base + 2] > 0;
+  const Tape tape(std::array{integrand_.formula() + log_envelope(formula)}, integrand_.ids());
+  std::vector<double> point(integrand_.dimension());
+  for (std::size_t k = 0; k < levels.size(); ++k) {
+    const double reach = kNearStep * static_cast<double>(k + 2);
+    for (std::size_t j = 0; j < point.size(); ++j) {
+      const double start = probes_[j * count_ + base];
+      const double stride = probes_[j * count_ + base + 1] - start;
+      point[j] = start + (stride == 0 ? 0
+                          : is_plain  ? stride * std::exp(reach)
+                                      : std::copysign(reach, stride));
+      if (chart_.axes[j].discrete) point[j] = std::round(point[j]);
+    }
+    levels[k] = tape.run(point, 1)[0] + (is_plain ? reach : 0);
+  }
+  return levels;
+}
+
 void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
   const std::vector<double> values = at_probes(formula);
   if (has_safe_tails(values)) return;
@@ -165,6 +186,8 @@ void DivergenceTest::test_tails(const Expr& formula, Signs& signs) const {
       levels[k] = densities[far + k] +
                   (std::isinf(value) && !envelopes.empty() ? envelopes[far + k] : std::log(std::abs(value)));
     }
+    // exp(2 * tau^2) against a prior of exp(-2 * tau^2) leaves only rounding so far out.
+    if (std::abs(levels[2]) < 1e-12 * std::abs(densities[far + 2])) levels = nearer_levels(formula, far - 2);
     const double first_rise = levels[1] - levels[0];
     const double second_rise = levels[2] - levels[1];
     const bool is_finite = std::isfinite(first_rise) && std::isfinite(second_rise);

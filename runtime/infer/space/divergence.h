@@ -22,6 +22,9 @@ class DivergenceTest {
     void add(double value);
   };
   void test_tails(const Expr& formula, Signs& signs) const;
+  /// The log of the formula times the density, at three points on a ray that are near enough to keep their
+  /// digits.
+  [[nodiscard]] std::array<double, 3> nearer_levels(const Expr& formula, std::size_t base) const;
   void test_pole(const Expr& formula, const Expr& denominator, Signs& signs) const;
   void test_infinite_branches(const Expr& formula, Signs& signs) const;
   [[nodiscard]] std::vector<double> at_probes(const Expr& formula) const;

@@ -1,4 +1,4 @@
-#include "runtime/infer/answer/product.h"
+#include "stdlib/expr/product.h"
 
 #include <utility>
 

@@ -1,0 +1,59 @@
+#include "runtime/infer/answer/by_convolution.h"
+
+#include "runtime/infer/marginals/numeric.h"
+#include "runtime/quadrature/line.h"
+#include "stdlib/expr/solve.h"
+
+namespace bayes {
+
+std::optional<Estimate> chance_by_convolution(const Scene& scene, Accuracy accuracy) {
+  const Expr& g = scene.targets[0];
+  if (scene.links.size() <= kMostLatticeAxes || (g.op() != Op::Less && g.op() != Op::LessEqual))
+    return std::nullopt;
+  const bool is_above = g.arg(0).is_constant();
+  const Expr& limit = g.arg(is_above ? 0 : 1);
+  const bool is_fixed = limit.is_constant() && limit.estimate().dimension == 0;
+  const MarginalPtr marginal =
+      convolved_marginal(scene.about({is_fixed ? g.arg(is_above ? 1 : 0) : g.arg(0) - g.arg(1)}), accuracy);
+  if (!marginal) return std::nullopt;
+  const Tails tails = marginal->tails(is_fixed ? limit.value() : 0);
+  const Estimate chance = is_fixed && is_above ? tails.upper : tails.lower;
+  const double allowed = accuracy.tolerance(scene.links.size()) * std::min(chance.value, 0.5);
+  return chance.error < allowed && chance.dimension > 0 ? std::optional(chance) : std::nullopt;
+}
+
+std::optional<Estimate> excess_by_convolution(const Scene& scene, Accuracy accuracy) {
+  const Expr& g = scene.targets[0];
+  if (scene.links.size() < 3 || !is_extreme(g) || !(g.arg(0).is(0) || g.arg(1).is(0))) return std::nullopt;
+  const Expr& gain = g.arg(g.arg(0).is(0) ? 1 : 0);
+  // A product may owe its mean to a tail that the grid does not reach.
+  const auto is_linear = [&](const Link& link) {
+    const auto line = affine_in(gain, link.id());
+    const auto variance = line && line->slope.is_constant() ? link.law.variance() : std::nullopt;
+    return variance && variance->is_constant() && std::isfinite(variance->value());
+  };
+  const MarginalPtr marginal = std::ranges::all_of(scene.links, is_linear)
+                                   ? convolved_marginal(scene.about({gain}), accuracy)
+                                   : nullptr;
+  if (!marginal) return std::nullopt;
+  const double sign = g.op() == Op::Max ? 1 : -1;
+  LineJob job{{}, {0}, 1e-9};
+  for (const double place : marginal->landmarks()) job.seeds.push_back(sign * place);
+  const auto [nearest, farthest] = std::ranges::minmax(job.seeds);
+  const LineFunction log_moment = [&](std::span<const double> x, double* log_values, double* errors) {
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const Estimate density = x[i] > 0 ? marginal->density(sign * x[i]) : Estimate{};
+      log_values[i] = density.value > 0 ? std::log(x[i] * density.value) : -kInf;
+      errors[i] = density.value > 0 ? std::min(density.error / density.value, 1.0) : 0;
+    }
+  };
+  Estimate excess = exp(integrate_line(log_moment, job).log_integral);
+  const Tails beyond = marginal->tails(sign * farthest);
+  excess.error += (sign > 0 ? beyond.upper : beyond.lower).error * (farthest - nearest);
+  excess.dimension = static_cast<int>(scene.links.size());
+  const bool is_good =
+      excess.value > 0 && excess.error <= accuracy.tolerance(scene.links.size()) * excess.value;
+  return is_good ? std::optional(Estimate{sign} * excess) : std::nullopt;
+}
+
+}  // namespace bayes

@@ -1,0 +1,48 @@
+#include "runtime/infer/plan/either_or.h"
+
+#include "stdlib/expr/product.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+/// Conditions that exclude each other, and of which one holds just when this one does.
+std::vector<Expr> ways_of(const Expr& condition) {
+  const Expr unrolled = rewrite(condition, [](const Expr& x) -> std::optional<Expr> {
+    const bool is_tally = x.op() == Op::Sum && x.size() == 1 && x.arg(0).bounds().boolean();
+    return is_tally ? std::optional(add_all(rows_of_sum(x))) : std::nullopt;
+  });
+  return Product(unrolled).pieces(false);
+}
+
+}  // namespace
+
+bool split_by_ways(Fit& fit, const Factors& factors, double cases_so_far, const CaseFitter& fit_case) {
+  for (std::size_t f = 0; f < factors.size(); ++f) {
+    for (std::size_t c = 0; !factors[f].source && c < factors[f].conditions.size(); ++c) {
+      const std::vector<Expr> ways = ways_of(factors[f].conditions[c]);
+      if (ways.empty()) continue;
+      const auto count = static_cast<double>(ways.size());
+      if (cases_so_far * count > kMostMixtureCases) {
+        throw Refusal("what has been observed or assumed can come about in too many separate ways",
+                      "Say which of the unknowns it is about, or declare the count of them as a variable.");
+      }
+      fit.case_id = factors[f].conditions[c].node().lowest;
+      for (const Expr& way : ways) {
+        Factors own = factors;
+        own[f].conditions.erase(own[f].conditions.begin() + static_cast<std::ptrdiff_t>(c));
+        for (const Expr& part : Product(way).conditions) own.push_back(Factor::requiring(part));
+        if (way.is(0)) continue;
+        FitPtr fitted = fit_case(std::move(own), count);
+        const Estimate log_mass = fitted->log_mass(false);
+        fit.cases.push_back({log_mass, [](Scene&) {}, std::move(fitted)});
+      }
+      prune_cases(fit);
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace bayes
