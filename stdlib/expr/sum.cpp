@@ -154,7 +154,8 @@ class RowSum {
         expand(scale, weight, x.arg(0));
         return times(x.op() == Op::Add ? 1.0 : -1.0, x.arg(1));
       case Op::Weigh: return times(x.arg(0), x.arg(1));
-      case Op::Mul: return times(x.arg(0), x.arg(1)) || times(x.arg(1), x.arg(0));
+      case Op::Mul:
+        return times(x.arg(0), x.arg(1)) || times(x.arg(1), x.arg(0)) || by_group_factors(scale, weight, x);
       case Op::Div:
         return (x.arg(1).size() == 1 || x.arg(1).is_constant()) && times(1.0 / x.arg(1), x.arg(0));
       case Op::Square: {
@@ -164,17 +165,7 @@ class RowSum {
         }
         return times(1.0 / square(root.arg(1)), square(root.arg(0)));
       }
-      case Op::Exp:
-        // A group's effect on a log scale multiplies the total of its rows.
-        for (std::size_t j = 0; j < 2 && x.arg(0).op() == Op::Add; ++j) {
-          const auto own = x.arg(0).arg(j).is_constant() || x.arg(0).arg(j).size() == 1
-                               ? std::nullopt
-                               : per_group(x.arg(0).arg(j));
-          if (!own) continue;
-          totals_.push_back(scale * (sum(weigh(weight, exp(x.arg(0).arg(1 - j))), groups_) * exp(*own)));
-          return true;
-        }
-        return by_few_locations(scale, weight, x.arg(0));
+      case Op::Exp: return by_group_factors(scale, weight, x) || by_few_locations(scale, weight, x.arg(0));
       case Op::Select:
         if (!x.arg(0).is_constant()) return false;
         expand(scale, select(x.arg(0), weight, 0.0), x.arg(1));
@@ -182,6 +173,32 @@ class RowSum {
         return true;
       default: return false;
     }
+  }
+
+  /// A group's effect on a log scale multiplies the total of its rows.
+  bool by_group_factors(const Expr& scale, const Expr& weight, const Expr& product) {
+    if (!groups_ || product.bounds().lower < 0) return false;
+    Expr own = 1.0;
+    Expr rest = 1.0;
+    const std::function<void(const Expr&)> sort = [&](const Expr& factor) {
+      if (factor.op() == Op::Mul) return static_cast<void>(std::ranges::for_each(factor.args(), sort));
+      const bool is_power = factor.op() == Op::Exp;
+      Expr exponent = 0.0;
+      for (const Expr& term : is_power ? terms_of(factor.arg(0)) : std::vector{factor}) {
+        const auto level = term.is_constant() || term.size() == 1 ? std::nullopt : per_group(term);
+        if (level)
+          own = own * (is_power ? exp(*level) : *level);
+        else if (is_power)
+          exponent = exponent + term;
+        else
+          rest = rest * term;
+      }
+      rest = rest * exp(exponent);
+    };
+    sort(product);
+    if (own.is(1)) return false;
+    totals_.push_back(scale * (sum(weigh(weight, rest), groups_) * own));
+    return true;
   }
 
   /// Sums exp(shape * (data - location)) where the location takes few forms, as for Weibull lifetimes in a
