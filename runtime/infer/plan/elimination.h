@@ -60,6 +60,8 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
 std::vector<VarId> gaussian_block(const Factors& factors);
 Elimination eliminate_gaussian(const Factors& factors, std::vector<VarId> block, const PlanContext& context);
 
+/// Keeps to the positive half of an unknown whose sign has no effect.
+std::optional<Elimination> take_size(const Factors& factors, std::size_t prior);
 /// Writes log-normal unknowns of unknown spread as the exponentials of normal ones.
 std::optional<Elimination> take_logarithms(const Factors& factors, std::size_t prior);
 

@@ -144,6 +144,7 @@ class Planner {
   bool eliminate_otherwise() {
     for (const std::size_t prior : priors()) {
       if (factors_[prior].is_joint()) return accept(unfold_vector(factors_, prior));
+      if (continuous_count() > 1 && accept(take_size(factors_, prior))) return true;
       if (size_of(prior) > 1 && size_of(prior) <= kMostSplitElements &&
           may_yield_singly(source_of(prior).law)) {
         const Factor whole = factors_[prior];
