@@ -39,8 +39,7 @@ class Quantile final : public Function {
 class LogProbability final : public Function {
  public:
   enum class Of { Lower, Upper, Between };
-  LogProbability(const Standard::Numerics& law, Of kind, std::shared_ptr<const Function> quantile)
-      : law_(law), kind_(kind), quantile_(std::move(quantile)) {}
+  LogProbability(const Standard::Numerics& law, Of kind) : law_(law), kind_(kind) {}
 
   [[nodiscard]] Estimate at(std::span<const double> args) const override {
     const LogTails last = law_.tails(args, args.back());
@@ -70,11 +69,9 @@ class LogProbability final : public Function {
     return zeros;
   }
 
-  /// Only a symmetric law has a quantile that keeps its digits in both tails.
   [[nodiscard]] std::optional<Inverse> inverse(const Expr& value) const override {
-    if (!is_vectorised()) return std::nullopt;
-    const Expr y = min(value, 0.0);
-    const Expr z = select(less(y, -1.0), call(quantile_, {exp(y)}), -call(quantile_, {-expm1(y)}));
+    if (law_.inverse_log_cdf == nullptr || kind_ == Of::Between) return std::nullopt;
+    const Expr z = law_.inverse_log_cdf(value);
     return kind_ == Of::Lower ? Inverse{z, 1.0} : Inverse{-z, 0.0};
   }
 
@@ -85,7 +82,6 @@ class LogProbability final : public Function {
 
   const Standard::Numerics& law_;
   Of kind_;
-  std::shared_ptr<const Function> quantile_;
 };
 
 Expr call_with(const std::shared_ptr<const Function>& function, std::vector<Expr> args, const Expr& last) {
@@ -98,9 +94,9 @@ Expr call_with(const std::shared_ptr<const Function>& function, std::vector<Expr
 Standard::Standard(const Numerics& numerics)
     : numerics_(numerics),
       quantile_(std::make_shared<Quantile>(numerics)),
-      cdf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Lower, quantile_)),
-      sf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Upper, quantile_)),
-      between_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Between, quantile_)) {}
+      cdf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Lower)),
+      sf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Upper)),
+      between_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Between)) {}
 
 /// A shape as small as 0.001 leaves half the mass where z underflows, though its logarithm need not.
 Expr Standard::log_tail(std::vector<Expr> shapes, const Expr& z, bool is_upper) const {

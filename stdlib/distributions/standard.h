@@ -23,6 +23,8 @@ class Standard {
     bool guess_is_exact = false;
     /// For a symmetric distribution without shapes, the log cdf of many values in place. May be null.
     void (*log_cdf_in_place)(std::span<double> z) = nullptr;
+    /// For the same, its inverse as a formula. May be null.
+    Expr (*inverse_log_cdf)(const Expr& log_chance) = nullptr;
     /// If the cdf starts as a factor times z to the first shape, the log of that factor. May be null.
     Expr (*log_factor_at_zero)(std::span<const Expr> shapes) = nullptr;
   };

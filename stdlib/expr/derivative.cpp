@@ -28,6 +28,7 @@ const std::shared_ptr<const Function>& polygamma(int order) {
 
 Expr call_slope(const Expr& x, std::size_t j) {
   if (x.function() == polygamma(0)) return call(polygamma(1), {x.arg(0)});
+  if (const auto exact = x.function()->slope(x)) return *exact;
   const Expr& at = x.arg(j);
   const Expr step = at.bounds().positive() ? 1e-4 * at : 1e-4 * (1e-2 + abs(at));
   const auto moved = [&](double steps) {

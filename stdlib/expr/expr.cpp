@@ -308,6 +308,8 @@ double Function::evaluate_one(std::span<const double> args) const {
   return value;
 }
 
+std::optional<Expr> Function::slope(const Expr& /*self*/) const { return std::nullopt; }
+
 Expr Function::is_undefined(std::span<const Expr> /*args*/) const { return 0.0; }
 
 std::vector<Expr> Function::kinks(std::span<const Expr> /*args*/) const { return {}; }

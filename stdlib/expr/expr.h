@@ -57,6 +57,8 @@ class Function {
   [[nodiscard]] virtual Expr is_undefined(std::span<const Expr> args) const;
   /// Where a strictly monotone function of one argument takes the value, if that has a formula.
   [[nodiscard]] virtual std::optional<Inverse> inverse(const Expr& value) const;
+  /// The derivative of a call of one argument, if it has a formula.
+  [[nodiscard]] virtual std::optional<Expr> slope(const Expr& self) const;
   /// The worst error of evaluate() so far: absolute for values up to 1, relative above. Integrals add it.
   [[nodiscard]] virtual Estimate noise() const { return {}; }
 

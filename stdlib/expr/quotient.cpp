@@ -150,11 +150,15 @@ std::array<Expr, 2> as_quotients(const Expr& a, const Expr& b, Fractions& fracti
   return {quotient_of(*left, a), quotient_of(*right, b)};
 }
 
-/// Whether it is made of whole numbers and constants, with no call that might be an integral.
+/// Whether it is made of whole numbers and constants by arithmetic, roots and logarithms. An exponential may
+/// bring values that differ closer together than any rounding.
 bool is_of_counts(const Expr& x) {
   if (x.args().empty()) return x.is_constant() || x.bounds().integer;
   return !any_node(x, [](const Expr& node) {
-    return node.op() == Op::Call || (node.op() == Op::Variable && !node.bounds().integer);
+    const Op op = node.op();
+    if (op == Op::Variable) return !node.bounds().integer;
+    return op == Op::Call || op == Op::Exp || op == Op::Expm1 || op == Op::Pow || op == Op::Logistic ||
+           op == Op::Softplus || op == Op::Log1mexp || op == Op::LogAddExp;
   });
 }
 

@@ -35,7 +35,7 @@ std::vector<Expr> rows_of_sum(const Expr& total);
 /// One expression with a row for each of the given expressions of size 1.
 Expr stack(std::span<const Expr> rows);
 
-/// d x / d variable. Calls are differentiated by central differences.
+/// d x / d variable. A call with no formula for it is differentiated by central differences.
 Expr derivative(const Expr& x, VarId id);
 /// The same for a leaf with a variable in each row: each row's derivative by its own variable.
 Expr derivative(const Expr& x, const Expr& leaf);

@@ -35,7 +35,7 @@ std::optional<Thinned> thinned(const Model& model) {
     Model reduced = result ? result->model : model;
     Variable seen = *share;
     seen.distribution = *law;
-    reduced.variables[reduced.position_of(seen.first)] = std::make_shared<const Variable>(std::move(seen));
+    reduced.variables[reduced.position_of(share->first)] = std::make_shared<const Variable>(std::move(seen));
     if (reduced.uses(*count)) continue;
     Variable missed = *count;
     missed.name = "(" + count->name + " - " + share->name + ")";

@@ -51,8 +51,10 @@ std::optional<Distribution> law_of_sum(const Expr& term, const Variable& rows) {
     return std::nullopt;
   const auto window = solve_comparisons(condition, leaf);
   if (!window) return std::nullopt;
-  return make("Binomial",
-              {static_cast<double>(rows.size), exp(each.log_between(window->lower, window->upper))});
+  // Through its odds, the chance keeps its digits near 1 as well.
+  const Expr log_odds = each.log_between(window->lower, window->upper) -
+                        log_add_exp(each.log_cdf(window->lower), each.log_sf(window->upper));
+  return make("Binomial", {static_cast<double>(rows.size), logistic(log_odds)});
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "stdlib/expr/kernels/wide.h"
 #include "stdlib/math/roots.h"
 #include "stdlib/work/budget.h"
+#include "stdlib/work/once.h"
 
 namespace bayes {
 namespace {
@@ -100,41 +101,13 @@ class Lookup final : public Function {
 };
 
 struct Tables {
-  Support support;
   Support kept;
-  Expr mean;
-  Expr variance;
   std::shared_ptr<const Function> mass;
   std::shared_ptr<const Function> below;
   std::shared_ptr<const Function> above;
 };
 
-class Convolution final : public Family {
- public:
-  std::string_view name() const override { return "Convolution"; }
-  bool discrete(const Distribution& /*d*/) const override { return true; }
-  Support support(const Distribution& d) const override { return tables(d).support; }
-  Expr log_pdf(const Distribution& d, const Expr& x) const override {
-    const auto& [first, last] = tables(d).kept;
-    const Expr is_kept = both(equal(floor(x), x), both(less_equal(first, x), less_equal(x, last)));
-    return select(is_kept, call(tables(d).mass, {x}), -kInf);
-  }
-  Expr log_cdf(const Distribution& d, const Expr& x) const override {
-    return select(less(x, tables(d).support.lower), -kInf, call(tables(d).below, {x}));
-  }
-  Expr log_sf(const Distribution& d, const Expr& x) const override {
-    return select(less(x, tables(d).support.upper), call(tables(d).above, {x}), -kInf);
-  }
-  std::optional<Expr> mean(const Distribution& d) const override { return tables(d).mean; }
-  std::optional<Expr> variance(const Distribution& d) const override { return tables(d).variance; }
-
- private:
-  static const Tables& tables(const Distribution& d) { return *static_cast<const Tables*>(d.payload.get()); }
-};
-
-constexpr Convolution kConvolutionFamily;
-
-void tabulate(const Masses& masses, Tables& tables) {
+Tables tabulated(const Masses& masses) {
   Masses below = masses;
   Masses above = masses;
   long double from_left = 0;
@@ -144,17 +117,62 @@ void tabulate(const Masses& masses, Tables& tables) {
     above.values[back] = static_cast<double>(from_right);
     from_right += masses.values[back];
   }
-  tables.kept = {masses.first, masses.first + static_cast<double>(masses.values.size() - 1)};
-  tables.mass = std::make_shared<Lookup>(masses, 0, 0);
-  tables.below = std::make_shared<Lookup>(std::move(below), 0, 1);
-  tables.above = std::make_shared<Lookup>(std::move(above), 1, 0);
+  return {{masses.first, masses.first + static_cast<double>(masses.values.size() - 1)},
+          std::make_shared<Lookup>(masses, 0, 0),
+          std::make_shared<Lookup>(std::move(below), 0, 1),
+          std::make_shared<Lookup>(std::move(above), 1, 0)};
 }
+
+class Total {
+ public:
+  /// A question about its moments needs none.
+  const Tables& tables() const {
+    has_tables_(
+        [this] { tables_ = tabulated(std::accumulate(terms.begin(), terms.end(), Masses{}, convolve)); });
+    return tables_;
+  }
+
+  std::vector<Masses> terms;
+  Support support;
+  Expr mean;
+  Expr variance;
+
+ private:
+  mutable Once has_tables_;
+  mutable Tables tables_;
+};
+
+class Convolution final : public Family {
+ public:
+  std::string_view name() const override { return "Convolution"; }
+  bool discrete(const Distribution& /*d*/) const override { return true; }
+  Support support(const Distribution& d) const override { return total(d).support; }
+  Expr log_pdf(const Distribution& d, const Expr& x) const override {
+    // A sum must find an end to the values, but a single one beyond the table gets its error.
+    const auto& [first, last] = x.is_constant() ? total(d).support : total(d).tables().kept;
+    const Expr is_inside = both(equal(floor(x), x), both(less_equal(first, x), less_equal(x, last)));
+    return select(is_inside, call(total(d).tables().mass, {x}), -kInf);
+  }
+  Expr log_cdf(const Distribution& d, const Expr& x) const override {
+    return select(less(x, total(d).support.lower), -kInf, call(total(d).tables().below, {x}));
+  }
+  Expr log_sf(const Distribution& d, const Expr& x) const override {
+    return select(less(x, total(d).support.upper), call(total(d).tables().above, {x}), -kInf);
+  }
+  std::optional<Expr> mean(const Distribution& d) const override { return total(d).mean; }
+  std::optional<Expr> variance(const Distribution& d) const override { return total(d).variance; }
+
+ private:
+  static const Total& total(const Distribution& d) { return *static_cast<const Total*>(d.payload.get()); }
+};
+
+constexpr Convolution kConvolutionFamily;
 
 }  // namespace
 
 std::optional<Distribution> convolved_counts(std::span<const SignedCount> counts) {
-  auto tables = std::make_shared<Tables>();
-  Masses total;
+  auto total = std::make_shared<Total>();
+  double width = 1;
   double products = 0;
   for (const SignedCount& count : counts) {
     checkpoint();
@@ -163,20 +181,21 @@ std::optional<Distribution> convolved_counts(std::span<const SignedCount> counts
     const auto variance = mean ? law.variance() : std::nullopt;
     if (!mean || !variance || !std::isfinite(variance->value()) || mean->estimate().dimension > 0)
       return std::nullopt;
-    const auto masses = masses_of(count, mean->value());
+    auto masses = masses_of(count, mean->value());
     if (!masses) return std::nullopt;
-    products += static_cast<double>(total.values.size() * masses->values.size());
+    const auto own_width = static_cast<double>(masses->values.size());
+    products += width * own_width;
     if (products > kMostProducts) return std::nullopt;
-    total = convolve(total, *masses);
+    width = std::hypot(width, own_width);
+    total->terms.push_back(std::move(*masses));
     const auto [lower, upper] = law.support();
-    Support& ends = tables->support;
+    Support& ends = total->support;
     ends = count.is_subtracted ? Support{ends.lower - upper, ends.upper - lower}
                                : Support{ends.lower + lower, ends.upper + upper};
-    tables->mean = count.is_subtracted ? tables->mean - *mean : tables->mean + *mean;
-    tables->variance = tables->variance + *variance;
+    total->mean = count.is_subtracted ? total->mean - *mean : total->mean + *mean;
+    total->variance = total->variance + *variance;
   }
-  tabulate(total, *tables);
-  return Distribution{&kConvolutionFamily, {}, {}, std::move(tables)};
+  return Distribution{&kConvolutionFamily, {}, {}, std::move(total)};
 }
 
 }  // namespace bayes

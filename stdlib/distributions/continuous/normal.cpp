@@ -1,3 +1,4 @@
+#include "stdlib/distributions/normal_score.h"
 #include "stdlib/distributions/scalar_family.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/math/gaussian.h"
@@ -35,7 +36,8 @@ constinit const Standard::Numerics kStandardNormal{
     .tails = [](Shapes, double z) { return normal_tails(z); },
     .guess = [](Shapes, double p) { return normal_quantile(p); },
     .guess_is_exact = true,
-    .log_cdf_in_place = log_normal_cdf_in_place};
+    .log_cdf_in_place = log_normal_cdf_in_place,
+    .inverse_log_cdf = normal_score};
 
 extern constinit const ScalarFamily kNormal(
     formulas_of<Normal>(), {Domain::Real, Domain::Positive},
