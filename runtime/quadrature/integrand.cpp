@@ -11,10 +11,10 @@
 namespace bayes {
 namespace {
 
-/// Searching costs the square of this. Further kinks are left to adaptive subdivision.
 /// As shares of a gap in the grid of a scan.
 constexpr double kScanWidth = 1e-13;
 constexpr double kShortestStretch = 1e-9;
+/// Searching costs the square of this. Further kinks are left to adaptive subdivision.
 constexpr std::size_t kMostScannedRows = 400;
 /// With more rows than this, no single one makes a peak of its own.
 constexpr std::size_t kMostLandmarkRows = 32;

@@ -30,10 +30,10 @@ bool split_by_ways(Fit& fit, const Factors& factors, double cases_so_far, const 
       }
       fit.case_id = factors[f].conditions[c].node().lowest;
       for (const Expr& way : ways) {
+        if (way.is(0)) continue;
         Factors own = factors;
         own[f].conditions.erase(own[f].conditions.begin() + static_cast<std::ptrdiff_t>(c));
         for (const Expr& part : Product(way).conditions) own.push_back(Factor::requiring(part));
-        if (way.is(0)) continue;
         FitPtr fitted = fit_case(std::move(own), count);
         const Estimate log_mass = fitted->log_mass(false);
         fit.cases.push_back({log_mass, [](Scene&) {}, std::move(fitted)});
