@@ -5,6 +5,7 @@
 #include "runtime/eval/distributions.h"
 #include "runtime/eval/variables.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes::eval {
@@ -19,7 +20,7 @@ bool holds_by_bounds(const Expr& condition) {
   if (condition.is_constant()) return condition.bounds().lower > 0;
   if (condition.op() == Op::And) return std::ranges::all_of(condition.args(), holds_by_bounds);
   if (condition.op() == Op::Or) return std::ranges::any_of(condition.args(), holds_by_bounds);
-  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return false;
+  if (!is_order(condition)) return false;
   const Bounds gap = tight_bounds(condition.arg(1) - condition.arg(0));
   return condition.op() == Op::Less ? gap.positive() : gap.lower >= 0;
 }

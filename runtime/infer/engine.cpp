@@ -40,20 +40,20 @@ std::string names_of(const Model& model, std::span<const VarId> ids) {
 }
 
 Engine::Engine(Model model, Accuracy accuracy, std::weak_ptr<FitCache> cache)
-    : Engine(model, with_totals(model), model.events.empty() ? thinned(model) : std::nullopt, accuracy,
-             std::move(cache)) {}
+    : Engine(model, reduced(model), accuracy, std::move(cache)) {}
 
-Engine::Engine(Model& model, std::optional<WithTotals> totals, std::optional<Thinned> thinning,
-               Accuracy accuracy, std::weak_ptr<FitCache> cache)
-    : graph_(std::move(totals     ? totals->model
-                       : thinning ? thinning->model
-                                  : model)),
-      thinning_(std::move(thinning)),
+Engine::Engine(Model& model, std::optional<Reduction> reduction, Accuracy accuracy,
+               std::weak_ptr<FitCache> cache)
+    : reduction_(std::move(reduction)),
+      as_written_(reduction_ ? new Engine(model, std::nullopt, accuracy, cache) : nullptr),
+      graph_(reduction_ ? Model(reduction_->model) : std::move(model)),
       accuracy_(accuracy),
       cache_(std::move(cache)),
-      clusters_(graph_.model().variables.size()) {
-  if (totals) summed_ = std::move(totals->summed);
-  if (totals || thinning_) as_written_.reset(new Engine(model, std::nullopt, std::nullopt, accuracy, cache_));
+      clusters_(graph_.model().variables.size()) {}
+
+Engine& Engine::with_written_likelihood() {
+  const auto is_thinned = [](const Reduction::Removed& gone) { return gone.value.has_value(); };
+  return reduction_ && std::ranges::any_of(reduction_->removed, is_thinned) ? *as_written_ : *this;
 }
 
 Engine::Cluster& Engine::cluster(int number) {
@@ -190,13 +190,12 @@ void Engine::add_declared_links(Scene& scene) {
 }
 
 std::vector<Scene> Engine::scenes(std::vector<Expr> targets) {
-  for (const auto& rows : summed_) {
-    if (std::ranges::any_of(targets, [&](const Expr& x) { return rows->is_in(x); }))
-      return as_written_->scenes(std::move(targets));
+  std::vector<Scene> scenes(1);
+  for (const Expr& target : targets) {
+    const std::optional<Expr> own = reduction_ ? reduction_->translate(target) : target;
+    if (!own) return as_written_->scenes(std::move(targets));
+    scenes[0].targets.push_back(graph_.with_observed(*own));
   }
-  for (Expr& target : targets)
-    target = graph_.with_observed(thinning_ ? thinning_->translate(target) : target);
-  std::vector<Scene> scenes = {{std::move(targets)}};
   add_declared_links(scenes[0]);
   std::set<Part*> seen;
   for (const Expr& leaf : scenes[0].open_leaves()) {

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "runtime/infer/graph/graph.h"
-#include "runtime/infer/graph/thinning.h"
-#include "runtime/infer/graph/totals.h"
+#include "runtime/infer/graph/reduction.h"
 #include "runtime/infer/memo.h"
 #include "runtime/infer/plan/fit.h"
 #include "runtime/infer/posterior.h"
@@ -49,7 +48,7 @@ class Engine {
   }
 
   /// One in which each observation has the likelihood that the model gave it.
-  [[nodiscard]] Engine& unthinned() { return thinning_ ? *as_written_ : *this; }
+  [[nodiscard]] Engine& with_written_likelihood();
 
   /// Those of every cluster with data or assumptions.
   [[nodiscard]] std::vector<Part*> parts();
@@ -82,8 +81,7 @@ class Engine {
     std::unordered_map<VarId, std::size_t> part_of;
   };
   /// Takes over the model, if the graph is not of a simpler one.
-  Engine(Model& model, std::optional<WithTotals> totals, std::optional<Thinned> thinning, Accuracy accuracy,
-         std::weak_ptr<FitCache> cache);
+  Engine(Model& model, std::optional<Reduction> reduction, Accuracy accuracy, std::weak_ptr<FitCache> cache);
 
   static std::unique_ptr<Cluster> split(Factors factors);
   Cluster& cluster(int number);
@@ -92,12 +90,10 @@ class Engine {
   [[nodiscard]] Guess prior_guess(VarId id, std::unordered_map<VarId, Guess>& known) const;
   [[noreturn]] void refuse(std::span<const VarId> core) const;
 
-  Graph graph_;
-  /// The vectors that the graph has only the totals of.
-  std::vector<std::shared_ptr<const Variable>> summed_;
-  std::optional<Thinned> thinning_;
-  /// Null if the graph is of the model as it was written.
+  /// Both are empty if the graph is of the model as it was written.
+  std::optional<Reduction> reduction_;
   std::unique_ptr<Engine> as_written_;
+  Graph graph_;
   Accuracy accuracy_;
   std::weak_ptr<FitCache> cache_;
   /// By number.

@@ -69,8 +69,8 @@ Estimate log_mass_of(Engine& engine) {
 void require_defined(Engine& engine, const Expr& q) {
   if (!may_be_undefined(engine, q)) return;
   throw Refusal(
-      "this takes the logarithm or the root of a quantity that may be negative, or a quantile at what may be "
-      "no probability",
+      "this takes the logarithm or the root of a quantity that may be negative, a quantile at what may be "
+      "no probability, or a mean that may not exist",
       "Guard it with `if`, or keep the quantity positive with Truncated.");
 }
 
@@ -167,11 +167,11 @@ std::vector<double> Posterior::joint_density(const Expr& x, const Expr& y, std::
 }
 
 std::vector<Pointwise> Posterior::pointwise(bool leave_out) const {
-  return pointwise_accuracy(state_->engine().unthinned(), leave_out);
+  return pointwise_accuracy(state_->engine().with_written_likelihood(), leave_out);
 }
 
 Expr Posterior::log_likelihood() const {
-  Engine& engine = state_->engine().unthinned();
+  Engine& engine = state_->engine().with_written_likelihood();
   require_written_likelihood(engine.graph());
   std::vector<Expr> terms;
   for (const Engine::Part* part : engine.parts()) {

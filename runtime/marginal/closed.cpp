@@ -69,7 +69,7 @@ class ClosedMarginal final : public Marginal {
   bool has_density() const override { return !d_.discrete(); }
   double guess_quantile(double p) const override { return law_->guess_quantile(p); }
   std::optional<Distribution> closed_form() const override {
-    return d_.is("Convolution") ? std::nullopt : std::optional(d_);
+    return d_.family->can_be_written() ? std::optional(d_) : std::nullopt;
   }
 
  private:

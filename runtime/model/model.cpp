@@ -29,6 +29,11 @@ std::size_t Model::position_of(VarId id) const {
   return after - 1 - variables.begin();
 }
 
+Distribution Model::distribution_of(VarId id) const {
+  const Variable& variable = owner(id);
+  return variable.distribution.map([&](const Expr& arg) { return arg.row(id - variable.first); });
+}
+
 bool Model::prior_has(const std::function<bool(const Expr&)>& test) const {
   bool found = std::ranges::any_of(assumptions, test);
   for (const auto& variable : variables)

@@ -61,6 +61,8 @@ struct Model {
   /// The variable that owns the id.
   [[nodiscard]] const Variable& owner(VarId id) const { return *variables[position_of(id)]; }
   [[nodiscard]] std::size_t position_of(VarId id) const;
+  /// That of one element; for an element of a vector distribution, that of the whole vector.
+  [[nodiscard]] Distribution distribution_of(VarId id) const;
   /// Whether the test holds for some argument of a distribution, or some assumption.
   [[nodiscard]] bool prior_has(const std::function<bool(const Expr&)>& test) const;
   /// Whether some element of the variable has an Observation.

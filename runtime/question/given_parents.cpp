@@ -28,7 +28,7 @@ std::optional<Expr> answer_given_parents(const Model& model, const Question& que
   std::vector<VarId> open = variables_of(question.subject);
   std::erase_if(open, is_given);
   if (open.size() != 1 || !question.condition.is(1) || !question.other.is_constant()) return std::nullopt;
-  const Distribution law = distribution_of(model, open[0]);
+  const Distribution law = model.distribution_of(open[0]);
   if (law.is_constant() || law.joint_size() > 0 || (law.has_atoms() && !law.discrete()) ||
       !std::ranges::all_of(parents_of(law), is_given) || !is_untouched(model, open[0]))
     return std::nullopt;

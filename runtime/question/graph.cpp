@@ -8,11 +8,6 @@
 
 namespace bayes {
 
-Distribution distribution_of(const Model& model, VarId id) {
-  const Variable& owner = model.owner(id);
-  return owner.distribution.map([&](const Expr& arg) { return arg.row(id - owner.first); });
-}
-
 Expr leaf_of(const Model& model, VarId id) {
   return Expr::variable(id, model.owner(id).distribution.bounds());
 }
@@ -39,7 +34,7 @@ std::vector<VarId> with_ancestors(const Model& model, const std::vector<VarId>& 
     const Variable& owner = model.owner(id);
     for (std::size_t i = 0; i < owner.distribution.joint_size(); ++i)
       reached.insert(owner.first + static_cast<VarId>(i));
-    for (const VarId parent : parents_of(distribution_of(model, id))) reached.insert(parent);
+    for (const VarId parent : parents_of(model.distribution_of(id))) reached.insert(parent);
   }
   return {reached.begin(), reached.end()};
 }
@@ -66,7 +61,7 @@ std::vector<VarId> connected(const Model& model, std::vector<VarId> candidates,
   for (const auto& variable : model.variables) {
     const bool is_one = variable->size == 1 || is_whole(*variable);
     for (VarId id = variable->first; variable->owns(id) && (id == variable->first || !is_one); ++id) {
-      std::vector<VarId> family = parents_of(is_one ? variable->distribution : distribution_of(model, id));
+      std::vector<VarId> family = parents_of(is_one ? variable->distribution : model.distribution_of(id));
       family.push_back(id);
       link(family);
     }

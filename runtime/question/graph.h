@@ -8,8 +8,6 @@
 
 namespace bayes {
 
-/// The distribution of one element; for an element of a vector distribution, that of the whole vector.
-Distribution distribution_of(const Model& model, VarId id);
 Expr leaf_of(const Model& model, VarId id);
 
 /// Replaces the listed variables.

@@ -105,7 +105,7 @@ bool stands_alone(const Model& model, VarId parameter, const Expr& x) {
     if (uses < used.size() && variable->distribution.joint_size() > 0) return false;
     for (VarId id = variable->first; variable->owns(id); ++id) {
       const std::vector<VarId> own =
-          uses == used.size() ? std::vector{parameter} : parents_of(distribution_of(model, id));
+          uses == used.size() ? std::vector{parameter} : parents_of(model.distribution_of(id));
       const auto own_uses = static_cast<std::size_t>(std::ranges::count(own, parameter));
       if (own_uses > 0 && own_uses < own.size()) return false;
       if (own_uses > 0) children.push_back(id);
@@ -122,7 +122,7 @@ Trend trend_of(const Expr& x, VarId id) {
 }
 
 Trend posterior_trend(const Model& model, const Expr& x, VarId datum) {
-  const Distribution likelihood = distribution_of(model, datum);
+  const Distribution likelihood = model.distribution_of(datum);
   const auto* family =
       std::ranges::find_if(kOrderedFamilies, [&](const auto& f) { return likelihood.is(f.name); });
   const std::vector<VarId> used = parents_of(likelihood);

@@ -52,7 +52,7 @@ bool fill_trimmed(DataAxis& axis, const Marginal& marginal, const Bounds& suppor
 
 std::optional<DataAxis> axis_of(const Posterior& generator, VarId id, bool with_ends) {
   const Model& model = generator.model();
-  const Distribution own = distribution_of(model, id);
+  const Distribution own = model.distribution_of(id);
   const bool plain = own.is_constant() && own.joint_size() == 0 && model.assumptions.empty() &&
                      model.observations.empty() && model.events.empty();
   MarginalPtr marginal = plain ? nullptr : generator.marginal(leaf_of(model, id));

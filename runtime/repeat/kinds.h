@@ -37,9 +37,6 @@ struct RepeatedKind {
   std::string_view example;
   /// One for each column.
   std::vector<Expr> (*quantities)(const Study&) = nullptr;
-
-  [[nodiscard]] bool has_level() const { return signature.find("[LEVEL]") != std::string_view::npos; }
-  [[nodiscard]] bool has_loss() const { return signature.find(" loss ") != std::string_view::npos; }
 };
 
 std::span<const RepeatedKind> repeated_kinds();

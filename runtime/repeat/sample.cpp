@@ -85,7 +85,7 @@ class Sampler {
     for (std::size_t j = 0; j < ids_.size();) {
       checkpoint();
       const Distribution d =
-          distribution_of(model_, ids_[j]).map([&](const Expr& arg) { return exact(batch.evaluate(arg)); });
+          model_.distribution_of(ids_[j]).map([&](const Expr& arg) { return exact(batch.evaluate(arg)); });
       const auto next = [&](const Distribution& from) {
         return exact(from.quantile(Expr::column(std::move(uniforms[j++]))));
       };

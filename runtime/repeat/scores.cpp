@@ -14,6 +14,7 @@
 #include "runtime/repeat/experiment.h"
 #include "runtime/repeat/scan.h"
 #include "runtime/repeat/switches.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
@@ -209,7 +210,7 @@ std::optional<Estimate> integrate_pieces(const Expr& quantity, std::vector<Score
   std::erase_if(scores, [&](const Score& score) { return !depends_on(quantity, score.id); });
   std::optional<Expr> lone;
   visit(quantity, [&](const Expr& node) {
-    const bool inequality = (node.op() == Op::Less || node.op() == Op::LessEqual) && node.size() == 1;
+    const bool inequality = is_order(node) && node.size() == 1;
     if (inequality && !lone && variables_of(node).size() == 1) lone = node;
     return !lone && !inequality && node.op() != Op::Call;
   });

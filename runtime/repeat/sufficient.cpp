@@ -116,7 +116,7 @@ std::vector<Group> replicate_groups(const Model& model, const Experiment& experi
   std::map<std::array<std::uint64_t, 2>, std::size_t> positions;
   std::vector<Group> groups;
   for (const VarId id : experiment.data) {
-    const Distribution law = distribution_of(model, id);
+    const Distribution law = model.distribution_of(id);
     const std::array key = {uses[id], has_fixed_trials(law) ? kind_of_summand(law).value() : law.hash()};
     const auto [found, fresh] = positions.try_emplace(key, groups.size());
     if (fresh) groups.emplace_back();
@@ -154,7 +154,7 @@ Experiment with_sufficient_statistics(Experiment experiment) {
   };
   for (const Group& group : replicate_groups(model, experiment)) {
     std::vector<Distribution> laws;
-    for (const VarId id : group) laws.push_back(distribution_of(model, id));
+    for (const VarId id : group) laws.push_back(model.distribution_of(id));
     const Distribution& declared = laws.front();
     const bool is_logarithm = declared.is("LogNormal");
     const Distribution each = is_logarithm ? make("Normal", declared.args) : declared;

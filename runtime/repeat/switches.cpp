@@ -3,6 +3,7 @@
 #include <utility>
 #include "runtime/question/statistic.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -25,7 +26,7 @@ std::optional<Expr> by_probability(const Expr& comparison, bool is_above) {
 
 Expr with_plain_switches(const Expr& quantity) {
   return rewrite(quantity, [](const Expr& x) -> std::optional<Expr> {
-    if ((x.op() != Op::Less && x.op() != Op::LessEqual) || x.size() > 1) return std::nullopt;
+    if (!is_order(x) || x.size() > 1) return std::nullopt;
     const bool is_above = x.arg(0).is_constant();
     const Expr& corner = x.arg(is_above ? 1 : 0);
     if (!x.arg(is_above ? 0 : 1).is_constant()) return std::nullopt;
@@ -45,7 +46,7 @@ std::optional<std::vector<Expr>> switches_of(const Expr& quantity, VarId id) {
   bool stepwise = true;
   visit(quantity, [&](const Expr& node) {
     if (!depends_on(node, id)) return false;
-    const bool is_switch = (node.op() == Op::Less || node.op() == Op::LessEqual) && node.size() == 1;
+    const bool is_switch = is_order(node) && node.size() == 1;
     if (is_switch) switches.push_back(node);
     stepwise = stepwise && node.op() != Op::Variable;
     return stepwise && !is_switch;

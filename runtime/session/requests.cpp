@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/eval/variables.h"
+#include "runtime/report/signature.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes::session {
@@ -67,10 +68,7 @@ Request decision_request(Evaluator& evaluator, const lang::Show& form, std::stri
 
 /// One request for each run of targets from the same model.
 std::vector<Request> target_requests(Evaluator& evaluator, const lang::Show& form, const ReportKind& kind) {
-  const auto takes = [&](std::string_view part) {
-    return kind.signature.find(part) != std::string_view::npos;
-  };
-  const bool has_level = takes("[LEVEL]");
+  const bool has_level = takes_level(kind.signature);
   const bool takes_values = kind.targets == ReportKind::Targets::Expressions;
   const double level = has_level ? level_of(evaluator, form) : 0.95;
   const bool bare_targets = !has_level && !form.arguments.empty();
@@ -86,7 +84,7 @@ std::vector<Request> target_requests(Evaluator& evaluator, const lang::Show& for
                      fmt::format("write `{}`", kind.signature));
     }
   }
-  const Loss loss = takes(" loss ") ? loss_for(evaluator, form, subjects) : Loss{};
+  const Loss loss = takes_clause(kind.signature, "loss") ? loss_for(evaluator, form, subjects) : Loss{};
   std::vector<Request> requests;
   for (std::size_t begin = 0, end = 0; begin < subjects.size(); begin = end) {
     std::optional<RivalId> rival;

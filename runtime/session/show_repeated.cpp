@@ -5,6 +5,7 @@
 #include <array>
 
 #include "runtime/eval/variables.h"
+#include "runtime/report/signature.h"
 #include "runtime/report/table.h"
 #include "runtime/session/curves.h"
 #include "runtime/session/show.h"
@@ -101,13 +102,13 @@ std::vector<Expr> estimates_for(const Subject& subject, const Array& estimator) 
 void study_points(Evaluator& evaluator, const eval::World& original, const lang::Show& form,
                   const RepeatedKind& kind, const Points& points, std::size_t first, std::size_t last,
                   Outcome& outcome) {
-  if (kind.has_level()) outcome.level = level_of(evaluator, form);
+  if (takes_level(kind.signature)) outcome.level = level_of(evaluator, form);
   evaluator.generated = generated_ids(evaluator, original, form);
   const std::vector<VarId> data = *evaluator.generated;
   const std::vector<Truths> truths = truths_at(evaluator, points, first, last);
   eval::Trace model{evaluator.trace.rival};
   const std::vector<Subject> subjects = subjects_for(evaluator, form, kind);
-  const Loss loss = kind.has_loss() ? loss_for(evaluator, form, subjects) : Loss{};
+  const Loss loss = takes_clause(kind.signature, "loss") ? loss_for(evaluator, form, subjects) : Loss{};
   const Term* rule = term_after(evaluator, form, "using");
   std::vector<Target> targets;
   std::vector<Expr> estimates;
@@ -136,7 +137,7 @@ void study_points(Evaluator& evaluator, const eval::World& original, const lang:
 }
 
 std::string title_of(const RepeatedKind& kind, const lang::Show& form, const Outcome& outcome) {
-  if (!kind.has_level()) return std::string(kind.title);
+  if (!takes_level(kind.signature)) return std::string(kind.title);
   return fmt::format("{} of the {} {}", kind.title, percent(outcome.level),
                      form.variant == "hpd" ? "highest-density set" : "credible interval");
 }
@@ -147,7 +148,7 @@ std::optional<Output> show_repeated(Interpreter& interpreter, const Step& step, 
                                     const RepeatedKind& kind) {
   const lang::Show& form = *step.statement->as<lang::Show>();
   require_clauses_of(evaluator, form, kind.signature);
-  if (kind.targets_follow_of && !kind.has_level() && !form.arguments.empty())
+  if (kind.targets_follow_of && !takes_level(kind.signature) && !form.arguments.empty())
     evaluator.fail(form.arguments[0].span, "the targets follow `of`",
                    fmt::format("write `{}`", kind.signature));
   const Points points = points_of(interpreter, evaluator, form);

@@ -7,6 +7,7 @@
 #include "lang/suggest.h"
 #include "runtime/eval/builtins/builtin.h"
 #include "runtime/eval/variables.h"
+#include "runtime/report/signature.h"
 
 namespace bayes::session {
 namespace {
@@ -192,9 +193,7 @@ const Term* term_after(const Evaluator& evaluator, const lang::Show& form, std::
 
 void require_clauses_of(const Evaluator& evaluator, const lang::Show& form, std::string_view signature) {
   for (const lang::Clause& clause : form.clauses) {
-    const bool listed = signature.find(" " + clause.word + " ") != std::string_view::npos ||
-                        signature.find("[" + clause.word + " ") != std::string_view::npos;
-    if (listed || (form.plot && clause.word == "to")) continue;
+    if (takes_clause(signature, clause.word) || (form.plot && clause.word == "to")) continue;
     evaluator.fail(clause.span, fmt::format("`{}` does not belong in this statement", clause.word),
                    fmt::format("write `{}`", signature));
   }

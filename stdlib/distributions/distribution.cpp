@@ -4,6 +4,7 @@
 
 #include "stdlib/distributions/family.h"
 #include "stdlib/distributions/formulas.h"
+#include "stdlib/distributions/sliver.h"
 
 namespace bayes {
 
@@ -79,7 +80,12 @@ Expr Distribution::log_sf(const Expr& x) const {
 Expr Distribution::log_between(const Expr& lower, const Expr& upper) const {
   if (always(lower, -kInf)) return log_cdf(upper);
   if (always(upper, kInf)) return log_sf(lower);
-  return family->log_between(*this, lower, upper);
+  const Expr by_tails = family->log_between(*this, lower, upper);
+  return is_sliver(lower, upper) && !has_atoms() ? log_sliver(*this, lower, upper, by_tails) : by_tails;
+}
+
+Expr Distribution::log_outside(const Expr& lower, const Expr& upper) const {
+  return log_add_exp(log_cdf(lower), log_sf(upper));
 }
 
 }  // namespace bayes

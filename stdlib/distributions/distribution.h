@@ -64,6 +64,8 @@ struct Distribution {
   [[nodiscard]] Expr log_sf(const Expr& x) const;
   /// log P(lower < X <= upper), from whichever tail keeps more digits.
   [[nodiscard]] Expr log_between(const Expr& lower, const Expr& upper) const;
+  /// The log probability of the rest, where lower <= upper.
+  [[nodiscard]] Expr log_outside(const Expr& lower, const Expr& upper) const;
   /// The smallest x whose cdf reaches p.
   [[nodiscard]] Expr quantile(const Expr& p) const;
   /// Nothing without a closed form. inf or NaN, by a `select` on the arguments, where it does not exist.

@@ -26,6 +26,8 @@ class Family {
   [[nodiscard]] virtual Expr log_cdf(const Distribution& d, const Expr& x) const = 0;
   [[nodiscard]] virtual Expr log_sf(const Distribution& d, const Expr& x) const = 0;
 
+  /// False for one that only inference builds, whose name would mean nothing to a user.
+  [[nodiscard]] virtual bool can_be_written() const { return true; }
   [[nodiscard]] virtual bool has_atoms(const Distribution& d) const { return discrete(d); }
   /// The default spans the bounds of support(), over whole numbers if the family is discrete.
   [[nodiscard]] virtual Bounds bounds(const Distribution& d) const;

@@ -2,6 +2,7 @@
 
 #include "stdlib/expr/combination.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"
@@ -182,8 +183,7 @@ std::optional<Expr> without_equality(const Expr& condition) {
   const Expr& formula = condition.arg(is_value_first ? 1 : 0);
   const Expr& value = condition.arg(is_value_first ? 0 : 1);
   if (!value.is_constant() || formula.op() == Op::Variable) return std::nullopt;
-  const bool is_order = formula.op() == Op::Less || formula.op() == Op::LessEqual;
-  if (is_order && value.bounds().boolean()) return value.is(1) ? formula : negation(formula);
+  if (is_order(formula) && value.bounds().boolean()) return value.is(1) ? formula : negation(formula);
   const bool is_shifted_count =
       formula.op() == Op::Add && formula.arg(0).is_constant() && formula.bounds().integer;
   if (is_shifted_count && value.bounds().integer) return equal(formula.arg(1), value - formula.arg(0));
@@ -207,7 +207,10 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
     for (const Expr& arg : condition.args()) add_conjuncts(arg, found);
     return;
   }
-  if (op == Op::Less || op == Op::LessEqual) {
+  if (const auto plain =
+          is_order(condition) || op == Op::Equal ? without_shared_function(condition) : std::nullopt)
+    return add_conjuncts(*plain, found);
+  if (is_order(condition)) {
     const Expr& low = condition.arg(0);
     const Expr& high = condition.arg(1);
     if (op == Op::LessEqual && same(low, high)) return;
@@ -215,7 +218,6 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
       for (const std::size_t j : {0, 1}) low.op() == Op::Max ? add(low.arg(j), high) : add(low, high.arg(j));
       return;
     }
-    if (const auto plain = without_shared_function(condition)) return add_conjuncts(*plain, found);
     if (const auto plain = without_square(condition)) return add_conjuncts(*plain, found);
     if (low.op() == Op::Abs) {
       add(low.arg(0), high);
@@ -228,13 +230,7 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
   for (std::size_t j = 0; op == Op::Equal && j < 2; ++j) {
     const Expr& x = condition.arg(j);
     const Expr& extreme = condition.arg(1 - j);
-    if (!is_extreme(extreme)) continue;
-    bool is_member = false;
-    visit(extreme, [&](const Expr& node) {
-      is_member = is_member || same(node, x);
-      return node.op() == extreme.op();
-    });
-    if (is_member)
+    if (is_extreme(extreme) && has_operand(extreme, x))
       return add_conjuncts(extreme.op() == Op::Max ? less_equal(extreme, x) : less_equal(x, extreme), found);
   }
   const Expr plain = rearranged(condition);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -88,9 +89,6 @@ std::vector<Expr> sides_of_operand(const Expr& x) {
     if (fork != nullptr && (fork->op() != Op::Select || same(*fork, arg))) return sides_of(*fork, x);
     // A tally of comparisons, such as a rank.
     const std::vector<Expr> terms = terms_of(arg);
-    const auto is_order = [](const Expr& term) {
-      return term.op() == Op::Less || term.op() == Op::LessEqual;
-    };
     const auto is_tallied = [](const Expr& term) { return term.node().highest < 0 || term.bounds().integer; };
     const auto first = std::ranges::find_if(terms, is_order);
     if (first != terms.end() && std::ranges::all_of(terms, is_tallied)) return sides_of(*first, x);
@@ -111,7 +109,7 @@ std::vector<Expr> pieces_of(const Expr& x, bool splits_sums) {
   if ((op == Op::Add || op == Op::Sub) && (splits_sums || fork_in(x) != nullptr))
     return {x.arg(0), op == Op::Add ? x.arg(1) : -x.arg(1)};
   if (op == Op::Square || op == Op::Equal) return sides_of_operand(x);
-  if (op != Op::Less && op != Op::LessEqual) return {};
+  if (!is_order(x)) return {};
   const Expr& low = x.arg(0);
   const Expr& high = x.arg(1);
   const auto compared = [&](const Expr& a, const Expr& b) { return with_args(x, {a, b}); };
@@ -170,7 +168,7 @@ bool has_pole(const Expr& x) {
 std::vector<Expr> sides_of_pole(const Expr& formula) {
   Product rest(formula);
   for (Expr& condition : rest.conditions) {
-    for (std::size_t j = 0; j < 2 && (condition.op() == Op::Less || condition.op() == Op::LessEqual); ++j) {
+    for (std::size_t j = 0; j < 2 && is_order(condition); ++j) {
       if (!has_pole(condition.arg(j))) continue;
       const Expr whole = std::exchange(condition, 1.0);
       const Expr& divisor = whole.arg(j).arg(1);

@@ -232,6 +232,13 @@ std::vector<Expr> rows_of_sum(const Expr& total) {
   return rows;
 }
 
+Expr unrolled(const Expr& formula, const std::function<bool(const Expr&)>& is_chosen) {
+  return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
+    if (x.op() != Op::Sum) return std::nullopt;
+    return x.size() == 1 && !x.grouping() && is_chosen(x) ? add_all(rows_of_sum(x)) : x;
+  });
+}
+
 Expr stack(std::span<const Expr> rows) {
   if (rows.size() <= 1) return rows.empty() ? Expr::column(std::vector<double>{}) : rows[0];
   NodeMemo<std::uint64_t> shapes;

@@ -32,6 +32,8 @@ Expr substitute(const Expr& x, const std::function<std::optional<Expr>(VarId)>& 
 
 /// The terms of a plain total, one for each row.
 std::vector<Expr> rows_of_sum(const Expr& total);
+/// The formula with each chosen total of size 1 written out term by term.
+Expr unrolled(const Expr& formula, const std::function<bool(const Expr&)>& is_chosen);
 /// One expression with a row for each of the given expressions of size 1.
 Expr stack(std::span<const Expr> rows);
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 
 namespace bayes {
 namespace {
@@ -156,7 +157,7 @@ Simpler simplify_difference(const Expr& a, const Expr& b) {
 
 /// An expected loss is often spelt `if a > b then c * (a - b) else 0`, or as a product with `a > b`.
 Simpler as_gain(const Expr& condition, const Expr& amount) {
-  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return std::nullopt;
+  if (!is_order(condition)) return std::nullopt;
   const bool is_scaled = amount.op() == Op::Mul && amount.arg(0).is_constant();
   const Expr& gap = is_scaled ? amount.arg(1) : amount;
   const bool is_gap = condition.arg(0).is(0) ? same(gap, condition.arg(1))
@@ -270,7 +271,7 @@ Simpler simplify_select(const Expr& condition, const Expr& yes, const Expr& no) 
   if (condition.bounds().positive() || condition.bounds().negative() || same(yes, no)) return yes;
   if (condition.is_constant() && condition.bounds().lower == 0 && condition.bounds().upper == 0) return no;
   if (auto gain = no.is(0) ? as_gain(condition, yes) : std::nullopt) return gain;
-  if (condition.op() == Op::Less || condition.op() == Op::LessEqual) {
+  if (is_order(condition)) {
     const Expr& low = condition.arg(0);
     const Expr& high = condition.arg(1);
     if (same(yes, low) && same(no, high)) return min(low, high);

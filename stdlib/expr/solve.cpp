@@ -240,14 +240,18 @@ std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf)
                 select(is_cap, op == Op::Less ? below : at_most, kInf)};
 }
 
-std::optional<Window> solve_comparisons(const Expr& condition, const Expr& leaf) {
+std::optional<Window> solve_comparisons(std::span<const Expr> comparisons, const Expr& leaf) {
   Window window;
-  for (const Expr& comparison : conjuncts(condition)) {
+  for (const Expr& comparison : comparisons) {
     const auto solved = solve_comparison(comparison, leaf);
     if (!solved) return std::nullopt;
     window.intersect(*solved);
   }
   return window;
+}
+
+std::optional<Window> solve_comparisons(const Expr& condition, const Expr& leaf) {
+  return solve_comparisons(conjuncts(condition), leaf);
 }
 
 std::vector<Expr> kinks_of(const Expr& x) {

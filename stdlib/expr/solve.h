@@ -51,7 +51,8 @@ struct Window {
 /// The values of the variable `leaf` for which a comparison of size 1 holds.
 std::optional<Window> solve_comparison(const Expr& comparison, const Expr& leaf);
 
-/// The same for a chain of them.
+/// The same where all of several hold, or all of a chain of them.
+std::optional<Window> solve_comparisons(std::span<const Expr> comparisons, const Expr& leaf);
 std::optional<Window> solve_comparisons(const Expr& condition, const Expr& leaf);
 
 /// The conditions that a chain of `and` joins. Comparisons with a max or a min become several.

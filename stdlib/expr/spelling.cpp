@@ -2,6 +2,7 @@
 
 #include "stdlib/expr/combination.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/zeros.h"
 
@@ -50,15 +51,6 @@ std::optional<Expr> switch_in(const Expr& x) {
   const auto found = std::ranges::find_if(
       x.args(), [](const Expr& arg) { return arg.bounds().boolean() && !arg.is_constant(); });
   return found == x.args().end() ? std::nullopt : std::optional(*found);
-}
-
-bool has_operand(const Expr& chain, const Expr& operand) {
-  bool found = false;
-  visit(chain, [&](const Expr& x) {
-    found = found || same(x, operand);
-    return x.op() == chain.op();
-  });
-  return found;
 }
 
 /// Of a / b for a positive b, where one is an operand or a term of the other.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Arithmetic as a script writes them, in the one spelling that the rules for questions know.
+// Arithmetic as a script writes it, in the one spelling that the rules for questions know.
 // Inference builds its own with the plain operators, since a lattice tabulates exp(a) * exp(b) axis by axis.
 
 #include "stdlib/expr/expr.h"

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "stdlib/expr/node_memo.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -66,8 +67,9 @@ class Zeros {
       case Op::Select: return select(x.arg(0), event(x.arg(1)), event(x.arg(2)));
       case Op::Min:
       case Op::Max:
-        if (!x.arg(0).is(0) && !x.arg(1).is(0)) break;
-        return less_equal((x.op() == Op::Max ? 1.0 : -1.0) * x.arg(x.arg(0).is(0) ? 1 : 0), 0.0);
+        if (const Expr* clipped = clipped_at_zero(x))
+          return less_equal((x.op() == Op::Max ? 1.0 : -1.0) * *clipped, 0.0);
+        break;
       default: break;
     }
     return is_diffuse(x) ? 0.0 : equal(x, 0.0);

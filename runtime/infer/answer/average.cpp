@@ -17,6 +17,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
 #include "stdlib/expr/degree.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -122,8 +123,8 @@ class Averager {
     Expr effect = scene.links[0].leaf;
     Expr leaf = effect;
     // A non-centred effect is a formula, such as mu + tau * z.
-    const bool is_order = event.op() == Op::Less || event.op() == Op::LessEqual;
-    if (is_order && has_costly_tails(scene.links[0].law) && event.node().lowest != event.node().highest &&
+    if (is_order(event) && has_costly_tails(scene.links[0].law) &&
+        event.node().lowest != event.node().highest &&
         std::ranges::any_of(event.args(), &Expr::is_constant)) {
       effect = event.arg(event.arg(0).is_constant() ? 1 : 0);
       leaf = Expr::variable(scene.next_id, Bounds::open(-kInf, kInf));

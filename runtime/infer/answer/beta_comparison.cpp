@@ -1,5 +1,6 @@
 #include "runtime/infer/answer/beta_comparison.h"
 
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/product.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/math/beta_race.h"
@@ -19,8 +20,7 @@ bool is_plain_beta(const Link& link) {
 
 /// Whether the condition says just that the first is below the second.
 bool orders(const Expr& condition, const Link& low, const Link& high) {
-  const bool is_order = condition.op() == Op::Less || condition.op() == Op::LessEqual;
-  if (is_order && condition.depth() == 1 && !condition.arg(0).is_constant() &&
+  if (is_order(condition) && condition.depth() == 1 && !condition.arg(0).is_constant() &&
       !condition.arg(1).is_constant())
     return same(condition.arg(0), low.leaf);
   const auto window = solve_comparison(condition, low.leaf);
@@ -83,10 +83,8 @@ std::optional<Estimate> beta_comparison(const Scene& scene) {
   if (scene.links.size() != 2 || !scene.cores.empty() || !std::ranges::all_of(scene.links, is_plain_beta))
     return std::nullopt;
   Product product(scene.targets[0]);
-  if (const Expr& g = scene.targets[0]; g.op() == Op::Max && (g.arg(0).is(0) || g.arg(1).is(0))) {
-    const Expr& gain = g.arg(g.arg(0).is(0) ? 1 : 0);
-    product = Product(weigh(less(0.0, gain), gain));
-  }
+  if (const Expr* gain = scene.targets[0].op() == Op::Max ? clipped_at_zero(scene.targets[0]) : nullptr)
+    product = Product(weigh(less(0.0, *gain), *gain));
   const auto links = low_and_high(product, scene);
   if (!links) return std::nullopt;
 

@@ -2,38 +2,35 @@
 
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/quadrature/line.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/solve.h"
 
 namespace bayes {
 
 std::optional<Estimate> chance_by_convolution(const Scene& scene, Accuracy accuracy) {
   const Expr& g = scene.targets[0];
-  if (scene.links.size() <= kMostLatticeAxes || (g.op() != Op::Less && g.op() != Op::LessEqual))
-    return std::nullopt;
-  const bool is_above = g.arg(0).is_constant();
-  const Expr& limit = g.arg(is_above ? 0 : 1);
-  const bool is_fixed = limit.is_constant() && limit.estimate().dimension == 0;
-  const MarginalPtr marginal =
-      convolved_marginal(scene.about({is_fixed ? g.arg(is_above ? 1 : 0) : g.arg(0) - g.arg(1)}), accuracy);
+  if (scene.links.size() <= kMostLatticeAxes || !is_order(g)) return std::nullopt;
+  const auto [quantity, limit, is_above] = as_limited(g);
+  const MarginalPtr marginal = convolved_marginal(scene.about({quantity}), accuracy);
   if (!marginal) return std::nullopt;
-  const Tails tails = marginal->tails(is_fixed ? limit.value() : 0);
-  const Estimate chance = is_fixed && is_above ? tails.upper : tails.lower;
+  const Tails tails = marginal->tails(limit.value());
+  const Estimate chance = is_above ? tails.upper : tails.lower;
   const double allowed = accuracy.tolerance(scene.links.size()) * std::min(chance.value, 0.5);
   return chance.error < allowed && chance.dimension > 0 ? std::optional(chance) : std::nullopt;
 }
 
 std::optional<Estimate> excess_by_convolution(const Scene& scene, Accuracy accuracy) {
   const Expr& g = scene.targets[0];
-  if (scene.links.size() < 3 || !is_extreme(g) || !(g.arg(0).is(0) || g.arg(1).is(0))) return std::nullopt;
-  const Expr& gain = g.arg(g.arg(0).is(0) ? 1 : 0);
+  const Expr* gain = clipped_at_zero(g);
+  if (scene.links.size() < 3 || gain == nullptr) return std::nullopt;
   // A product may owe its mean to a tail that the grid does not reach.
   const auto is_linear = [&](const Link& link) {
-    const auto line = affine_in(gain, link.id());
+    const auto line = affine_in(*gain, link.id());
     const auto variance = line && line->slope.is_constant() ? link.law.variance() : std::nullopt;
     return variance && variance->is_constant() && std::isfinite(variance->value());
   };
   const MarginalPtr marginal = std::ranges::all_of(scene.links, is_linear)
-                                   ? convolved_marginal(scene.about({gain}), accuracy)
+                                   ? convolved_marginal(scene.about({*gain}), accuracy)
                                    : nullptr;
   if (!marginal) return std::nullopt;
   const double sign = g.op() == Op::Max ? 1 : -1;

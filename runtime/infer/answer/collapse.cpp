@@ -18,7 +18,7 @@ std::optional<Distribution> by_conjugacy(const Link& parent, const Distribution&
 }
 
 /// A short sum over the parent is kept, since it may be exact.
-std::optional<Distribution> by_thinning(const Link& parent, const Distribution& child) {
+std::optional<Distribution> by_share(const Link& parent, const Distribution& child) {
   constexpr double kLongestExactSum = 200;
   if (!child.is("Binomial") || !same(child.args[0], parent.leaf) || depends_on(child.args[1], parent.id()))
     return std::nullopt;
@@ -134,7 +134,7 @@ bool drop_point(Scene& scene) {
 }  // namespace
 
 void collapse(Scene& scene) {
-  while (drop_point(scene) || join_parent_and_child(scene, by_thinning) ||
+  while (drop_point(scene) || join_parent_and_child(scene, by_share) ||
          join_parent_and_child(scene, by_conjugacy) || merge_tallies(scene) || merge_normals(scene) ||
          merge_totals(scene) || reflect_beta(scene))
     checkpoint();

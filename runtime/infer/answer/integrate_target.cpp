@@ -9,6 +9,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/space/marginal_tails.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"
@@ -126,7 +127,7 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
 
 /// A comparison of smooth formulas that is linear in no unknown, so that no plane can bound a new lattice.
 bool is_curved_limit(const Expr& event) {
-  if (event.op() != Op::Less && event.op() != Op::LessEqual) return false;
+  if (!is_order(event)) return false;
   const Expr gap = event.arg(0) - event.arg(1);
   const std::vector<VarId> ids = variables_of(gap);
   return ids.size() > 1 && is_diffuse(gap) && kinks_of(gap).empty() &&
@@ -139,14 +140,11 @@ std::optional<Estimate> by_marginal(Engine& engine, const Scene& scene, const Sp
   if (space->chart().axes.size() < 3 || space->rule() != Space::Rule::Lattice || !position)
     return std::nullopt;
   if (is_curved_limit(event)) {
-    const Expr& left = event.arg(0);
-    const Expr& right = event.arg(1);
-    const Expr q = left.is_constant() ? right : right.is_constant() ? left : left - right;
+    const Limited limited = as_limited(event);
     const Expr leaf = Expr::variable(scene.next_id, Bounds::open(-kInf, kInf));
-    const Expr limited =
-        left.is_constant() ? less(left, leaf) : less(leaf, right.is_constant() ? right : 0.0);
-    return window_probability(limited, leaf, space->tolerance(),
-                              [&] { return marginal_in(engine, scene.about({q})); });
+    return window_probability(limited.is_above ? less(limited.limit, leaf) : less(leaf, limited.limit), leaf,
+                              space->tolerance(),
+                              [&] { return marginal_in(engine, scene.about({limited.quantity})); });
   }
   return window_probability(event, space->problem().unknowns[*position].leaf, space->tolerance(),
                             [&] { return unknown_marginal(engine, space, *position); });

@@ -38,23 +38,13 @@ Expr log_chance_of(const Link& link, const Window& window) {
                                                  : link.law.log_between(window.lower, window.upper);
 }
 
-std::optional<Window> window_of(std::span<const Expr> conditions, const Link& link) {
-  Window window;
-  for (const Expr& condition : conditions) {
-    const auto solved =
-        depends_on(condition, link.id()) ? solve_comparison(condition, link.leaf) : std::nullopt;
-    if (!solved) return std::nullopt;
-    window.intersect(*solved);
-  }
-  return window;
-}
-
 /// Of a condition such as k != 6, which rules out one fixed window.
 std::optional<Expr> log_chance_outside(const Expr& condition, const Link& link) {
   const Product opposite(negation(condition));
-  const auto window = opposite.factors.empty() ? window_of(opposite.conditions, link) : std::nullopt;
+  const auto window =
+      opposite.factors.empty() ? solve_comparisons(opposite.conditions, link.leaf) : std::nullopt;
   if (!window || !less_equal(window->lower, window->upper).is(1)) return std::nullopt;
-  return log_add_exp(link.law.log_cdf(window->lower), link.law.log_sf(window->upper));
+  return link.law.log_outside(window->lower, window->upper);
 }
 
 }  // namespace
@@ -64,7 +54,7 @@ std::optional<Expr> take_log_chance(Product& product, const Link& link) {
   if (std::ranges::any_of(product.factors, uses_link)) return std::nullopt;
   std::vector<Expr> own;
   std::ranges::copy_if(product.conditions, std::back_inserter(own), uses_link);
-  const auto window = window_of(own, link);
+  const auto window = solve_comparisons(own, link.leaf);
   auto log_chance = window            ? log_chance_of(link, *window)
                     : own.size() == 1 ? log_chance_outside(own[0], link)
                                       : std::nullopt;

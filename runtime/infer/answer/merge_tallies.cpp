@@ -5,18 +5,13 @@
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/many_tails.h"
 #include "runtime/infer/formula_family.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
 namespace {
-
-bool is_tally(const Expr& x) {
-  if (x.op() != Op::Sum || x.size() > 1) return false;
-  const Expr& condition = x.arg(0);
-  return condition.bounds().boolean() && condition.op() != Op::Variable && condition.size() > 2;
-}
 
 /// Given the link's parents.
 std::optional<Expr> chance_of(const Expr& condition, const Link& link) {
@@ -79,7 +74,7 @@ bool merge_tallies(Scene& scene) {
   std::vector<Expr> tallies;
   for (const Expr& target : scene.targets) {
     visit(target, [&](const Expr& x) {
-      if (is_tally(x)) tallies.push_back(x);
+      if (is_tally(x) && x.arg(0).op() != Op::Variable && x.arg(0).size() > 2) tallies.push_back(x);
       return x.size() == 1;
     });
   }

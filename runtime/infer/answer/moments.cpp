@@ -9,6 +9,7 @@
 #include "runtime/infer/formula_family.h"
 #include "stdlib/expr/degree.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
@@ -122,7 +123,7 @@ bool is_best_taken_as_a_gap(const Expr& q, const Scene& scene) {
 std::optional<Estimate> by_rows_of_tally(Engine& engine, const Expr& q) {
   const bool is_scaled = q.op() == Op::Div && q.arg(1).is_constant();
   const Expr& tally = is_scaled ? q.arg(0) : q;
-  if (tally.op() != Op::Sum || !tally.arg(0).bounds().boolean() || tally.arg(0).op() == Op::Variable ||
+  if (!is_tally(tally) || tally.arg(0).op() == Op::Variable ||
       variables_of(tally).size() < tally.arg(0).size())
     return std::nullopt;
   const std::vector<Expr> rows = rows_of_sum(tally);
@@ -135,16 +136,18 @@ std::optional<Estimate> by_rows_of_tally(Engine& engine, const Expr& q) {
 /// max(max(a, b) - c, 0) is max(a, b, c) - c, in which each may be the best by a product of tails. Nothing if
 /// the subtraction leaves too few digits.
 std::optional<Estimate> as_regret(Engine& engine, const Expr& q) {
-  if (q.op() != Op::Max || std::ranges::none_of(q.args(), [](const Expr& x) { return x.is(0); }))
-    return std::nullopt;
-  const Expr& gain = q.arg(q.arg(0).is(0) ? 1 : 0);
-  if (gain.op() != Op::Sub || gain.arg(0).op() != Op::Max) return std::nullopt;
+  const Expr* gain = q.op() == Op::Max ? clipped_at_zero(q) : nullptr;
+  if (gain == nullptr || gain->op() != Op::Sub || gain->arg(0).op() != Op::Max) return std::nullopt;
   const Estimate regret =
-      expectation(engine, max(gain.arg(0), gain.arg(1))) - expectation(engine, gain.arg(1));
+      expectation(engine, max(gain->arg(0), gain->arg(1))) - expectation(engine, gain->arg(1));
   return regret.error <= engine.accuracy().tolerance(regret.dimension) * regret.value &&
                  std::isfinite(regret.value)
              ? std::optional(regret)
              : std::nullopt;
+}
+
+bool has_variance(Engine& engine, const Expr& q) {
+  return q.bounds().bounded() || std::isfinite(covariance(engine, q, q).value);
 }
 
 }  // namespace
@@ -183,7 +186,12 @@ Estimate covariance(Engine& engine, const Expr& q, const Expr& r) {
     if (scenes.size() > 1)
       parts[s] = parts[s] + (q_means[s] - Estimate{q_mean.value}) * (r_means[s] - Estimate{r_mean.value});
   });
-  return weighted(scenes, parts);
+  const Estimate total = weighted(scenes, parts);
+  if (same(q, r) || !std::isfinite(total.value) || (has_variance(engine, q) && has_variance(engine, r)))
+    return total;
+  // Links were replaced by their means, which hides a product that diverges both ways.
+  const Estimate product = expectation(engine, (q - q_mean.value) * (r - r_mean.value));
+  return std::isfinite(product.value) ? total : product;
 }
 
 }  // namespace bayes

@@ -8,11 +8,12 @@
 namespace bayes {
 namespace {
 
-/// The event that a formula takes a logarithm, root or power of a negative number, or leaves the domain of a
-/// call, on a branch that is taken.
+/// The event that a formula takes a logarithm, root or power of a negative number, leaves the domain of a
+/// call, or takes a mean that does not exist, on a branch that is taken.
 Expr undefined_when(const Expr& formula) {
   NodeMemo<Expr> known;
   const std::function<Expr(const Expr&)> event = [&](const Expr& x) -> Expr {
+    if (x.op() == Op::Constant) return std::isnan(x.value()) ? 1.0 : 0.0;
     if (x.args().empty() || x.size() > 1 || x.op() == Op::Sum) return 0.0;
     return known.get(x, [&] {
       const Op op = x.op();

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/row_keys.h"
 #include "stdlib/expr/solve.h"
@@ -16,7 +17,7 @@ namespace {
 std::optional<Expr> in_every_row(const Expr& condition) {
   if (condition.size() == 1) return condition;
   if (condition.is_constant()) return condition.bounds().positive() ? 1.0 : 0.0;
-  if (condition.op() != Op::Less && condition.op() != Op::LessEqual) return std::nullopt;
+  if (!is_order(condition)) return std::nullopt;
   const Expr& low = condition.arg(0);
   const Expr& high = condition.arg(1);
   if (low.is_constant() && high.size() == 1) return with_args(condition, {low.bounds().upper, high});

@@ -1,7 +1,7 @@
-#include "runtime/infer/graph/thinning.h"
+// Counts that are seen only through a binomial share.
 
+#include "runtime/infer/graph/reduction.h"
 #include "stdlib/distributions/binomial_share.h"
-#include "stdlib/expr/rewrite.h"
 
 namespace bayes {
 namespace {
@@ -13,26 +13,16 @@ bool is_share_of_a_vector(const Variable& variable) {
 
 }  // namespace
 
-Expr Thinned::translate(const Expr& formula) const {
-  return substitute(formula, [&](VarId id) -> std::optional<Expr> {
-    for (const auto& [variable, value] : counts) {
-      if (variable->owns(id)) return value.row(id - variable->first);
-    }
-    return std::nullopt;
-  });
-}
-
-std::optional<Thinned> thinned(const Model& model) {
+std::optional<ReductionStep> by_thinning(const Model& model) {
   // A power on the likelihood acts on the share given its count.
   if (model.likelihood_power != 1 || model.prior_power != 1) return std::nullopt;
-  std::optional<Thinned> result;
   for (const auto& share : model.variables) {
     if (!is_share_of_a_vector(*share) || !model.observes(*share)) continue;
     const std::vector<Expr>& args = share->distribution.args;
     const auto& count = model.variables[model.position_of(args[0].ids().min())];
     const auto law = same(args[0], count->expr()) ? passing(count->distribution, args[1]) : std::nullopt;
     if (!law || law->is_constant()) continue;
-    Model reduced = result ? result->model : model;
+    Model reduced = model;
     Variable seen = *share;
     seen.distribution = *law;
     reduced.variables[reduced.position_of(share->first)] = std::make_shared<const Variable>(std::move(seen));
@@ -41,13 +31,11 @@ std::optional<Thinned> thinned(const Model& model) {
     missed.name = "(" + count->name + " - " + share->name + ")";
     missed.first = reduced.next_id();
     missed.distribution = failing(count->distribution, args[1], share->expr());
-    if (!result) result.emplace();
-    result->counts.push_back({count, share->expr() + missed.expr()});
+    const Expr value = share->expr() + missed.expr();
     reduced.variables.push_back(std::make_shared<const Variable>(std::move(missed)));
-    std::erase(reduced.variables, count);
-    result->model = std::move(reduced);
+    return ReductionStep{std::move(reduced), {count, value}};
   }
-  return result;
+  return std::nullopt;
 }
 
 }  // namespace bayes

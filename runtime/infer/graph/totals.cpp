@@ -1,5 +1,6 @@
-#include "runtime/infer/graph/totals.h"
+// Vectors that are seen only through a total.
 
+#include "runtime/infer/graph/reduction.h"
 #include "stdlib/distributions/total.h"
 #include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
@@ -52,40 +53,36 @@ std::optional<Distribution> law_of_sum(const Expr& term, const Variable& rows) {
   const auto window = solve_comparisons(condition, leaf);
   if (!window) return std::nullopt;
   // Through its odds, the chance keeps its digits near 1 as well.
-  const Expr log_odds = each.log_between(window->lower, window->upper) -
-                        log_add_exp(each.log_cdf(window->lower), each.log_sf(window->upper));
+  const Expr log_odds =
+      each.log_between(window->lower, window->upper) - each.log_outside(window->lower, window->upper);
   return make("Binomial", {static_cast<double>(rows.size), logistic(log_odds)});
 }
 
 }  // namespace
 
-std::optional<WithTotals> with_totals(const Model& model) {
-  std::optional<WithTotals> result;
+std::optional<ReductionStep> by_total(const Model& model) {
   std::vector<Expr> events;
   for (const Expr& event : model.events) events.push_back(as_tally(model, event));
   for (const Expr& total : sums_in(model, events)) {
     const std::size_t position = model.position_of(total.node().lowest);
     const Variable& rows = *model.variables[position];
     const auto law = law_of_sum(total.arg(0), rows);
-    if (!law || (result && std::ranges::count(result->summed, model.variables[position]) > 0)) continue;
-    Model reduced = result ? result->model : model;
+    if (!law) continue;
+    Model reduced = model;
     reduced.variables.push_back(
         std::make_shared<const Variable>(Variable{"sum(" + rows.name + ")", reduced.next_id(), 1, *law}));
-    for (Expr& event : reduced.events) {
-      if (rows.is_in(event))
-        event = replaced(as_tally(reduced, event), total, reduced.variables.back()->expr());
+    for (std::size_t e = 0; e < events.size(); ++e) {
+      if (rows.is_in(events[e]))
+        reduced.events[e] = replaced(events[e], total, reduced.variables.back()->expr());
     }
     if (reduced.uses(rows)) continue;
     if (std::ranges::any_of(reduced.events, [](const Expr& event) { return event.is(0); })) {
       throw Impossible("what has been observed of `sum(" + rows.name + ")` is impossible under this model",
                        "Check it against the least and the most that the rows can add up to.");
     }
-    std::erase(reduced.variables, model.variables[position]);
-    if (!result) result.emplace();
-    result->model = std::move(reduced);
-    result->summed.push_back(model.variables[position]);
+    return ReductionStep{std::move(reduced), {model.variables[position]}};
   }
-  return result;
+  return std::nullopt;
 }
 
 }  // namespace bayes

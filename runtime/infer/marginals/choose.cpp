@@ -11,6 +11,7 @@
 #include "runtime/marginal/intervals.h"
 #include "stdlib/distributions/family.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"
@@ -34,7 +35,7 @@ class Chooser {
   MarginalPtr run() {
     if (q_.is_constant()) return atomic_marginal({{q_.value(), {1}}});
     if (auto marginal = closed()) return marginal;
-    if (auto marginal = mapped()) return marginal;
+    if (auto marginal = mapped_variable()) return marginal;
     if (auto marginal = by_alternatives()) return marginal;
     if (scene_.continuous_dimension() == 0 && (!q_.bounds().integer || scene_.links.size() != 1 ||
                                                !same(q_, scene_.links[0].leaf) || scene_.cores.empty()))
@@ -59,36 +60,35 @@ class Chooser {
                                                                : nullptr;
   }
 
-  /// A monotone function of one variable.
-  MarginalPtr mapped() {
-    if (leaves_.size() != 1 || q_.op() == Op::Variable) return nullptr;
-    const VarId id = leaves_[0].ids()[0];
-    if (leaves_[0].bounds().integer && (!scene_.cores.empty() || scene_.links.size() > 1)) return nullptr;
-    const auto inverse = monotone_inverse(q_, id, Expr::variable(id, Bounds::open(-kInf, kInf)));
-    if (!inverse) return nullptr;
+  /// From the marginal of a part that holds all the variables, if the rest is a monotone function of it.
+  MarginalPtr mapped_from(const Expr& part) {
+    const Expr x = part.op() == Op::Variable ? part : scene_.new_variable(Bounds::open(-kInf, kInf));
+    const VarId id = x.ids()[0];
+    const Expr forward = part.op() == Op::Variable ? q_ : replaced(q_, part, x);
+    const auto inverse = monotone_inverse(forward, id, Expr::variable(id, Bounds::open(-kInf, kInf)));
     // A sample is better made of the quantity itself, whose own spread sets the tolerance.
-    if (needs_draws(scene_)) return nullptr;
-    return mapped_marginal(marginal_in(engine_, scene_.about({leaves_[0]})), id, q_, inverse->x,
+    if (!inverse || needs_draws(scene_)) return nullptr;
+    return mapped_marginal(marginal_in(engine_, scene_.about({part})), id, forward, inverse->x,
                            inverse->increasing.is(1));
   }
 
-  /// A monotone function that ends in a call, such as a normal cdf, of a formula that algebra can solve.
+  MarginalPtr mapped_variable() {
+    if (leaves_.size() != 1 || q_.op() == Op::Variable) return nullptr;
+    if (leaves_[0].bounds().integer && (!scene_.cores.empty() || scene_.links.size() > 1)) return nullptr;
+    return mapped_from(leaves_[0]);
+  }
+
+  /// A function that ends in a call, such as a normal cdf, of a formula that algebra can solve.
   MarginalPtr mapped_call() {
-    const auto is_random = [](const Expr& x) { return !x.is_constant(); };
-    const Expr* inner = &q_;
-    while (inner->op() != Op::Call && std::ranges::count_if(inner->args(), is_random) == 1)
-      inner = &*std::ranges::find_if(inner->args(), is_random);
-    if (inner->op() != Op::Call || inner->args().size() != 1 || inner->size() > 1 || needs_draws(scene_) ||
-        !is_diffuse(inner->arg(0)))
-      return nullptr;
-    const Expr x = scene_.new_variable(Bounds::open(-kInf, kInf));
-    const Expr forward = replaced(q_, inner->arg(0), x);
-    const auto inverse = monotone_inverse(forward, x.ids()[0], x);
-    if (!inverse) return nullptr;
-    MarginalPtr marginal = mapped_marginal(marginal_in(engine_, scene_.about({inner->arg(0)})), x.ids()[0],
-                                           forward, inverse->x, inverse->increasing.is(1));
-    return shortfall(*marginal, engine_.accuracy().tolerance(scene_.continuous_dimension())) <= 1 ? marginal
-                                                                                                  : nullptr;
+    const Expr part = meeting_point(q_);
+    const bool has_call =
+        any_node(q_, [&](const Expr& x) { return x.op() == Op::Call && x.depth() > part.depth(); });
+    return has_call && part.size() == 1 && is_diffuse(part) ? if_sharp(mapped_from(part)) : nullptr;
+  }
+
+  [[nodiscard]] MarginalPtr if_sharp(MarginalPtr marginal) const {
+    const double tolerance = engine_.accuracy().tolerance(scene_.continuous_dimension());
+    return marginal && shortfall(*marginal, tolerance) <= 1 ? marginal : nullptr;
   }
 
   /// An absolute value or a square.
@@ -99,8 +99,7 @@ class Chooser {
     MarginalPtr size = folded_marginal(std::move(base));
     const Expr x = scene_.new_variable({0, kInf});
     if (q_.op() == Op::Square) size = mapped_marginal(std::move(size), x.ids()[0], square(x), sqrt(x), true);
-    return shortfall(*size, engine_.accuracy().tolerance(scene_.continuous_dimension())) <= 1 ? size
-                                                                                              : nullptr;
+    return if_sharp(std::move(size));
   }
 
   MarginalPtr by_alternatives() {

@@ -9,6 +9,7 @@
 #include "runtime/quadrature/convolution.h"
 #include "stdlib/expr/combination.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -19,23 +20,6 @@ namespace {
 constexpr std::array kSteps = {0.36, 0.18, 0.08, 0.03};
 
 constexpr std::size_t kMostTerms = 40;
-
-/// The least part of a formula that holds all its variables.
-Expr meeting_point(Expr x) {
-  const auto is_random = [](const Expr& arg) { return !arg.is_constant(); };
-  while (std::ranges::count_if(x.args(), is_random) == 1)
-    x = Expr(*std::ranges::find_if(x.args(), is_random));
-  return x;
-}
-
-/// Writes out each total of a few rows.
-Expr unrolled(const Expr& formula, std::size_t most_rows) {
-  return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
-    if (x.op() != Op::Sum) return std::nullopt;
-    if (x.size() > 1 || x.grouping() || x.arg(0).size() > most_rows) return x;
-    return add_all(rows_of_sum(x));
-  });
-}
 
 /// Writes a / (a + b) as 1 / (1 + b / a).
 Expr divided_out(const Expr& x) {
@@ -116,7 +100,8 @@ MarginalPtr convolved_marginal(const Scene& scene, Accuracy accuracy) {
   if (!scene.cores.empty() || scene.links.size() < 2 || scene.links.size() > kMostTerms ||
       !std::ranges::all_of(scene.links, is_plain))
     return nullptr;
-  const Expr target = divided_out(unrolled(scene.targets[0], scene.links.size()));
+  const auto is_short = [&](const Expr& total) { return total.arg(0).size() <= scene.links.size(); };
+  const Expr target = divided_out(unrolled(scene.targets[0], is_short));
   const Expr part = meeting_point(target);
   const bool is_product = (part.op() == Op::Mul || part.op() == Op::Div) && part.bounds().lower >= 0;
   const Expr sum = is_product ? log(part) : part;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/infer/formula_family.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/sort_distinct.h"
@@ -15,8 +16,7 @@ constexpr std::size_t kMostIntervals = 400;
 
 /// For a comparison in this variable alone, the value at which each row turns.
 std::optional<Expr> turning_points(const Expr& x, VarId id) {
-  if ((x.op() != Op::Less && x.op() != Op::LessEqual) || x.node().lowest != id || x.node().highest != id)
-    return std::nullopt;
+  if (!is_order(x) || x.node().lowest != id || x.node().highest != id) return std::nullopt;
   const auto line = affine_in(x.arg(0) - x.arg(1), id);
   if (!line || !line->slope.is_constant() ||
       !(line->slope.bounds().positive() || line->slope.bounds().negative()))

@@ -1,5 +1,6 @@
 #include "runtime/infer/plan/either_or.h"
 
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
@@ -9,11 +10,7 @@ namespace {
 
 /// Conditions that exclude each other, and of which one holds just when this one does.
 std::vector<Expr> ways_of(const Expr& condition) {
-  const Expr unrolled = rewrite(condition, [](const Expr& x) -> std::optional<Expr> {
-    const bool is_tally = x.op() == Op::Sum && x.size() == 1 && x.arg(0).bounds().boolean();
-    return is_tally ? std::optional(add_all(rows_of_sum(x))) : std::nullopt;
-  });
-  return Product(unrolled).pieces(false);
+  return Product(unrolled(condition, is_tally)).pieces(false);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "runtime/infer/plan/linear_form.h"
 #include "stdlib/expr/degree.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/arena.h"
 #include "stdlib/work/refusal.h"
@@ -253,8 +254,7 @@ std::vector<Expr> affine_forms(Scene& scene, const std::function<bool(VarId)>& i
   scene.transform([&](const Expr& formula) {
     return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
       if (degrees.of(x) < 2) return x;
-      const bool is_order = x.op() == Op::Less || x.op() == Op::LessEqual;
-      if (!is_order || degrees.of(x.arg(0)) != 1 || degrees.of(x.arg(1)) != 1) return std::nullopt;
+      if (!is_order(x) || degrees.of(x.arg(0)) != 1 || degrees.of(x.arg(1)) != 1) return std::nullopt;
       return operate(x.op(), std::array{x.arg(0) - x.arg(1), Expr(0.0)});
     });
   });

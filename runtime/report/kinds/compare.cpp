@@ -27,13 +27,10 @@ std::size_t count_discrete_values(const Model& model) {
   std::size_t count = 0;
   for (const auto& seen : model.observations) {
     if (seen->kind != Observation::Kind::Value || seen->ids.empty()) continue;
-    const Variable& variable = model.owner(seen->ids[0]);
-    const Distribution& law = variable.distribution;
+    const Distribution& law = model.owner(seen->ids[0]).distribution;
     if (law.discrete()) count += seen->ids.size();
     for (std::size_t i = 0; !law.discrete() && law.has_atoms() && i < seen->ids.size(); ++i) {
-      const Distribution row =
-          law.map([&](const Expr& arg) { return arg.row(seen->ids[i] - variable.first); });
-      count += is_on_atom(row, seen->value.row(i)).is(0) ? 0 : 1;
+      count += is_on_atom(model.distribution_of(seen->ids[i]), seen->value.row(i)).is(0) ? 0 : 1;
     }
   }
   return count;

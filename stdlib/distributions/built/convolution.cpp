@@ -145,6 +145,7 @@ class Total {
 class Convolution final : public Family {
  public:
   std::string_view name() const override { return "Convolution"; }
+  bool can_be_written() const override { return false; }
   bool discrete(const Distribution& /*d*/) const override { return true; }
   Support support(const Distribution& d) const override { return total(d).support; }
   Expr log_pdf(const Distribution& d, const Expr& x) const override {

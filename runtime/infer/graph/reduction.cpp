@@ -1,0 +1,33 @@
+#include "runtime/infer/graph/reduction.h"
+
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+
+std::optional<Expr> Reduction::translate(const Expr& formula) const {
+  Expr result = formula;
+  for (const Removed& gone : removed) {
+    if (!gone.variable->is_in(result)) continue;
+    if (!gone.value) return std::nullopt;
+    result = substitute(result, [&](VarId id) {
+      return gone.variable->owns(id) ? std::optional(gone.value->row(id - gone.variable->first))
+                                     : std::nullopt;
+    });
+  }
+  return result;
+}
+
+std::optional<Reduction> reduced(const Model& model) {
+  std::optional<Reduction> result;
+  for (const auto rule : {by_total, by_thinning}) {
+    while (auto step = rule(result ? result->model : model)) {
+      if (!result) result.emplace();
+      result->model = std::move(step->model);
+      std::erase(result->model.variables, step->removed.variable);
+      result->removed.push_back(std::move(step->removed));
+    }
+  }
+  return result;
+}
+
+}  // namespace bayes

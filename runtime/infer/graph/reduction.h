@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/model/model.h"
+
+namespace bayes {
+
+/// A model with the same posterior as another, in which vectors of unknowns have given way to what is seen of
+/// them.
+struct Reduction {
+  struct Removed {
+    std::shared_ptr<const Variable> variable;
+    /// In the variables that remain. Nothing if only the model as written can tell of its rows.
+    std::optional<Expr> value = {};
+  };
+
+  Model model;
+  std::vector<Removed> removed;
+
+  /// A formula of the model as written, in this one's variables. Nothing if it needs rows that are gone.
+  [[nodiscard]] std::optional<Expr> translate(const Expr& formula) const;
+};
+
+/// Nothing if no rule applies.
+std::optional<Reduction> reduced(const Model& model);
+
+/// A rule removes one vector if it can, and says which.
+struct ReductionStep {
+  Model model;
+  Reduction::Removed removed;
+};
+
+/// A variable for its total takes the place of a vector that is seen only through that total, as in
+/// `observe sum(y) = 12` or `observe sum(life < 50) = 4`.
+std::optional<ReductionStep> by_total(const Model& model);
+
+/// Counts of which each is seen only through one binomial share, as in `n[1..8] ~ Poisson(rate);
+/// y ~ Binomial(n, p)`, become the share plus what it misses. Both have closed forms.
+std::optional<ReductionStep> by_thinning(const Model& model);
+
+}  // namespace bayes

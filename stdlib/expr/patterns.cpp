@@ -1,0 +1,38 @@
+#include "stdlib/expr/patterns.h"
+
+#include <algorithm>
+
+#include "stdlib/expr/rewrite.h"
+
+namespace bayes {
+
+const Expr* clipped_at_zero(const Expr& x) {
+  if (!is_extreme(x)) return nullptr;
+  return x.arg(0).is(0) ? &x.arg(1) : x.arg(1).is(0) ? &x.arg(0) : nullptr;
+}
+
+bool has_operand(const Expr& chain, const Expr& operand) {
+  bool found = false;
+  visit(chain, [&](const Expr& x) {
+    found = found || same(x, operand);
+    return x.op() == chain.op();
+  });
+  return found;
+}
+
+Expr meeting_point(Expr x) {
+  const auto is_random = [](const Expr& arg) { return !arg.is_constant(); };
+  while (std::ranges::count_if(x.args(), is_random) == 1)
+    x = Expr(*std::ranges::find_if(x.args(), is_random));
+  return x;
+}
+
+Limited as_limited(const Expr& order) {
+  const Expr& low = order.arg(0);
+  const Expr& high = order.arg(1);
+  const auto is_fixed = [](const Expr& x) { return x.is_constant() && x.estimate().dimension == 0; };
+  if (is_fixed(low)) return {high, low, true};
+  return is_fixed(high) ? Limited{low, high} : Limited{low - high, 0.0};
+}
+
+}  // namespace bayes
