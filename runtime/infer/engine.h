@@ -42,9 +42,9 @@ class Engine {
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] Accuracy accuracy() const { return accuracy_; }
 
-  /// An engine for integrating scenes that are already made, which a result may own without owning this one.
-  [[nodiscard]] std::shared_ptr<Engine> twin() const {
-    return std::make_shared<Engine>(Model{}, accuracy_, std::weak_ptr<FitCache>());
+  /// An engine for integrating scenes that are already made, which a result may own without owning a model.
+  [[nodiscard]] static std::shared_ptr<Engine> for_scenes(Accuracy accuracy) {
+    return std::make_shared<Engine>(Model{}, accuracy, std::weak_ptr<FitCache>());
   }
 
   /// One in which each observation has the likelihood that the model gave it.

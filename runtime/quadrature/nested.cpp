@@ -8,8 +8,6 @@
 namespace bayes {
 namespace {
 
-/// The work, in nanoseconds of evaluation, after which an integral is given up.
-constexpr double kMostWork = 3e10;
 constexpr double kLineOverhead = 3000;
 /// What a first scan for peaks may cost.
 constexpr double kScanWork = 2e4;
@@ -33,8 +31,13 @@ void add_valleys(std::vector<double>& landmarks, const Axis& axis) {
 
 class Nest {
  public:
-  Nest(const Integrand& f, std::span<const Peak> peaks, double stretch)
-      : f_(f), axes_(f.axes()), peaks_(peaks), stretch_(stretch), hints_(f.dimension()) {}
+  Nest(const Integrand& f, std::span<const Peak> peaks, double stretch, double most_work)
+      : f_(f),
+        axes_(f.axes()),
+        peaks_(peaks),
+        stretch_(stretch),
+        hints_(f.dimension()),
+        work_left_(most_work) {}
 
   /// The largest share of any sum that its listed terms leave out.
   [[nodiscard]] double unlisted() const { return unlisted_; }
@@ -106,8 +109,8 @@ class Nest {
   }
 
   void spend(double nanoseconds) {
-    work_ += nanoseconds;
-    if (work_ > kMostWork) {
+    work_left_ -= nanoseconds;
+    if (work_left_ < 0) {
       throw Refusal("this integral is too irregular to finish in reasonable time",
                     "Ask for less with --tolerance 1e-3, or simplify the model's constraints.");
     }
@@ -221,7 +224,7 @@ class Nest {
   std::vector<std::vector<Summit>> hints_;
   std::vector<double> outer_;
   std::vector<double> points_;
-  double work_ = 0;
+  double work_left_;
   bool diverges_ = false;
   double unlisted_ = 0;
 };
@@ -233,20 +236,21 @@ int continuous_axes(const Integrand& f) {
 
 }  // namespace
 
-Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double tolerance) {
-  Profile profile = Nest(f, peaks, 1).integrate(tolerance, -kInf, nullptr);
+Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double tolerance,
+                         double most_work) {
+  Profile profile = Nest(f, peaks, 1, most_work).integrate(tolerance, -kInf, nullptr);
   profile.log_integral.dimension = continuous_axes(f);
   return profile;
 }
 
 Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower,
                         double upper) {
-  Nest nest(f, {}, 1);
+  Nest nest(f, {}, 1, kMostWork);
   nest.fix(fixed, lower, upper);
   return nest.integrate(tolerance, -kInf, nullptr);
 }
 
-Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double tolerance) {
+Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double tolerance, double most_work) {
   Nodes nodes;
   nodes.kind = continuous_axes(f) == 0 ? Nodes::Kind::Listed : Nodes::Kind::Paired;
   const std::size_t width = f.dimension() + 1;
@@ -254,7 +258,7 @@ Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double toler
   double unlisted = 0;
   for (const double stretch : {1.0, 0.77}) {
     Rows rows;
-    Nest nest(f, peaks, stretch);
+    Nest nest(f, peaks, stretch, most_work);
     nodes.log_integral = nest.integrate(tolerance, -kInf, &rows).log_integral;
     unlisted = nest.unlisted();
     all.insert(all.end(), rows.begin(), rows.end());

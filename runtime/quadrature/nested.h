@@ -8,15 +8,20 @@
 
 namespace bayes {
 
+/// The work, in nanoseconds of evaluation, after which an integral is refused.
+inline constexpr double kMostWork = 3e10;
+
 /// The function of the first axis that is left by integrating over the others.
 /// `peaks` are places known to hold mass.
-Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double tolerance);
+Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double tolerance,
+                         double most_work = kMostWork);
 
 /// The same with the first axes held at `fixed`, for the first of those that remain.
 /// If that one is discrete, it is kept to [lower, upper].
 Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower,
                         double upper);
 
-Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double tolerance);
+Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double tolerance,
+                   double most_work = kMostWork);
 
 }  // namespace bayes

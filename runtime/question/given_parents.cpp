@@ -1,6 +1,7 @@
 #include "runtime/question/given_parents.h"
 
 #include "runtime/question/graph.h"
+#include "stdlib/distributions/limited_mean.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -15,6 +16,12 @@ std::optional<Expr> answer_about(const Expr& leaf, const Distribution& law, cons
   }
   if (same(question.subject, leaf)) return answer(law, question.kind, point);
   if (question.kind != Question::Kind::Mean) return std::nullopt;
+  for (std::size_t j = 0; j < 2 && question.subject.op() == Op::Min; ++j) {
+    const Expr& limit = question.subject.arg(1 - j);
+    if (same(question.subject.arg(j), leaf) && limit.is_constant() && limit.bounds().positive() &&
+        limit.bounds().finite())
+      return limited_mean(law, limit);
+  }
   const auto line = affine_in(question.subject, leaf.ids()[0]);
   const auto mean = line ? law.mean() : std::nullopt;
   return mean ? std::optional(line->offset + weigh(line->slope, *mean)) : std::nullopt;

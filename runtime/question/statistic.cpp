@@ -52,8 +52,8 @@ Bounds range_of(const Question& question) {
 }
 
 /// A function of the data and then of a point.
-std::shared_ptr<const Function> cdf_given(const Posterior& base, const Expr& subject,
-                                          std::vector<VarId> given, Answerer answerer) {
+std::shared_ptr<const Statistic> cdf_given(const Posterior& base, const Expr& subject,
+                                           std::vector<VarId> given, Answerer answerer) {
   const auto method = [subject, answerer](const Posterior& posterior, std::span<const double> point) {
     return Analysis::Results{
         answerer(posterior, {Question::Kind::Probability, less_equal(subject, point[0])}, 0)};
@@ -99,6 +99,13 @@ std::shared_ptr<const Analysis::Results> Analysis::results(std::span<const doubl
   return results;
 }
 
+std::shared_ptr<const Analysis> Analysis::of(std::vector<VarId> data,
+                                             std::shared_ptr<const Variable> added) const {
+  Model larger = model();
+  larger.variables.push_back(std::move(added));
+  return std::make_shared<const Analysis>(base_.of(std::move(larger)), std::move(data), asked_, method_);
+}
+
 Statistic::Statistic(std::shared_ptr<const Analysis> analysis, Reading reading, std::size_t key_size)
     : analysis_(std::move(analysis)), reading_(std::move(reading)), key_size_(key_size) {}
 
@@ -119,6 +126,15 @@ Expr Statistic::of(std::shared_ptr<const Analysis> analysis, Reading reading,
   auto statistic = std::make_shared<const Statistic>(std::move(analysis), std::move(reading), args.size());
   args.insert(args.end(), own.begin(), own.end());
   return call(std::move(statistic), std::move(args));
+}
+
+std::shared_ptr<const Statistic> Statistic::with_analyses(
+    const std::function<std::shared_ptr<const Analysis>(const Analysis&)>& change) const {
+  auto changed = change(*analysis_);
+  Reading reading = reading_;
+  if (reading.cdf) reading.cdf = reading.cdf->with_analyses(change);
+  const std::size_t key_size = key_size_ - analysis_->data().size() + changed->data().size();
+  return std::make_shared<const Statistic>(std::move(changed), std::move(reading), key_size);
 }
 
 Statistic::Reading Statistic::result(std::size_t position, Bounds range, std::optional<Expr> follows) {

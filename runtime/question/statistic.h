@@ -23,6 +23,9 @@ class Analysis {
   /// The key holds the values of the data, then any settings. Empty results mean that the data are
   /// impossible.
   [[nodiscard]] std::shared_ptr<const Results> results(std::span<const double> key) const;
+  /// The same analysis of other data, with one more variable in its model.
+  [[nodiscard]] std::shared_ptr<const Analysis> of(std::vector<VarId> data,
+                                                   std::shared_ptr<const Variable> added) const;
   [[nodiscard]] const Model& model() const { return base_.model(); }
   [[nodiscard]] const Indices& data() const { return data_; }
   [[nodiscard]] const std::vector<Expr>& asked() const { return asked_; }
@@ -51,7 +54,7 @@ class Statistic final : public Function {
     /// A quantity whose rise can only raise the statistic, as with its mean or a quantile.
     std::optional<Expr> follows = {};
     /// For a quantile of a continuous quantity, the cdf, which takes a point in place of the probability.
-    std::shared_ptr<const Function> cdf = {};
+    std::shared_ptr<const Statistic> cdf = {};
   };
 
   /// The statistic as a formula in the data variables, the settings and the reader's own arguments.
@@ -64,12 +67,16 @@ class Statistic final : public Function {
 
   Statistic(std::shared_ptr<const Analysis> analysis, Reading reading, std::size_t key_size);
 
+  /// The same reading, with `change` applied to each analysis that it rests on.
+  [[nodiscard]] std::shared_ptr<const Statistic> with_analyses(
+      const std::function<std::shared_ptr<const Analysis>(const Analysis&)>& change) const;
+
   [[nodiscard]] Estimate at(std::span<const double> args) const override;
   [[nodiscard]] Bounds range() const override;
   [[nodiscard]] Estimate noise() const override;
   [[nodiscard]] const Analysis& analysis() const { return *analysis_; }
   [[nodiscard]] Trend trend_in(std::size_t argument) const;
-  [[nodiscard]] const std::shared_ptr<const Function>& cdf() const { return reading_.cdf; }
+  [[nodiscard]] const std::shared_ptr<const Statistic>& cdf() const { return reading_.cdf; }
 
  private:
   [[nodiscard]] Estimate between_counts(std::span<const double> args, std::size_t count) const;

@@ -126,7 +126,58 @@ std::vector<Group> replicate_groups(const Model& model, const Experiment& experi
   return groups;
 }
 
-/// One data set with the total: spread evenly, or else filling each count in turn.
+/// Has each analysis that sees all of a group, and asks nothing about its rows, observe their total instead.
+class TotalSeen {
+ public:
+  TotalSeen(const Group& group, std::shared_ptr<const Variable> total)
+      : group_(group), total_(std::move(total)) {}
+
+  Expr in(const Expr& quantity) {
+    return rewrite(quantity, [&](const Expr& x) -> std::optional<Expr> {
+      const Statistic* statistic = Statistic::called_by(x);
+      if (statistic == nullptr || !suits(statistic->analysis(), x.args())) return std::nullopt;
+      std::vector<Expr> args;
+      const std::size_t data = statistic->analysis().data().size();
+      std::ranges::copy_if(x.args().first(data), std::back_inserter(args),
+                           [&](const Expr& arg) { return !touches(arg, group_); });
+      args.push_back(total_->expr());
+      for (const Expr& arg : x.args().subspan(data)) args.push_back(in(arg));
+      return call(statistic->with_analyses([&](const Analysis& old) { return changed(old); }),
+                  std::move(args));
+    });
+  }
+
+ private:
+  [[nodiscard]] bool suits(const Analysis& analysis, std::span<const Expr> args) const {
+    const auto uses = [&](const Expr& x) { return touches(x, group_); };
+    std::size_t seen = 0;
+    for (std::size_t j = 0; j < analysis.data().size(); ++j) {
+      if (!uses(args[j])) continue;
+      if (args[j].op() != Op::Variable || args[j].ids()[0] != analysis.data()[j]) return false;
+      ++seen;
+    }
+    return seen == group_.size() && analysis.model().next_id() <= total_->first &&
+           std::ranges::none_of(analysis.asked(), uses) && !has_dependents(analysis.model(), group_);
+  }
+
+  std::shared_ptr<const Analysis> changed(const Analysis& old) {
+    auto& known = changed_[&old];
+    if (known) return known;
+    std::vector<VarId> data;
+    for (std::size_t j = 0; j < old.data().size(); ++j) {
+      if (!std::ranges::binary_search(group_, old.data()[j])) data.push_back(old.data()[j]);
+    }
+    data.push_back(total_->first);
+    return known = old.of(std::move(data), total_);
+  }
+
+  const Group& group_;
+  std::shared_ptr<const Variable> total_;
+  /// So that statistics which shared an analysis still do.
+  std::map<const Analysis*, std::shared_ptr<const Analysis>> changed_;
+};
+
+/// One data set with the total. Counts are filled in turn, and other rows get even shares.
 std::vector<Expr> shares_of(const Expr& total, std::span<const Distribution> laws) {
   const auto n = static_cast<double>(laws.size());
   std::vector<Expr> shares;
@@ -166,6 +217,12 @@ Experiment with_sufficient_statistics(Experiment experiment) {
     for (const Expr& quantity : experiment.quantities) power = std::max(power, sums.of(quantity));
     if (power > (is_logarithm ? 0 : each.is("Normal") ? 2 : 1)) continue;
     const Expr total = generate(group, *distribution);
+    if (each.discrete()) {
+      TotalSeen total_seen(group, model.variables.back());
+      std::vector<Expr> quantities;
+      for (const Expr& quantity : experiment.quantities) quantities.push_back(total_seen.in(quantity));
+      experiment.quantities = std::move(quantities);
+    }
     const std::vector<Expr> shares = shares_of(total, laws);
     for (std::size_t i = 0; i < group.size(); ++i) stand_ins[group[i]] = shares[i];
     if (each.is("Normal") && (power == 2 || !each.args[1].is_constant())) {

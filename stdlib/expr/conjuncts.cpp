@@ -199,6 +199,15 @@ std::optional<Expr> without_equality(const Expr& condition) {
   return as_range(formula, value);
 }
 
+/// As max(p) < min(p) + 0.1 does. One extreme at a time leaves products of tails, but all the pairs do not.
+bool limits_a_range(const Expr& low, const Expr& high) {
+  const auto extreme_in = [](const Expr& side, Op op) {
+    return any_node(side, [op](const Expr& x) { return x.op() == op; });
+  };
+  return extreme_in(low, Op::Max) && extreme_in(high, Op::Min) && variables_of(low).size() > 2 &&
+         variables_of(low) == variables_of(high);
+}
+
 void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
   const Op op = condition.op();
   const auto add = [&](const Expr& a, const Expr& b) { add_conjuncts(with_args(condition, {a, b}), found); };
@@ -214,7 +223,7 @@ void add_conjuncts(const Expr& condition, std::vector<Expr>& found) {
     const Expr& low = condition.arg(0);
     const Expr& high = condition.arg(1);
     if (op == Op::LessEqual && same(low, high)) return;
-    if (low.op() == Op::Max || high.op() == Op::Min) {
+    if ((low.op() == Op::Max || high.op() == Op::Min) && !limits_a_range(low, high)) {
       for (const std::size_t j : {0, 1}) low.op() == Op::Max ? add(low.arg(j), high) : add(low, high.arg(j));
       return;
     }

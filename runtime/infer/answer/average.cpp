@@ -9,11 +9,13 @@
 #include "runtime/infer/answer/by_convolution.h"
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/collapse.h"
+#include "runtime/infer/answer/independent_groups.h"
 #include "runtime/infer/answer/inner_rule.h"
 #include "runtime/infer/answer/many_tails.h"
 #include "runtime/infer/answer/polynomial.h"
 #include "runtime/infer/answer/shared_location.h"
 #include "runtime/infer/formula_family.h"
+#include "runtime/infer/marginals/by_blocks.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
 #include "stdlib/expr/degree.h"
@@ -79,17 +81,22 @@ class Averager {
       collapse(scene);
       if (is_whole && demand.kind == Demand::Kind::Location && demand.hidden == 0)
         demand.hidden = spread_of_link(scene);
-      if (by_moments(scene) || take_exponential(scene)) continue;
+      if (by_moments(scene) || take_exponential(scene) || take_normal_cdf(scene)) continue;
       if (const auto total = by_alternatives(scene)) return *total;
       scene = scene.about({without_coincidences(scene.targets[0])});
       if (const auto total = by_independence(scene)) return *total;
+      if (const auto total = by_factors(scene)) return *total;
       if (const auto total = beta_comparison(scene)) return *total;
       if (const auto total = chance_by_convolution(scene, engine_.accuracy())) return *total;
       if (const auto total = excess_by_convolution(scene, engine_.accuracy())) return *total;
+      if (const auto total = is_taken_apart_ ? std::nullopt : mean_by_blocks(engine_, scene)) return *total;
       if (const auto total = by_tables(scene)) return *total;
       if (const auto total = by_complement(scene)) return *total;
       if (const auto total = by_difference(scene)) return *total;
-      if (by_tails(scene)) continue;
+      if (by_tails(scene)) {
+        is_taken_apart_ = true;
+        continue;
+      }
       if (by_listing(scene)) continue;
       if (integrate_link_inside(scene)) break;
       if (const auto total = by_pieces(scene)) return *total;
@@ -211,6 +218,16 @@ class Averager {
         return mean(scene, whole.conditions[i]) * mean(scene, rest.formula());
     }
     return std::nullopt;
+  }
+
+  /// What is infinite in one factor may be undefined in the product, so that is left to the whole.
+  std::optional<Estimate> by_factors(const Scene& scene) {
+    if (!needs_draws(scene) || scene.targets[0].bounds().boolean()) return std::nullopt;
+    const std::vector<Expr> factors = independent_factors(scene, scene.targets[0]);
+    if (factors.size() < 2) return std::nullopt;
+    Estimate product{1};
+    for (const Expr& factor : factors) product = product * mean(scene, factor);
+    return std::isfinite(product.value) ? std::optional(product) : std::nullopt;
   }
 
   /// A comparison is multiplied through by its divisor, for each sign of that. It is worth two questions if
@@ -336,6 +353,7 @@ class Averager {
     const std::vector<Expr> pieces = whole.pieces(!whole.conditions.empty());
     if (pieces.empty() || pieces.size() > pieces_left_) return std::nullopt;
     pieces_left_ -= pieces.size();
+    is_taken_apart_ = true;
     return total_of(scene, pieces);
   }
 
@@ -346,6 +364,8 @@ class Averager {
   std::size_t pieces_left_ = 200;
   double listed_ = 1;
   bool is_first_call_ = true;
+  /// Blocks that failed for the whole formula would fail again for each part of it.
+  bool is_taken_apart_ = false;
 };
 
 }  // namespace

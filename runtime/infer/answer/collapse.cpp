@@ -158,6 +158,24 @@ bool take_exponential(Scene& scene) {
   return false;
 }
 
+bool take_normal_cdf(Scene& scene) {
+  const Expr& g = scene.targets[0];
+  if (g.op() != Op::Exp || g.arg(0).op() != Op::Call || g.arg(0).args().size() != 1) return false;
+  const Expr& z = g.arg(0).arg(0);
+  const Distribution standard = make("Normal", {0.0, 1.0});
+  if (!same(g.arg(0), standard.log_cdf(z)) && !same(g.arg(0), standard.log_sf(z))) return false;
+  for (const Link& link : scene.links) {
+    const auto line =
+        link.law.is("Normal") && scene.is_childless(link) ? affine_in(z, link.id()) : std::nullopt;
+    if (!line) continue;
+    const Expr widened =
+        (line->offset + line->slope * link.law.args[0]) / sqrt(1.0 + square(line->slope * link.law.args[1]));
+    scene = scene.about({exp(call(g.arg(0).function(), {widened}))});
+    return true;
+  }
+  return false;
+}
+
 Scene with_alternative(Scene scene, std::size_t link, const Distribution& part) {
   const VarId id = scene.links[link].id();
   scene.links[link] = {Expr::variable(id, part.bounds()), part};

@@ -19,6 +19,9 @@ bool merge_tallies(Scene& scene);
 /// closed.
 bool take_exponential(Scene& scene);
 
+/// Integrates out a normal link that the target uses only in one normal cdf, as a probit model's mean does.
+bool take_normal_cdf(Scene& scene);
+
 /// The scene with one link's distribution replaced by one of its alternatives.
 Scene with_alternative(Scene scene, std::size_t link, const Distribution& part);
 

@@ -4,9 +4,11 @@
 
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/collapse.h"
+#include "runtime/infer/answer/independent_groups.h"
 #include "runtime/infer/answer/inner_rule.h"
 #include "runtime/infer/answer/shared_location.h"
 #include "runtime/infer/formula_family.h"
+#include "stdlib/expr/combination.h"
 #include "stdlib/expr/degree.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/patterns.h"
@@ -63,6 +65,33 @@ std::optional<Estimate> variance_from_square(Engine& engine, const Scene& scene,
              : std::nullopt;
 }
 
+Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Estimate, 2>& means);
+
+/// From the moments of independent terms or factors, if the whole would have to be drawn from.
+std::optional<Estimate> variance_by_groups(Engine& engine, const Scene& scene) {
+  if (!needs_draws(scene)) return std::nullopt;
+  std::vector<Expr> groups = independent_terms(scene, scene.targets[0]);
+  const bool is_sum = groups.size() > 1;
+  if (!is_sum) {
+    Combination shifted;
+    shifted.add(scene.targets[0]);
+    shifted.constant = 0.0;
+    groups = independent_factors(scene, shifted.formula());
+  }
+  if (groups.size() < 2) return std::nullopt;
+  Estimate variance;
+  Estimate squared_mean{1};
+  for (const Expr& group : groups) {
+    const Estimate mean = mean_in(engine, scene, group);
+    if (!std::isfinite(mean.value)) return std::nullopt;
+    const Estimate own = covariance_in(engine, scene.about({group, group}), {mean, mean});
+    if (!std::isfinite(own.value)) return own;
+    variance = is_sum ? variance + own : variance * (own + mean * mean) + own * squared_mean;
+    squared_mean = squared_mean * mean * mean;
+  }
+  return variance;
+}
+
 /// Within one scene, of its two targets, given their means.
 Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Estimate, 2>& means) {
   const Demand::Kind kind =
@@ -93,6 +122,8 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Esti
   const Expr& a = scene.targets[0];
   const Expr& b = scene.targets[1];
   if (a.is_constant() || b.is_constant() || (!same(a, b) && are_independent(scene, a, b))) return total;
+  if (const auto variance = same(a, b) ? variance_by_groups(engine, scene) : std::nullopt)
+    return total + *variance;
   const auto& [a_mean, b_mean] = means;
   if (const auto variance =
           same(a, b) && total.value == 0 ? variance_from_square(engine, scene, a_mean) : std::nullopt)

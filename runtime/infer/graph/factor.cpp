@@ -57,6 +57,37 @@ Expr log_density_of(const Factor::Source& source) {
   return source.law.joint_log_pdf(elements);
 }
 
+struct DistinctRows {
+  Indices firsts;
+  Expr counts;
+};
+
+/// Nothing unless that saves enough.
+std::optional<DistinctRows> distinct_rows(std::span<const Expr> formulas, std::size_t rows) {
+  constexpr std::size_t kFewestRows = 8;
+  constexpr std::size_t kTrialRows = 4096;
+  if (rows < kFewestRows) return std::nullopt;
+  const auto keys = RowKeys::of(formulas);
+  if (!keys) return std::nullopt;
+  std::unordered_map<std::uint64_t, std::size_t> seen;
+  std::vector<int> firsts;
+  std::vector<double> counts;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto [entry, fresh] = seen.try_emplace(keys->at(row), firsts.size());
+    if (fresh) {
+      firsts.push_back(static_cast<int>(row));
+      counts.push_back(0);
+    }
+    ++counts[entry->second];
+    if (row % kTrialRows == kTrialRows - 1) {
+      checkpoint();
+      if (firsts.size() > row - row / 50 || firsts.size() > 500'000) return std::nullopt;
+    }
+  }
+  if (firsts.size() > rows - rows / 8) return std::nullopt;
+  return DistinctRows{Indices(std::move(firsts)), Expr::column(std::move(counts))};
+}
+
 }  // namespace
 
 Factor Factor::of(const Expr& log_density, std::size_t rows) {
@@ -123,33 +154,20 @@ std::vector<VarId> Factor::variables() const {
 }
 
 std::size_t merge_equal_rows(Factor::Source& source, std::size_t rows) {
-  constexpr std::size_t kFewestRows = 8;
-  constexpr std::size_t kTrialRows = 4096;
-  if (rows < kFewestRows || source.weight.size() != 1) return rows;
+  if (rows == 1 || source.weight.size() != 1) return rows;
   std::vector<Expr> formulas;
   for_each_formula(source, [&](const Expr& formula) { formulas.push_back(formula); });
-  const auto keys = RowKeys::of(formulas);
-  if (!keys) return rows;
-  std::unordered_map<std::uint64_t, std::size_t> seen;
-  std::vector<int> firsts;
-  std::vector<double> counts;
-  for (std::size_t row = 0; row < rows; ++row) {
-    const auto [entry, fresh] = seen.try_emplace(keys->at(row), firsts.size());
-    if (fresh) {
-      firsts.push_back(static_cast<int>(row));
-      counts.push_back(0);
-    }
-    ++counts[entry->second];
-    if (row % kTrialRows == kTrialRows - 1) {
-      checkpoint();
-      if (firsts.size() > row - row / 50 || firsts.size() > 500'000) return rows;
-    }
-  }
-  if (firsts.size() > rows - rows / 8) return rows;
-  const Indices kept(std::move(firsts));
-  source = map_source(source, [&](const Expr& x) { return x.rows(kept); });
-  source.weight = source.weight * Expr::column(std::move(counts));
-  return kept.size();
+  const auto distinct = distinct_rows(formulas, rows);
+  if (!distinct) return rows;
+  source = map_source(source, [&](const Expr& x) { return x.rows(distinct->firsts); });
+  source.weight = source.weight * distinct->counts;
+  return distinct->firsts.size();
+}
+
+Factor with_equal_rows_merged(const Expr& log_density, std::size_t rows) {
+  const auto distinct = distinct_rows({&log_density, 1}, rows);
+  return distinct ? Factor::of(distinct->counts * log_density.rows(distinct->firsts), distinct->firsts.size())
+                  : Factor::of(log_density, rows);
 }
 
 Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>& mask) {

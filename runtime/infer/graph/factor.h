@@ -62,6 +62,9 @@ using Factors = std::vector<Factor>;
 /// count.
 std::size_t merge_equal_rows(Factor::Source& source, std::size_t rows);
 
+/// The same for a factor that has only a formula.
+Factor with_equal_rows_merged(const Expr& log_density, std::size_t rows);
+
 /// The rows where the mask holds, then the others. Either may be missing.
 Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>& mask);
 

@@ -6,6 +6,7 @@
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/formula_family.h"
+#include "runtime/infer/marginals/by_blocks.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
 #include "runtime/marginal/intervals.h"
@@ -50,6 +51,7 @@ class Chooser {
     if (std::ranges::any_of(scene_.links, has_points) || !plateaus_of(q_).empty())
       return by_cdf(resting_values(), true);
     if (auto marginal = convolved_marginal(scene_, engine_.accuracy())) return marginal;
+    if (auto marginal = marginal_by_blocks(engine_, scene_)) return marginal;
     return continuous_marginal(engine_, scene_);
   }
 
@@ -169,8 +171,8 @@ class Chooser {
   }
 
   MarginalPtr by_cdf(std::vector<double> atoms, bool has_density) {
-    return cdf_marginal(engine_.twin(), scene_, guess_of(q_, scene_.problem()), std::move(atoms),
-                        has_density);
+    return cdf_marginal(Engine::for_scenes(engine_.accuracy()), scene_, guess_of(q_, scene_.problem()),
+                        std::move(atoms), has_density);
   }
 
   Engine& engine_;

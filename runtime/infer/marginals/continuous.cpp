@@ -17,6 +17,13 @@ namespace {
 
 constexpr std::size_t kMostClosedParts = 8;
 
+bool has_infinite_end(const Link& link) {
+  const Bounds range = link.law.bounds();
+  return link.law.is_constant() && std::ranges::any_of(std::array{range.lower, range.upper}, [&](double end) {
+           return std::isfinite(end) && link.law.log_pdf(end).is(kInf);
+         });
+}
+
 class Routes {
  public:
   Routes(Engine& engine, Scene scene)
@@ -32,6 +39,7 @@ class Routes {
     if (auto marginal = by_values()) return marginal;
     if (std::vector<double> atoms = values_without_counts(q_); !atoms.empty())
       return by_cdf(std::move(atoms));
+    if (is_extreme_of_links()) return by_cdf();
     const std::size_t dimension = scene_.continuous_dimension();
     if (!needs_draws(scene_)) {
       if (dimension == kMostLatticeAxes && scene_.is_one_core() && has_pole_near_mass()) return by_cdf();
@@ -56,7 +64,7 @@ class Routes {
       return scene_.is_childless(link) && !has_costly_tails(link.law) &&
              solve_comparison(less(q_, scene_.new_variable({})), link.leaf);
     });
-    if ((is_nearly_small && has_tail) || is_extreme_of_links()) return by_cdf();
+    if (is_nearly_small && has_tail) return by_cdf();
     const bool has_sd = !any_node(q_, has_pole) || !divergence_of_target(scene_.about({square(q_)}));
     return sampled_marginal(Draws(scene_), q_, tolerance(std::max<std::size_t>(dimension, 4)), has_sd);
   }
@@ -67,7 +75,8 @@ class Routes {
   }
 
   MarginalPtr by_cdf(std::vector<double> atoms = {}) {
-    return cdf_marginal(engine_.twin(), scene_, guess_of(q_, joint_), std::move(atoms), true);
+    return cdf_marginal(Engine::for_scenes(engine_.accuracy()), scene_, guess_of(q_, joint_),
+                        std::move(atoms), true);
   }
 
   /// Then its density has a long, thin neck, but its probabilities are smooth on each side of the pole.
@@ -82,7 +91,8 @@ class Routes {
     const auto is_plain = [&](const Link& link) {
       return scene_.is_childless(link) && !has_costly_tails(link.law);
     };
-    return is_extreme(q_) && !any_node(q_, is_other) && std::ranges::all_of(scene_.links, is_plain) &&
+    return is_extreme(q_) && scene_.links.size() > 1 && !any_node(q_, is_other) &&
+           std::ranges::all_of(scene_.links, is_plain) &&
            scene_.continuous_dimension() <= scene_.links.size() + 1;
   }
 
@@ -209,7 +219,11 @@ class Routes {
     for (std::size_t j = 0; j < moves.size(); ++j) {
       const Unknown& unknown = joint_.unknowns[j];
       const auto inverse = unknown.discrete() ? std::nullopt : strict_inverse(q_, unknown.id(), at.leaf);
-      const double merit = !inverse ? 0 : (moves[j] + 1e-300) * (inverse->monotone ? 1 : 1e-3);
+      // Solved for, its distance from a pole would be lost to rounding.
+      const bool is_steep = std::ranges::any_of(scene_.links, [&](const Link& link) {
+        return link.id() == unknown.id() && has_infinite_end(link);
+      });
+      const double merit = !inverse ? 0 : (moves[j] + 1e-300) * (inverse->monotone && !is_steep ? 1 : 1e-3);
       if (merit > best) std::tie(chosen, best) = std::pair(j, merit);
     }
     if (!chosen) return by_newton(moves, at);

@@ -80,9 +80,9 @@ SpacePtr with_first(Engine& engine, const Space& space, std::size_t position) {
 
 MarginalPtr from_lines(const Space& space) {
   const bool has_profile = space.rule() == Space::Rule::Line || space.rule() == Space::Rule::Nested;
-  Profile profile = has_profile
-                        ? space.profile()
-                        : integrate_nested(space.integrand(), space.peaks(), space.nested_tolerance());
+  Profile profile = has_profile ? space.profile()
+                                : integrate_nested(space.integrand(), space.peaks(), space.nested_tolerance(),
+                                                   space.accuracy().most_work);
   const Estimate total = space.problem().known.value_or(space.log_integral());
   const double unexplained =
       std::abs(profile.log_integral.value - total.value) - profile.log_integral.error - total.error;

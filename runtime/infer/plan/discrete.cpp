@@ -41,7 +41,7 @@ std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_
   std::vector<Expr> args;
   for (const Expr& log_weight : log_weights) args.push_back(exp(log_weight - log_mass));
   args.insert(args.end(), values.begin(), values.end());
-  plate->others.push_back(Factor::of(log_mass, plate->ids.size()));
+  plate->others.push_back(with_equal_rows_merged(log_mass, plate->ids.size()));
   const std::string reason = fmt::format("it is discrete, so {} {} values are summed exactly",
                                          plate->ids.size() > 1 ? "each element's" : "its", values.size());
   return Elimination{

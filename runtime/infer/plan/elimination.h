@@ -52,6 +52,8 @@ Elimination unfold_vector(const Factors& factors, std::size_t prior);
 std::optional<Elimination> eliminate_determined(const Factors& factors);
 /// Sums over the few values of each element of a discrete unknown.
 std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_t prior);
+/// Takes the chance of each row of an unknown that only conditions use, as with the noise in a probit model.
+std::optional<Elimination> eliminate_bounded(const Factors& factors, std::size_t prior);
 /// Integrates each group's own one or two effects numerically.
 std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t prior,
                                              const PlanContext& context);
@@ -62,7 +64,9 @@ Elimination eliminate_gaussian(const Factors& factors, std::vector<VarId> block,
 
 /// Keeps to the positive half of an unknown whose sign has no effect.
 std::optional<Elimination> take_size(const Factors& factors, std::size_t prior);
-/// Writes log-normal unknowns of unknown spread as the exponentials of normal ones.
+/// Writes log-normal unknowns as the exponentials of normal ones.
 std::optional<Elimination> take_logarithms(const Factors& factors, std::size_t prior);
+/// Whether the prior is log-normal, and other factors use its unknowns, but only through their logarithms.
+bool is_used_in_logarithms(const Factors& factors, std::size_t prior);
 
 }  // namespace bayes

@@ -5,6 +5,7 @@
 #include "runtime/infer/graph/gather.h"
 #include "runtime/infer/plan/change_point.h"
 #include "runtime/infer/plan/either_or.h"
+#include "stdlib/expr/implied_orders.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
@@ -91,6 +92,9 @@ class Planner {
   /// do change points, and mixture priors, whose cases may add to it.
   bool eliminate_exactly() {
     const std::vector<std::size_t> order = priors();
+    for (const std::size_t prior : order) {
+      if (is_used_in_logarithms(factors_, prior)) return accept(take_logarithms(factors_, prior));
+    }
     std::vector<VarId> block = gaussian_block(factors_);
     const bool awaits_cases = std::any_of(order.begin(), order.end(),
                                           [&](std::size_t f) { return needs_cases(f) && size_of(f) < 12; });
@@ -102,9 +106,12 @@ class Planner {
       if (accept(eliminate_dirichlet(factors_, prior))) return true;
       if (size_of(prior) == 1 || in_block) continue;
       if (accept(eliminate_discrete(factors_, prior))) return true;
+      if (continuous_count() > kMostLatticeAxes && accept(eliminate_bounded(factors_, prior))) return true;
       if (split_into_parts()) return false;
       const bool is_crowded = source_of(prior).law.discrete() || continuous_count() > kMostLatticeAxes;
-      if (is_crowded && accept(take_logarithms(factors_, prior))) return true;
+      const bool has_unknown_spread =
+          !source_of(prior).law.args.empty() && !source_of(prior).law.args.back().is_constant();
+      if (is_crowded && has_unknown_spread && accept(take_logarithms(factors_, prior))) return true;
       if (is_crowded && accept(eliminate_effects(factors_, prior, context_))) return true;
     }
     if (block.empty() || awaits_cases) return false;
@@ -230,6 +237,7 @@ class Planner {
       terms.push_back(factor.total());
       problem.conditions.insert(problem.conditions.end(), factor.conditions.begin(), factor.conditions.end());
     }
+    problem.conditions = without_implied_orders(std::move(problem.conditions));
     problem.log_density = add_all(terms);
     integrate_core(*fit_, problem, context_.accuracy, tuners_);
   }

@@ -159,7 +159,7 @@ bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
 
 bool is_located(const Distribution& law) {
   return law.bounds().lower == -kInf && law.bounds().upper == kInf && law.parts.empty() && !law.has_atoms() &&
-         !has_costly_tails(law);
+         !law.payload;
 }
 
 Guess guess_for(const Distribution& law) {

@@ -216,11 +216,11 @@ void Space::integrate_adaptively() {
   }
   rule_ = dimension_ == 0 ? Rule::Sum : chart_.axes.size() == 1 ? Rule::Line : Rule::Nested;
   if (rule_ == Rule::Sum) {
-    adaptive_nodes_ = nested_nodes(*integrand_, {}, nested_tolerance());
+    adaptive_nodes_ = nested_nodes(*integrand_, {}, nested_tolerance(), accuracy_.most_work);
     log_integral_ = adaptive_nodes_->log_integral;
     return;
   }
-  profile_ = integrate_nested(*integrand_, peaks_, nested_tolerance());
+  profile_ = integrate_nested(*integrand_, peaks_, nested_tolerance(), accuracy_.most_work);
   log_integral_ = profile_.log_integral;
 
   if (rule_ == Rule::Line) {
@@ -353,7 +353,8 @@ const Nodes* Space::nodes(int refinement) const {
   const std::lock_guard lock(lock_);
   if (lattice(0) != nullptr) return lattice(refinement) != nullptr ? &lattice(refinement)->nodes() : nullptr;
   if (refinement > 0) return nullptr;
-  if (!adaptive_nodes_) adaptive_nodes_ = nested_nodes(*integrand_, peaks_, nested_tolerance());
+  if (!adaptive_nodes_)
+    adaptive_nodes_ = nested_nodes(*integrand_, peaks_, nested_tolerance(), accuracy_.most_work);
   if (adaptive_nodes_->size() == 0) throw lost_mass();
   return &*adaptive_nodes_;
 }

@@ -9,6 +9,7 @@
 #include "runtime/quadrature/cubature/cubature.h"
 #include "runtime/quadrature/lattice.h"
 #include "runtime/quadrature/line.h"
+#include "runtime/quadrature/nested.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
@@ -19,6 +20,8 @@ inline constexpr double kEvidenceShare = 0.3;
 /// The tolerance that the user asked for, if any.
 struct Accuracy {
   std::optional<double> requested;
+  /// For each nested integral. A route that has another to fall back on sets less.
+  double most_work = kMostWork;
 
   [[nodiscard]] double tolerance(std::size_t dimension) const;
 };
