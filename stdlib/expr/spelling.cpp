@@ -83,6 +83,13 @@ Expr written_sum(const Expr& a, const Expr& b) {
   return yes.op() == Op::Variable && no.op() == Op::Variable ? select(*choice, yes, no) : total;
 }
 
+Expr with_exponentials_joined(const Expr& formula) {
+  return rewrite(formula, [](const Expr& x) -> std::optional<Expr> {
+    if (x.op() != Op::Mul && x.op() != Op::Div) return std::nullopt;
+    return with_exponents_joined(x.arg(0), x.arg(1), x.op() == Op::Div);
+  });
+}
+
 Expr written_product(const Expr& a, const Expr& b) {
   const auto joined = with_exponents_joined(a, b, false);
   return joined ? *joined : a * b;

@@ -16,4 +16,7 @@ Expr written_product(const Expr& a, const Expr& b);
 /// exp(a) / exp(b) is exp(a - b), (b - a) / a is b / a - 1, and max(a, b) / a is max(1, b / a).
 Expr written_quotient(const Expr& a, const Expr& b);
 
+/// The whole formula with the exponentials that it multiplies or divides joined in those ways.
+Expr with_exponentials_joined(const Expr& formula);
+
 }  // namespace bayes

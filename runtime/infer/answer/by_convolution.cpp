@@ -1,11 +1,25 @@
 #include "runtime/infer/answer/by_convolution.h"
 
+#include <utility>
+
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/quadrature/line.h"
 #include "stdlib/expr/patterns.h"
 #include "stdlib/expr/solve.h"
 
 namespace bayes {
+namespace {
+
+/// Writes each normal link that others only shift as its mean plus a link of its own.
+Scene with_shifts_outside(Scene scene) {
+  for (Link& link : scene.links) {
+    if (!link.law.is("Normal") || link.law.args[0].is_constant() || !link.law.args[1].is_constant()) continue;
+    scene.replace(link.id(), std::exchange(link.law.args[0], 0.0) + link.leaf);
+  }
+  return scene;
+}
+
+}  // namespace
 
 std::optional<Estimate> chance_by_convolution(const Scene& scene, Accuracy accuracy) {
   const Expr& g = scene.targets[0];
@@ -19,10 +33,12 @@ std::optional<Estimate> chance_by_convolution(const Scene& scene, Accuracy accur
   return chance.error < allowed && chance.dimension > 0 ? std::optional(chance) : std::nullopt;
 }
 
-std::optional<Estimate> excess_by_convolution(const Scene& scene, Accuracy accuracy) {
+std::optional<Estimate> excess_by_convolution(const Scene& whole, Accuracy accuracy) {
+  if (whole.links.size() < 3 || clipped_at_zero(whole.targets[0]) == nullptr) return std::nullopt;
+  const Scene scene = with_shifts_outside(whole);
   const Expr& g = scene.targets[0];
   const Expr* gain = clipped_at_zero(g);
-  if (scene.links.size() < 3 || gain == nullptr) return std::nullopt;
+  if (gain == nullptr) return std::nullopt;
   // A product may owe its mean to a tail that the grid does not reach.
   const auto is_linear = [&](const Link& link) {
     const auto line = affine_in(*gain, link.id());

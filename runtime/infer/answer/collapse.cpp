@@ -160,7 +160,8 @@ bool take_exponential(Scene& scene) {
 
 bool take_normal_cdf(Scene& scene) {
   const Expr& g = scene.targets[0];
-  if (g.op() != Op::Exp || g.arg(0).op() != Op::Call || g.arg(0).args().size() != 1) return false;
+  if ((g.op() != Op::Exp && g.op() != Op::Expm1) || g.arg(0).op() != Op::Call || g.arg(0).args().size() != 1)
+    return false;
   const Expr& z = g.arg(0).arg(0);
   const Distribution standard = make("Normal", {0.0, 1.0});
   if (!same(g.arg(0), standard.log_cdf(z)) && !same(g.arg(0), standard.log_sf(z))) return false;
@@ -170,7 +171,7 @@ bool take_normal_cdf(Scene& scene) {
     if (!line) continue;
     const Expr widened =
         (line->offset + line->slope * link.law.args[0]) / sqrt(1.0 + square(line->slope * link.law.args[1]));
-    scene = scene.about({exp(call(g.arg(0).function(), {widened}))});
+    scene = scene.about({replaced(g, z, widened)});
     return true;
   }
   return false;

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kMostDimensions = kMostLatticeAxes * kMostLatticeAxes;
 constexpr int kDeepestTarget = 30;
-constexpr double kMostHurriedWork = 1e7;
+constexpr double kMostHurriedWork = 3e6;
 constexpr double kFarTail = 1e-9;
 
 /// Each sum with its terms gathered by the group that they belong to.

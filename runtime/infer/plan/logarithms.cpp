@@ -3,6 +3,7 @@
 #include "runtime/infer/plan/elimination.h"
 #include "stdlib/distributions/catalogue.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/spelling.h"
 
 namespace bayes {
 namespace {
@@ -60,9 +61,13 @@ std::optional<Elimination> take_logarithms(const Factors& factors, std::size_t p
                                              factors[f].rows, Factor::Role::Prior),
                      rest);
   }
-  return Elimination{{ids, [rewritten](Scene& scene, std::span<const Expr>) { scene.transform(rewritten); },
-                      "logarithms", "its prior is log-normal, so its logarithms stand in for it"},
-                     std::move(rest)};
+  const auto resolve = [rewritten](Scene& scene, std::span<const Expr>) {
+    scene.transform(rewritten);
+    for (Expr& target : scene.targets) target = with_exponentials_joined(target);
+  };
+  return Elimination{
+      {ids, resolve, "logarithms", "its prior is log-normal, so its logarithms stand in for it"},
+      std::move(rest)};
 }
 
 }  // namespace bayes
