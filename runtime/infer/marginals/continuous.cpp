@@ -3,7 +3,7 @@
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/formula_family.h"
-#include "runtime/infer/marginals/newton_inverse.h"
+#include "runtime/infer/marginals/by_levels.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/marginal/intervals.h"
 #include "stdlib/expr/product.h"
@@ -16,6 +16,7 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kMostClosedParts = 8;
+constexpr double kMostWorkForTwoLinks = 5e6;
 
 bool has_infinite_end(const Link& link) {
   const Bounds range = link.law.bounds();
@@ -52,19 +53,15 @@ class Routes {
       }
       if (marginal && (q_.op() == Op::Variable || shortfall(*marginal, tolerance(dimension)) <= 1))
         return marginal;
-      return by_cdf();
+      marginal = has_tail() && dimension == 2 ? nullptr : by_levels(point(), true);
+      return marginal ? marginal : by_cdf();
     }
     // A small core is held to the fine tolerance even when the question adds links to it.
     const bool is_nearly_small = dimension == kMostLatticeAxes + 1 && scene_.cores.size() == 1;
     if (scene_.links.size() > 1 && is_nearly_small) {
       if (auto marginal = by_mixture(true)) return marginal;
     }
-    // One link's tail is a closed form, which may leave few enough dimensions for a rule.
-    const bool has_tail = std::any_of(scene_.links.begin(), scene_.links.end(), [&](const Link& link) {
-      return scene_.is_childless(link) && !has_costly_tails(link.law) &&
-             solve_comparison(less(q_, scene_.new_variable({})), link.leaf);
-    });
-    if (is_nearly_small && has_tail) return by_cdf();
+    if (is_nearly_small && has_tail()) return by_cdf();
     const bool has_sd = !any_node(q_, has_pole) || !divergence_of_target(scene_.about({square(q_)}));
     return sampled_marginal(Draws(scene_), q_, tolerance(std::max<std::size_t>(dimension, 4)), has_sd);
   }
@@ -77,6 +74,14 @@ class Routes {
   MarginalPtr by_cdf(std::vector<double> atoms = {}) {
     return cdf_marginal(Engine::for_scenes(engine_.accuracy()), scene_, guess_of(q_, joint_),
                         std::move(atoms), true);
+  }
+
+  /// Whether one link's tail is a closed form, which leaves a probability one dimension fewer.
+  [[nodiscard]] bool has_tail() const {
+    const Expr below = less(q_, Expr::variable(scene_.next_id, {}));
+    return std::ranges::any_of(scene_.links, [&](const Link& link) {
+      return scene_.is_childless(link) && !has_costly_tails(link.law) && solve_comparison(below, link.leaf);
+    });
   }
 
   /// Then its density has a long, thin neck, but its probabilities are smooth on each side of the pole.
@@ -226,37 +231,40 @@ class Routes {
       const double merit = !inverse ? 0 : (moves[j] + 1e-300) * (inverse->monotone && !is_steep ? 1 : 1e-3);
       if (merit > best) std::tie(chosen, best) = std::pair(j, merit);
     }
-    if (!chosen) return by_newton(moves, at);
+    if (!chosen) return nullptr;
     const Expr& leaf = joint_.unknowns[*chosen].leaf;
     const Expr solved = strict_inverse(q_, leaf.ids()[0], at.leaf).value().x;
-    return in_place_of(*chosen, at, solved, log_jacobian(solved, leaf, at.id()));
+    const Problem problem = in_place_of(*chosen, at, solved, log_jacobian(solved, leaf, at.id()));
+    // If no lattice suits the new density, level sets cost far less than a nested rule.
+    if (auto marginal = within_work(problem, 0)) return marginal;
+    if (auto marginal = by_levels(at, false)) return marginal;
+    // With two links, each probability is only one line.
+    if (scene_.cores.empty() && joint_.unknowns.size() == 2 && joint_.continuous_dimension() == 2)
+      return within_work(problem, kMostWorkForTwoLinks);
+    return unknown_marginal(engine_, engine_.space_of(problem), 0);
   }
 
-  /// For an unknown that moves the quantity one way only, wherever there is mass.
-  MarginalPtr by_newton(std::vector<double> moves, const Unknown& at) {
-    if (joint_.continuous_dimension() < joint_.unknowns.size() || moves.size() < 2) return nullptr;
-    const SpacePtr space = engine_.space_of(scene_);
-    if (space->rule() != Space::Rule::Lattice) return nullptr;
-    const Cloud cloud = cloud_of(space, 0);
-    for (const double most = std::ranges::max(moves); std::ranges::max(moves) > 0.05 * most;) {
-      const std::size_t j = std::ranges::max_element(moves) - moves.begin();
-      moves[j] = 0;
-      const Unknown& unknown = joint_.unknowns[j];
-      const Expr slope = derivative(q_, unknown.id());
-      const bool rises = values_around(slope, joint_.unknowns, 0)[0] > 0;
-      const Expr turns = negation(less(0.0, rises ? slope : -slope));
-      if (turns.is_constant()
-              ? !turns.is(0)
-              : !(cloud.nodes->average(cloud.values({&turns, 1})).mean.value < 0.01 * space->tolerance()))
-        continue;
-      const Expr solved = newton_inverse(q_, unknown, rises, at.leaf);
-      return in_place_of(j, at, solved, -log(abs(substitute(slope, unknown.id(), solved))));
+  /// That of the first of several continuous unknowns, unless a nested rule would need more work.
+  [[nodiscard]] MarginalPtr within_work(const Problem& problem, double most_work) const {
+    if (problem.unknowns.size() < 2 || problem.continuous_dimension() < problem.unknowns.size())
+      return nullptr;
+    try {
+      const auto engine = Engine::for_scenes(
+          {engine_.accuracy().requested, std::min(most_work, engine_.accuracy().most_work)});
+      MarginalPtr marginal = unknown_marginal(*engine, engine->space_of(problem), 0);
+      return marginal && shortfall(*marginal, tolerance(problem.unknowns.size())) <= 1 ? marginal : nullptr;
+    } catch (const Refusal&) {
+      return nullptr;
     }
-    return nullptr;
   }
 
-  MarginalPtr in_place_of(std::size_t position, const Unknown& at, const Expr& solved,
-                          const Expr& log_slope) {
+  MarginalPtr by_levels(const Unknown& at, bool is_last_hope) {
+    if (joint_.continuous_dimension() < joint_.unknowns.size() || joint_.unknowns.size() < 2) return nullptr;
+    return marginal_by_levels(engine_.space_of(scene_), q_, at.leaf.bounds(), is_last_hope);
+  }
+
+  [[nodiscard]] Problem in_place_of(std::size_t position, const Unknown& at, const Expr& solved,
+                                    const Expr& log_slope) const {
     Problem problem = joint_;
     const VarId id = problem.unknowns[position].id();
     problem.unknowns.erase(problem.unknowns.begin() + static_cast<std::ptrdiff_t>(position));
@@ -264,7 +272,7 @@ class Routes {
     problem.log_density = substitute(problem.log_density, id, solved);
     for (Expr& condition : problem.conditions) condition = substitute(condition, id, solved);
     problem.multiply(log_slope);
-    return unknown_marginal(engine_, engine_.space_of(std::move(problem)), 0);
+    return problem;
   }
 
   MarginalPtr by_recentring() {

@@ -1,0 +1,133 @@
+#include "runtime/infer/marginals/by_levels.h"
+
+#include <numeric>
+
+#include "runtime/marginal/end_density.h"
+#include "runtime/marginal/intervals.h"
+#include "runtime/quadrature/level_sets.h"
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/solve.h"
+#include "stdlib/work/once.h"
+
+namespace bayes {
+namespace {
+
+/// Interpolation needs shorter steps than the trapezoid rule does, unless a level set touches the lines.
+constexpr std::array<TransectSteps, 4> kSteps = {{{0.15, 0.35}, {0.09, 0.2}, {0.09, 0.03}, {0.09, 0.006}}};
+constexpr double kHopelessExcess = 1e4;
+constexpr std::size_t kMostRoughSteps = 2000;
+
+struct Subject {
+  SpacePtr space;
+  Tape quantity;
+  Bounds range;
+};
+
+class LevelMarginal final : public Marginal {
+ public:
+  /// Null if those steps would take too long.
+  static MarginalPtr of(const Subject& subject, std::size_t refinement) {
+    const Space& space = *subject.space;
+    auto transects = transects_of(space.integrand(), subject.quantity, space.peaks()[0], *space.nodes(0),
+                                  kSteps[refinement]);
+    return transects ? std::make_shared<LevelMarginal>(subject, refinement, std::move(*transects)) : nullptr;
+  }
+
+  LevelMarginal(Subject subject, std::size_t refinement, Transects transects)
+      : subject_(std::move(subject)), refinement_(refinement), transects_(std::move(transects)) {
+    const Space& space = *subject_.space;
+    const double missed = std::abs(transects_.log_integral - space.rough_log_integral().value);
+    doubt_ = {0, missed + transects_.omitted + space.noise().error + 1e-12,
+              std::max(static_cast<int>(space.chart().axes.size()), space.noise().dimension)};
+    std::size_t steps = 0;
+    for (const Transects::Line& line : transects_.lines) steps += line.mass.size();
+    const std::size_t stride = steps / kMostRoughSteps + 1;
+    for (const auto& [quantity, mass] : transects_.lines) {
+      for (std::size_t i = 0; i + 1 < mass.size(); ++i) {
+        const double middle = std::midpoint(quantity[i], quantity[i + 1]);
+        const double share = std::abs(mass[i + 1] - mass[i]);
+        if (std::isnan(middle)) doubt_.error += share;
+        if (--steps % stride == 0 && std::isfinite(middle)) rough_cdf_.emplace_back(middle, share);
+      }
+    }
+    std::ranges::sort(rough_cdf_);
+    for (std::size_t i = 1; i < rough_cdf_.size(); ++i) rough_cdf_[i].second += rough_cdf_[i - 1].second;
+    spread_ = rough_quantile(0.75) - rough_quantile(0.25);
+  }
+
+  Tails tails(double x) const override {
+    if (x <= subject_.range.lower || x >= subject_.range.upper)
+      return x <= subject_.range.lower ? Tails{{0}, {1}} : Tails{{1}, {0}};
+    const Estimate below = cut_at(x).below + doubt_;
+    return {below, Estimate{1} - below};
+  }
+
+  Estimate density(double x) const override {
+    if (x < subject_.range.lower || x > subject_.range.upper || std::isinf(x)) return {};
+    if (x == subject_.range.lower || x == subject_.range.upper) {
+      return density_at_end([&](double tail) {
+        return inner_density(quantile(x == subject_.range.lower ? tail : 1 - tail).value);
+      });
+    }
+    return inner_density(x);
+  }
+
+  Estimate probability(double /*x*/) const override { return {}; }
+  Bounds support() const override { return subject_.range; }
+  bool has_density() const override { return true; }
+  bool has_cheap_quantiles() const override { return true; }
+  double guess_quantile(double p) const override { return rough_quantile(p); }
+
+ private:
+  [[nodiscard]] Level cut_at(double x) const {
+    return levels_.get(bits(x), [&] { return level_at(transects_, x); });
+  }
+
+  [[nodiscard]] Estimate inner_density(double x) const {
+    const Estimate own = cut_at(x).density;
+    const Estimate doubt{0, doubt_.error * (own.value + 1 / spread_), doubt_.dimension};
+    // A density needs shorter steps than the probabilities do.
+    if (refinement_ > 0 || own.error <= std::max(0.5 * subject_.space->tolerance() * own.value, doubt.error))
+      return own + doubt;
+    has_finer_([&] { finer_ = of(subject_, 1); });
+    return finer_ ? finer_->density(x) : own + doubt;
+  }
+
+  [[nodiscard]] double rough_quantile(double p) const {
+    if (rough_cdf_.empty()) return kNaN;
+    return std::ranges::lower_bound(rough_cdf_, p * rough_cdf_.back().second, {}, &Point::second)->first;
+  }
+
+  using Point = std::pair<double, double>;
+
+  Subject subject_;
+  /// A position in kSteps.
+  std::size_t refinement_;
+  Transects transects_;
+  /// What the lines cannot show: mass that they missed, and errors in the density itself.
+  Estimate doubt_;
+  std::vector<Point> rough_cdf_;
+  double spread_ = 0;
+  mutable Memo<Level> levels_{4096};
+  mutable Once has_finer_;
+  mutable MarginalPtr finer_;
+};
+
+}  // namespace
+
+MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bounds& range, bool is_last_hope) {
+  const Expr on_axes = space->chart().on_axes(q);
+  if (space->rule() != Space::Rule::Lattice || space->chart().axes.size() < 2 || !kinks_of(on_axes).empty() ||
+      noise_of(q).error > 0)
+    return nullptr;
+  const Subject subject{space, Tape({&on_axes, 1}, space->integrand().ids()), range};
+  for (std::size_t refinement = 0; refinement < (is_last_hope ? kSteps.size() : 2); ++refinement) {
+    MarginalPtr marginal = LevelMarginal::of(subject, refinement);
+    const double excess = marginal ? shortfall(*marginal, space->tolerance()) : kInf;
+    if (excess <= 1) return marginal;
+    if (!(excess < kHopelessExcess)) break;
+  }
+  return nullptr;
+}
+
+}  // namespace bayes

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/infer/space/space.h"
+#include "runtime/marginal/marginal.h"
+
+namespace bayes {
+
+/// The marginal of any smooth formula in the two or three unknowns of a lattice, which lies in the range.
+/// Null for another rule, or if it misses the tolerance. It tries far longer if no other route is quick.
+MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bounds& range, bool is_last_hope);
+
+}  // namespace bayes
