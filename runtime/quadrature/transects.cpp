@@ -5,6 +5,7 @@
 
 #include "runtime/quadrature/dense.h"
 #include "runtime/quadrature/stretch.h"
+#include "runtime/quadrature/uphill.h"
 #include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/work/budget.h"
 
@@ -33,22 +34,9 @@ struct Ruler {
   Vector log_lengths;
 };
 
-/// Orthonormal rows, of which the first follows the quantity's slope, in the peak's standard units.
-std::optional<Matrix> basis_up(const Tape& quantity, const Peak& peak, const Matrix& factor) {
-  const std::size_t n = peak.point.size();
-  Vector points;
-  for (std::size_t j = 0; j < n; ++j) {
-    for (std::size_t k = 0; k < 2 * n; ++k)
-      points.push_back(peak.point[j] + (k % 2 == 0 ? -0.5 : 0.5) * factor[j * n + k / 2]);
-  }
-  const Vector values = quantity.run(points, 2 * n);
-  Vector mirror(n);
-  double length = 0;
-  for (std::size_t k = 0; k < n; ++k)
-    length = std::hypot(length, mirror[k] = values[2 * k + 1] - values[2 * k]);
-  if (!std::isnormal(length)) return std::nullopt;
-  // Householder's reflection takes the first axis to the slope.
-  for (double& x : mirror) x /= length;
+/// Orthonormal rows, of which the first lies along the unit vector, by Householder's reflection.
+Matrix basis_along(Vector mirror) {
+  const std::size_t n = mirror.size();
   mirror[0] += std::copysign(1.0, mirror[0]);
   Matrix basis(n * n);
   for (std::size_t k = 0; k < n * n; ++k)
@@ -178,13 +166,14 @@ std::optional<Transects> transects_of(const Integrand& f, const Tape& quantity, 
                                       const Nodes& nodes, TransectSteps steps) {
   const std::size_t n = f.dimension();
   const auto factor = cholesky(peak.covariance, n);
-  const auto basis = factor ? basis_up(quantity, peak, *factor) : std::nullopt;
-  if (!factor || !basis) return std::nullopt;
+  const auto direction = factor ? uphill(quantity, peak, *factor, nodes) : std::nullopt;
+  if (!factor || !direction) return std::nullopt;
+  const Matrix basis = basis_along(*direction);
   std::vector<Ruler> rulers;
   double log_unit = 0;
   for (std::size_t k = 0; k < n; ++k) {
     const double step = k == 0 ? steps.along : steps.across;
-    rulers.push_back(ruler_of(std::span(*basis).subspan(k * n, n), step, peak, *factor, nodes));
+    rulers.push_back(ruler_of(std::span(basis).subspan(k * n, n), step, peak, *factor, nodes));
     log_unit += std::log((*factor)[k * n + k]);
   }
   const Grid grid(f, peak, std::move(rulers));

@@ -113,6 +113,13 @@ class LevelMarginal final : public Marginal {
   mutable MarginalPtr finer_;
 };
 
+bool has_sharp_density(const Marginal& marginal, double tolerance) {
+  return std::ranges::all_of(std::array{0.25, 0.5, 0.75}, [&](double p) {
+    const Estimate density = marginal.density(marginal.quantile(p).value);
+    return density.error <= tolerance * density.value;
+  });
+}
+
 }  // namespace
 
 MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bounds& range, bool is_last_hope) {
@@ -124,7 +131,7 @@ MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bound
   for (std::size_t refinement = 0; refinement < (is_last_hope ? kSteps.size() : 2); ++refinement) {
     MarginalPtr marginal = LevelMarginal::of(subject, refinement);
     const double excess = marginal ? shortfall(*marginal, space->tolerance()) : kInf;
-    if (excess <= 1) return marginal;
+    if (excess <= 1 && (refinement == 0 || has_sharp_density(*marginal, space->tolerance()))) return marginal;
     if (!(excess < kHopelessExcess)) break;
   }
   return nullptr;

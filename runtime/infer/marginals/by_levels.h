@@ -6,7 +6,7 @@
 namespace bayes {
 
 /// The marginal of any smooth formula in the two or three unknowns of a lattice, which lies in the range.
-/// Null for another rule, or if it misses the tolerance. It tries far longer if no other route is quick.
+/// Null for another rule, or if it misses the tolerance. It tries much longer if no other route is quick.
 MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bounds& range, bool is_last_hope);
 
 }  // namespace bayes

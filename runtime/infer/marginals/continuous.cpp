@@ -16,7 +16,6 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kMostClosedParts = 8;
-constexpr double kMostWorkForTwoLinks = 5e6;
 
 bool has_infinite_end(const Link& link) {
   const Bounds range = link.law.bounds();
@@ -53,8 +52,7 @@ class Routes {
       }
       if (marginal && (q_.op() == Op::Variable || shortfall(*marginal, tolerance(dimension)) <= 1))
         return marginal;
-      marginal = has_tail() && dimension == 2 ? nullptr : by_levels(point(), true);
-      return marginal ? marginal : by_cdf();
+      return by_cdf();
     }
     // A small core is held to the fine tolerance even when the question adds links to it.
     const bool is_nearly_small = dimension == kMostLatticeAxes + 1 && scene_.cores.size() == 1;
@@ -211,6 +209,13 @@ class Routes {
     return mixed_marginal(std::move(weights), std::move(parts));
   }
 
+  /// Whether the solution jumps, or puts a pole in the new density at a place that moves.
+  [[nodiscard]] bool is_awkward(const Inverse& inverse, VarId id) const {
+    return !inverse.monotone || any_node(inverse.x, [](const Expr& x) { return x.op() == Op::Sqrt; }) ||
+           std::ranges::any_of(scene_.links,
+                               [&](const Link& link) { return link.id() == id && has_infinite_end(link); });
+  }
+
   /// Makes the quantity an unknown in place of the one that moves it most.
   MarginalPtr by_change_of_variable() {
     if (q_.op() == Op::Variable) {
@@ -224,33 +229,29 @@ class Routes {
     for (std::size_t j = 0; j < moves.size(); ++j) {
       const Unknown& unknown = joint_.unknowns[j];
       const auto inverse = unknown.discrete() ? std::nullopt : strict_inverse(q_, unknown.id(), at.leaf);
-      // Solved for, its distance from a pole would be lost to rounding.
-      const bool is_steep = std::ranges::any_of(scene_.links, [&](const Link& link) {
-        return link.id() == unknown.id() && has_infinite_end(link);
-      });
-      const double merit = !inverse ? 0 : (moves[j] + 1e-300) * (inverse->monotone && !is_steep ? 1 : 1e-3);
+      const double merit =
+          !inverse ? 0 : (moves[j] + 1e-300) * (is_awkward(*inverse, unknown.id()) ? 1e-3 : 1);
       if (merit > best) std::tie(chosen, best) = std::pair(j, merit);
     }
-    if (!chosen) return nullptr;
+    if (!chosen) return by_levels(at, true);
     const Expr& leaf = joint_.unknowns[*chosen].leaf;
     const Expr solved = strict_inverse(q_, leaf.ids()[0], at.leaf).value().x;
     const Problem problem = in_place_of(*chosen, at, solved, log_jacobian(solved, leaf, at.id()));
     // If no lattice suits the new density, level sets cost far less than a nested rule.
-    if (auto marginal = within_work(problem, 0)) return marginal;
+    if (auto marginal = by_lattice_alone(problem)) return marginal;
     if (auto marginal = by_levels(at, false)) return marginal;
-    // With two links, each probability is only one line.
-    if (scene_.cores.empty() && joint_.unknowns.size() == 2 && joint_.continuous_dimension() == 2)
-      return within_work(problem, kMostWorkForTwoLinks);
     return unknown_marginal(engine_, engine_.space_of(problem), 0);
   }
 
-  /// That of the first of several continuous unknowns, unless a nested rule would need more work.
-  [[nodiscard]] MarginalPtr within_work(const Problem& problem, double most_work) const {
-    if (problem.unknowns.size() < 2 || problem.continuous_dimension() < problem.unknowns.size())
-      return nullptr;
+  [[nodiscard]] bool has_continuous_axes() const {
+    return joint_.unknowns.size() > 1 && joint_.continuous_dimension() == joint_.unknowns.size();
+  }
+
+  /// That of the first unknown.
+  [[nodiscard]] MarginalPtr by_lattice_alone(const Problem& problem) const {
+    if (!has_continuous_axes()) return nullptr;
     try {
-      const auto engine = Engine::for_scenes(
-          {engine_.accuracy().requested, std::min(most_work, engine_.accuracy().most_work)});
+      const auto engine = Engine::for_scenes({.requested = engine_.accuracy().requested, .most_work = 0});
       MarginalPtr marginal = unknown_marginal(*engine, engine->space_of(problem), 0);
       return marginal && shortfall(*marginal, tolerance(problem.unknowns.size())) <= 1 ? marginal : nullptr;
     } catch (const Refusal&) {
@@ -259,8 +260,9 @@ class Routes {
   }
 
   MarginalPtr by_levels(const Unknown& at, bool is_last_hope) {
-    if (joint_.continuous_dimension() < joint_.unknowns.size() || joint_.unknowns.size() < 2) return nullptr;
-    return marginal_by_levels(engine_.space_of(scene_), q_, at.leaf.bounds(), is_last_hope);
+    return has_continuous_axes()
+               ? marginal_by_levels(engine_.space_of(scene_), q_, at.leaf.bounds(), is_last_hope)
+               : nullptr;
   }
 
   [[nodiscard]] Problem in_place_of(std::size_t position, const Unknown& at, const Expr& solved,
