@@ -30,8 +30,7 @@ std::optional<Clipping> as_clipping(Evaluator& evaluator, const Term& term) {
     (x.op() == Op::Min ? cap : floor) = min(max(x.arg(j), floor), cap);
     x = Expr(x.arg(1 - j));
   }
-  if (same(x, clipped.expr) || x.op() != Op::Variable || x.bounds().integer || x.bounds().has_atoms ||
-      x.size() != clipped.length())
+  if (same(x, clipped.expr) || x.op() != Op::Variable || x.bounds().has_atoms || x.size() != clipped.length())
     return std::nullopt;
   Clipping clipping{{x, clipped.shape}, evaluator.array(term[1])};
   if (!clipping.values.is_constant()) return std::nullopt;
@@ -81,7 +80,8 @@ std::optional<Refusal> record_clipping(Evaluator& evaluator, const Term& event,
     const Array rows = rows_at(place, clipping, mask);
     if (rows_where(rows).empty()) continue;
     Sighting sighting{clipping.subject};
-    (place == Place::AtCap ? sighting.lower : sighting.upper) = Sighting::Bound{clipping.values};
+    (place == Place::AtCap ? sighting.lower : sighting.upper) =
+        Sighting::Bound{clipping.values, clipping.subject.expr.bounds().integer};
     auto refusal = record(evaluator, event.span, std::move(sighting), rows, false);
     if (!impossible) impossible = std::move(refusal);
   }

@@ -8,6 +8,7 @@
 #include "runtime/eval/statements.h"
 #include "runtime/eval/variables.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
 
 namespace bayes::eval {
 namespace {
@@ -94,6 +95,11 @@ bool merge(Sighting& into, const Sighting& next) {
 /// Whether the condition asks a smooth formula in continuous variables to hit one value.
 bool has_no_chance(const World& world, const Expr& condition) {
   if (condition.op() != Op::Equal) return false;
+  const auto is_unseen = [&](int position) { return world.entry(position).seen.count == 0; };
+  const Expr gap = condition.arg(0) - condition.arg(1);
+  if (std::ranges::any_of(condition.args(), &Expr::is_constant) && is_diffuse(gap) &&
+      std::ranges::all_of(world.entries_in(condition), is_unseen))
+    return true;
   bool smooth = true;
   for (const Expr& side : condition.args()) {
     visit(side, [&](const Expr& node) {

@@ -4,6 +4,7 @@
 
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/sort_distinct.h"
 
 namespace bayes::eval {
 namespace {
@@ -91,6 +92,20 @@ std::vector<VarId> observed_ids(const World& world, RivalId rival) {
       if (entry.seen.has(i)) ids.push_back(entry.variable->first + static_cast<VarId>(i));
     }
   }
+  return ids;
+}
+
+std::vector<VarId> data_in_events(const World& world, RivalId rival) {
+  std::vector<VarId> ids;
+  for (const Fact& fact : world.facts()) {
+    if (fact.kind != Fact::Kind::Event || (fact.rival != kTopLevel && fact.rival != rival)) continue;
+    for (const VarId id : variables_of(fact.condition)) {
+      const Entry& entry = world.entry(world.entry_of(id));
+      if (!entry.parents.empty() && entry.children.empty() && !entry.seen.has(id - entry.first))
+        ids.push_back(id);
+    }
+  }
+  sort_distinct(ids);
   return ids;
 }
 

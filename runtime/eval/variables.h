@@ -23,6 +23,9 @@ void require_current(const World& world, const std::string& name, const Expr& x)
 
 /// The ids of the elements that are observed in one rival's model or the top level's, in increasing order.
 std::vector<VarId> observed_ids(const World& world, RivalId rival);
+/// The elements that are data though only an event tells of them, as in `observe round(y) = 3`: they have
+/// parents and no children. In increasing order.
+std::vector<VarId> data_in_events(const World& world, RivalId rival);
 
 /// Sentences on the elements that were left unobserved.
 std::vector<std::string> notes_on_gaps(const World& world);

@@ -6,7 +6,6 @@
 #include "stdlib/expr/solve.h"
 
 namespace bayes {
-namespace {
 
 std::optional<Expr> answer_about(const Expr& leaf, const Distribution& law, const Question& question,
                                  const Expr& point) {
@@ -26,8 +25,6 @@ std::optional<Expr> answer_about(const Expr& leaf, const Distribution& law, cons
   const auto mean = line ? law.mean() : std::nullopt;
   return mean ? std::optional(line->offset + weigh(line->slope, *mean)) : std::nullopt;
 }
-
-}  // namespace
 
 std::optional<Expr> answer_given_parents(const Model& model, const Question& question,
                                          std::span<const VarId> given, const Expr& point) {

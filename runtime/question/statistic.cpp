@@ -3,6 +3,7 @@
 #include "runtime/question/given_parents.h"
 #include "runtime/question/graph.h"
 #include "runtime/question/independent_terms.h"
+#include "runtime/question/linear_normal.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/zeros.h"
 #include "stdlib/work/budget.h"
@@ -204,6 +205,7 @@ Expr answer_given(const Posterior& base, const Question& question, std::vector<V
                   const Expr& point, Answerer answerer) {
   using Kind = Question::Kind;
   if (auto formula = answer_given_parents(base.model(), question, given, point)) return *formula;
+  if (auto formula = answer_if_linear(base, question, given, point)) return *formula;
   const auto ask_term = [&](const Question& term) {
     return answer_given(base, term, given, point, answerer);
   };

@@ -29,7 +29,10 @@ std::vector<Estimate> roots_of(const std::function<Estimate(double)>& f, double 
     constexpr double kProbe = 1e-3;
     const Estimate here = f(bracket.lower);
     const double slope = std::abs(f(bracket.lower + kProbe).value - here.value) / kProbe;
-    roots.push_back({bracket.root(), kRootWidth + (here.error > 0 ? here.error / slope : 0), here.dimension});
+    // Sides that agree but for rounding count as tied, which moves the change of sign a little off the root.
+    const double tied = std::abs(here.value) < 0.01 * kProbe * slope ? std::abs(here.value) : 0;
+    const double blur = here.error + tied;
+    roots.push_back({bracket.root(), kRootWidth + (blur > 0 ? blur / slope : 0), here.dimension});
   }
   return roots;
 }

@@ -24,6 +24,11 @@ void append_ids(const Array& variable, std::vector<VarId>& ids) {
   std::ranges::copy(variables_of(variable.expr), std::back_inserter(ids));
 }
 
+bool has_any_of(const eval::Entry& entry, std::span<const VarId> sorted) {
+  const auto next = std::ranges::lower_bound(sorted, entry.first);
+  return next != sorted.end() && entry.variable->owns(*next);
+}
+
 /// `original` is the world as the script built it, which knows what was observed even if other inputs break
 /// that.
 std::vector<VarId> generated_ids(Evaluator& evaluator, const eval::World& original, const lang::Show& form) {
@@ -37,13 +42,17 @@ std::vector<VarId> generated_ids(Evaluator& evaluator, const eval::World& origin
   }
   if (form.clause("given") == nullptr) {
     ids = eval::observed_ids(world, evaluator.scope());
+    const std::vector<VarId> now_in_events = eval::data_in_events(world, evaluator.scope());
+    ids.insert(ids.end(), now_in_events.begin(), now_in_events.end());
+    const std::vector<VarId> in_events = eval::data_in_events(original, evaluator.scope());
     for (const eval::Binding& before : original.bindings()) {
       const eval::Binding* now = world.find(before.name, evaluator.scope());
-      if (before.entry < 0 || now == nullptr || now->scope != before.scope ||
-          original.entry(before.entry).seen.count == 0)
-        continue;
+      if (before.entry < 0 || now == nullptr || now->scope != before.scope) continue;
+      const bool is_in_event = has_any_of(original.entry(before.entry), in_events);
+      if (original.entry(before.entry).seen.count == 0 && !is_in_event) continue;
       if (now->failure) throw eval::EarlierFailure{now->failure};
-      if (world.entry(now->entry).seen.count == 0) append_ids(eval::value_of(world, now->entry), ids);
+      if (world.entry(now->entry).seen.count == 0 && !has_any_of(world.entry(now->entry), now_in_events))
+        append_ids(eval::value_of(world, now->entry), ids);
     }
   }
   if (ids.empty())
@@ -72,11 +81,15 @@ std::vector<Subject> subjects_for(Evaluator& evaluator, const lang::Show& form, 
 std::vector<std::string> notes_on(const eval::World& world, eval::RivalId rival,
                                   const std::vector<VarId>& data) {
   std::vector<std::string> notes;
+  const std::vector<VarId> in_events = eval::data_in_events(world, rival);
   for (const eval::Entry& entry : world.entries()) {
-    if (entry.seen.count == 0 || (entry.rival != eval::kTopLevel && entry.rival != rival)) continue;
-    const auto next = std::ranges::lower_bound(data, entry.variable->first);
-    const bool generated =
-        next != data.end() && *next < entry.variable->first + static_cast<VarId>(entry.variable->size);
+    const bool is_in_event = has_any_of(entry, in_events);
+    if ((entry.seen.count == 0 && !is_in_event) || (entry.rival != eval::kTopLevel && entry.rival != rival))
+      continue;
+    const bool generated = has_any_of(entry, data);
+    if (generated && is_in_event)
+      notes.push_back(
+          fmt::format("{} is generated in full, not just what was observed of it", entry.variable->name));
     if (!generated)
       notes.push_back(
           fmt::format("the values seen for {} are ignored, and it is not generated", entry.variable->name));

@@ -160,6 +160,16 @@ std::vector<Expr> sides_of_corner(const Expr& formula) {
   return innermost ? sides_of(*innermost, formula) : std::vector<Expr>{};
 }
 
+std::vector<Expr> sides_of_switch(const Expr& formula) {
+  const auto is_continuous = [](const Expr& x) { return x.op() == Op::Variable && !x.bounds().integer; };
+  std::optional<Expr> choice;
+  visit(formula, [&](const Expr& x) {
+    if (!choice && x.op() == Op::Select && x.size() == 1 && !any_node(x.arg(0), is_continuous)) choice = x;
+    return !choice && x.size() == 1 && x.op() != Op::Call;
+  });
+  return choice ? sides_of(*choice, formula) : std::vector<Expr>{};
+}
+
 bool has_pole(const Expr& x) {
   return x.op() == Op::Div && x.arg(1).bounds().lower < 0 && x.arg(1).bounds().upper > 0 &&
          kinks_of(x.arg(1)).empty();

@@ -25,6 +25,9 @@ struct Product {
 /// none.
 std::vector<Expr> sides_of_corner(const Expr& formula);
 
+/// The same for the first `if` that only counts decide.
+std::vector<Expr> sides_of_switch(const Expr& formula);
+
 /// Whether a formula is a quotient whose divisor may have either sign. The divisor is smooth, so it is almost
 /// never 0.
 bool has_pole(const Expr& x);

@@ -1,5 +1,7 @@
 // A formula that is affine in each of some bounded variables takes its extremes at their corners.
 
+#include <map>
+
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 
@@ -16,9 +18,29 @@ Bounds at_corners(const Expr& x, std::span<const Expr> leaves) {
   return hull(at(leaf.bounds().lower), at(leaf.bounds().upper));
 }
 
+/// Each bounded power or exponential becomes a variable of its own, so that 1 - exp(x) and exp(x) are seen to
+/// add up to 1.
+Expr with_powers_as_variables(const Expr& formula) {
+  std::map<std::uint64_t, Expr> variables;
+  VarId next = formula.node().highest + 1;
+  return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
+    if (x.op() != Op::Exp && x.op() != Op::Expm1 && x.op() != Op::Pow) return std::nullopt;
+    const Expr power = x.op() == Op::Expm1 ? exp(x.arg(0)) : x;
+    if (!power.bounds().bounded()) return x;
+    const auto [known, is_new] = variables.try_emplace(power.hash());
+    if (is_new) {
+      known->second = Expr::variables(Indices::range(next, x.size()), power.bounds());
+      next += static_cast<VarId>(x.size());
+    }
+    return x.op() == Op::Expm1 ? known->second - 1.0 : known->second;
+  });
+}
+
 }  // namespace
 
-Bounds tight_bounds(const Expr& x) {
+Bounds tight_bounds(const Expr& formula) {
+  if (formula.is_constant()) return formula.bounds();
+  const Expr x = with_powers_as_variables(formula);
   std::vector<Expr> leaves;
   bool polynomial = true;
   visit(x, [&](const Expr& node) {
@@ -29,7 +51,7 @@ Bounds tight_bounds(const Expr& x) {
                                 op == Op::Div || op == Op::Square || op == Op::Logistic || op == Op::Exp);
     return polynomial;
   });
-  Bounds bounds = x.bounds();
+  Bounds bounds = formula.bounds();
   if (!polynomial || leaves.empty() || leaves.size() > kMostCornerVariables) return bounds;
   const Bounds corners = at_corners(x, leaves);
   // Inside the box of continuous variables, a corner's value has probability 0.

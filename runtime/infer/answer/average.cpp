@@ -350,7 +350,10 @@ class Averager {
       return std::nullopt;
     const Product whole(scene.targets[0]);
     // Under conditions, each term of a sum involves fewer variables than the whole.
-    const std::vector<Expr> pieces = whole.pieces(!whole.conditions.empty());
+    std::vector<Expr> pieces = whole.pieces(!whole.conditions.empty());
+    // Each side of a change point has its own links.
+    if (pieces.empty() && scene.links.size() > 1 && !scene.cores.empty())
+      pieces = sides_of_switch(scene.targets[0]);
     if (pieces.empty() || pieces.size() > pieces_left_) return std::nullopt;
     pieces_left_ -= pieces.size();
     is_taken_apart_ = true;

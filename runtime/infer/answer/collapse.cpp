@@ -121,6 +121,22 @@ bool reflect_beta(Scene& scene) {
   return false;
 }
 
+/// A wait without memory starts afresh where it was cut off.
+bool restart_wait(Scene& scene) {
+  for (Link& link : scene.links) {
+    const Distribution& law = link.law;
+    if (!law.is("Truncated") || !law.args[1].is(kInf) || !law.args[0].is_constant() ||
+        !(law.parts[0].is("Exponential") || law.parts[0].is("Geometric")))
+      continue;
+    const Expr start = law.support().lower;
+    const VarId id = link.id();
+    link = {scene.new_variable(law.parts[0].bounds()), Distribution(law.parts[0])};
+    scene.replace(id, start + link.leaf);
+    return true;
+  }
+  return false;
+}
+
 bool drop_point(Scene& scene) {
   const auto point = std::find_if(scene.links.begin(), scene.links.end(),
                                   [](const Link& link) { return link.law.is("Point"); });
@@ -134,9 +150,9 @@ bool drop_point(Scene& scene) {
 }  // namespace
 
 void collapse(Scene& scene) {
-  while (drop_point(scene) || join_parent_and_child(scene, by_share) ||
-         join_parent_and_child(scene, by_conjugacy) || merge_tallies(scene) || merge_normals(scene) ||
-         merge_totals(scene) || reflect_beta(scene))
+  while (drop_point(scene) || restart_wait(scene) || merge_extremes(scene) ||
+         join_parent_and_child(scene, by_share) || join_parent_and_child(scene, by_conjugacy) ||
+         merge_tallies(scene) || merge_normals(scene) || merge_totals(scene) || reflect_beta(scene))
     checkpoint();
 }
 

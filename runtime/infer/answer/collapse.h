@@ -15,6 +15,9 @@ bool merge_totals(Scene& scene);
 /// own.
 bool merge_tallies(Scene& scene);
 
+/// Replaces three or more alike links that appear only in one max or min by one link for that.
+bool merge_extremes(Scene& scene);
+
 /// Makes a log-normal link of a normal one that appears only in its exponential, whose moments are then
 /// closed.
 bool take_exponential(Scene& scene);

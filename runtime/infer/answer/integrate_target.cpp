@@ -6,6 +6,7 @@
 #include "runtime/infer/answer/afresh.h"
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/draws.h"
+#include "runtime/infer/answer/heavy_link.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/space/marginal_tails.h"
 #include "stdlib/expr/node.h"
@@ -170,11 +171,15 @@ bool has_call_without_value(const Cloud& cloud, const Expr& g) {
   });
 }
 
+bool has_continuous_variable(const Expr& x) {
+  return any_node(x, [](const Expr& node) { return node.op() == Op::Variable && !node.bounds().integer; });
+}
+
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Detour& detour) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
   const bool is_listed = space->rule() == Space::Rule::Sum;
-  const bool has_kinks = !is_listed && !kinks_of(g).empty();
+  const bool has_kinks = !is_listed && std::ranges::any_of(kinks_of(g), has_continuous_variable);
   const Expr on_axes = space->chart().on_axes(g);
   const bool has_one_axis = on_axes.node().lowest == on_axes.node().highest;
   const auto axis = has_one_axis ? space->position_of(on_axes.node().lowest) : std::nullopt;
@@ -288,6 +293,8 @@ Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand, con
   const auto dimension = static_cast<int>(scene.continuous_dimension());
   // A chance cannot diverge, though its formula may seem to where the arithmetic breaks down.
   const bool may_diverge = demand.kind != Demand::Kind::Probability && !g.bounds().bounded();
+  if (const auto verdict = may_diverge ? divergence_through_link(scene) : std::nullopt)
+    return {*verdict, 0, dimension};
   if (needs_draws(scene)) {
     if (const auto verdict = may_diverge ? divergence_of_target(scene) : std::nullopt)
       return {*verdict, 0, dimension};

@@ -40,12 +40,17 @@ std::map<VarId, const Link*> own_links(const Scene& scene, const Expr& tally, st
 bool merge_tally(Scene& scene, const Expr& tally) {
   const std::vector<Expr> rows = rows_of_sum(tally);
   const std::map<VarId, const Link*> links = own_links(scene, tally, rows);
+  std::vector<Expr> terms;
   // Rows with the same chance, and how many there are.
   std::map<std::pair<std::uint64_t, bool>, std::pair<Expr, double>> kinds;
   for (const Expr& row : rows) {
     checkpoint();
     std::vector<VarId> own = variables_of(row);
     std::erase_if(own, [&](VarId id) { return !links.contains(id); });
+    if (row.is_constant()) {
+      terms.push_back(row);
+      continue;
+    }
     auto chance = own.size() == 1 ? chance_of(row, *links.at(own[0])) : std::nullopt;
     if (!chance) return false;
     // A chance near 1 has lost the digits of its complement, so then the rows that fail are counted.
@@ -55,7 +60,6 @@ bool merge_tally(Scene& scene, const Expr& tally) {
     ++kinds.try_emplace({chance->hash(), failure.has_value()}, *chance, 0).first->second.second;
   }
   std::vector<Link> counts;
-  std::vector<Expr> terms;
   for (const auto& [key, kind] : kinds) {
     const Distribution law = make("Binomial", {kind.second, kind.first});
     counts.push_back({scene.new_variable(law.bounds()), law});

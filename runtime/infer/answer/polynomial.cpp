@@ -40,7 +40,7 @@ bool diverges_both_ways(const Scene& scene, const Link& link, int degree, const 
       diverges(abs(substitute(derivative(g, link.id()), link.id(), centre)) * scale) && !diverges(abs(rest)))
     return true;
   // The leading term goes one way, so it takes the rest to go the other.
-  const Expr against = max(select(less(0.0, leading), -rest, rest), 0.0);
+  const Expr against = max(select(less(0.0, leading), -rest, select(less(leading, 0.0), rest, 0.0)), 0.0);
   return degree > 0 && !against.is_constant() && diverges(swing) && diverges(against);
 }
 

@@ -10,6 +10,7 @@
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/plan/cases.h"
 #include "runtime/marginal/intervals.h"
+#include "runtime/marginal/rounded.h"
 #include "stdlib/distributions/family.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/patterns.h"
@@ -41,6 +42,7 @@ class Chooser {
     if (scene_.continuous_dimension() == 0 && (!q_.bounds().integer || scene_.links.size() != 1 ||
                                                !same(q_, scene_.links[0].leaf) || scene_.cores.empty()))
       return listed(scene_);
+    if (auto marginal = rounded()) return marginal;
     const bool is_discrete =
         q_.bounds().integer ||
         std::all_of(leaves_.begin(), leaves_.end(), [](const Expr& leaf) { return leaf.bounds().integer; });
@@ -91,6 +93,14 @@ class Chooser {
   [[nodiscard]] MarginalPtr if_sharp(MarginalPtr marginal) const {
     const double tolerance = engine_.accuracy().tolerance(scene_.continuous_dimension());
     return marginal && shortfall(*marginal, tolerance) <= 1 ? marginal : nullptr;
+  }
+
+  /// In one or two dimensions, each probability is quick and keeps its digits far out.
+  MarginalPtr rounded() {
+    if ((q_.op() != Op::Round && q_.op() != Op::Floor) || scene_.continuous_dimension() < kMostLatticeAxes ||
+        !is_diffuse(q_.arg(0)))
+      return nullptr;
+    return rounded_marginal(marginal_in(engine_, scene_.about({q_.arg(0)})), q_.op() == Op::Round ? 0.5 : 0);
   }
 
   /// An absolute value or a square.
