@@ -3,11 +3,13 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/draws.h"
+#include "runtime/infer/answer/inner_rule.h"
 #include "runtime/infer/answer/whole_model.h"
 #include "runtime/infer/formula_family.h"
 #include "stdlib/expr/kernels/kernels.h"
@@ -20,6 +22,7 @@ namespace {
 
 /// A closed-form model is refitted for every distinct row, which is exact, unless there are more than this.
 constexpr std::size_t kMostExactRefits = 1000;
+constexpr std::size_t kMostCoreRefits = 100;
 constexpr std::size_t kLeastRowsForLattice = 30;
 constexpr std::size_t kValuesPerChunk = 1 << 16;
 
@@ -29,6 +32,19 @@ bool may_rule_out(const Expr& log_likelihood) {
   return !log_likelihood.bounds().finite() && any_node(log_likelihood, [](const Expr& x) {
     return !x.is_constant() && (x.bounds().integer || x.bounds().has_atoms || is_extreme(x));
   });
+}
+
+/// The effect of a group that has lost its only row would keep the others from the rules for groups.
+void drop_idle_rows(Factors& factors) {
+  std::map<VarId, int> uses;
+  for (const Factor& factor : factors) {
+    for (const VarId id : factor.variables()) ++uses[id];
+  }
+  for (Factor& factor : factors) {
+    if (factor.role != Factor::Role::Prior || factor.is_joint() || factor.rows == 1) continue;
+    const Indices ids = factor.source.value().value.ids();
+    factor = split_rows(factor, [&](std::size_t row) { return uses[ids[row]] > 1; })[0];
+  }
 }
 
 class PointwiseAccuracy {
@@ -191,6 +207,11 @@ class PointwiseAccuracy {
     }
     std::vector<Scene> scenes = engine_.scenes({l});
     collapse(scenes[0]);
+    // A group's own effect would need a lattice for each row, and two refits of the core cost less.
+    if (leave_out_ && factor_.source && rows_.size() <= kMostCoreRefits && has_small_core(scenes[0], 1)) {
+      result.log_mean = log_mass_with(row, 1) - engine_.fit(part_).log_mass(true);
+      return result.set_left_out(refitted(row));
+    }
     const auto is_listed = [](const Link& link) { return has_alternatives(link) || link.law.discrete(); };
     const bool has_cloud = !is_exact && scenes.size() == 1 && !scenes[0].targets[0].is_constant() &&
                            std::ranges::none_of(scenes[0].links, is_listed);
@@ -234,6 +255,7 @@ class PointwiseAccuracy {
     }
     const auto place = factors.erase(factors.begin() + static_cast<std::ptrdiff_t>(index_));
     factors.insert(place, pieces.begin(), pieces.end());
+    if (rows_.size() <= kMostCoreRefits) drop_idle_rows(factors);
     return engine_.fit(factors, false)->log_mass(true);
   }
 
