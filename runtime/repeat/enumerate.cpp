@@ -6,6 +6,7 @@
 #include "runtime/question/question.h"
 #include "runtime/repeat/axis.h"
 #include "runtime/repeat/batch.h"
+#include "runtime/repeat/best_arm.h"
 #include "runtime/repeat/experiment.h"
 #include "runtime/repeat/staircase.h"
 #include "stdlib/work/budget.h"
@@ -15,6 +16,8 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kSetsPerBlock = 512;
+/// Any more would make far too many data sets, even with two values each.
+constexpr std::size_t kMostAxes = 40;
 
 Estimate joint_mass(const Experiment& experiment, std::span<const double> values) {
   const Posterior& generator = experiment.generator;
@@ -116,14 +119,15 @@ std::optional<std::vector<Estimate>> sum_over_data(const Experiment& experiment)
   Axes axes;
   for (const VarId id : data) {
     auto axis = axis_of(experiment.generator, id, may_be_infinite);
-    if (!axis || count_sets(axes) > kMostAnalyses * kMostAnalyses) return std::nullopt;
+    if (!axis || axes.size() > kMostAxes) return std::nullopt;
     drop_impossible(*axis);
     axes.push_back(std::move(*axis));
   }
   const bool independent = are_independent(model, data);
   std::vector<Total> totals;
   for (const Expr& quantity : experiment.quantities) {
-    const auto total = independent ? sum_staircase(quantity, axes) : std::nullopt;
+    auto total = independent ? sum_best_arm(quantity, axes) : std::nullopt;
+    if (independent && !total) total = sum_staircase(quantity, axes);
     if (!total) break;
     totals.push_back(*total);
   }

@@ -38,13 +38,37 @@ Expr log_chance_of(const Link& link, const Window& window) {
                                                  : link.law.log_between(window.lower, window.upper);
 }
 
+/// Where a limit on a formula that rises with a square, such as x^2 + y^2 < 1, keeps the link.
+std::optional<Window> window_of_square(const Expr& condition, const Link& link) {
+  std::optional<Expr> square;
+  visit(condition, [&](const Expr& x) {
+    if (!square && x.op() == Op::Square && depends_on(x, link.id())) square = x;
+    return !square && x.size() == 1;
+  });
+  if (!square || link.leaf.bounds().integer) return std::nullopt;
+  const Expr size = Expr::variable(kPlaceholderIds, square->bounds());
+  const Expr plain = replaced(condition, *square, size);
+  const auto limit = depends_on(plain, link.id()) ? std::nullopt : solve_comparison(plain, size);
+  if (!limit || !limit->lower.is(-kInf)) return std::nullopt;
+  const Expr radius = sqrt(max(limit->upper, 0.0));
+  return solve_comparisons(std::array{less(-radius, square->arg(0)), less(square->arg(0), radius)},
+                           link.leaf);
+}
+
+std::optional<Window> window_of(std::span<const Expr> conditions, const Link& link) {
+  const auto window = solve_comparisons(conditions, link.leaf);
+  return window || conditions.size() != 1 ? window : window_of_square(conditions[0], link);
+}
+
 /// Of a condition such as k != 6, which rules out one fixed window.
 std::optional<Expr> log_chance_outside(const Expr& condition, const Link& link) {
   const Product opposite(negation(condition));
-  const auto window =
-      opposite.factors.empty() ? solve_comparisons(opposite.conditions, link.leaf) : std::nullopt;
-  if (!window || !less_equal(window->lower, window->upper).is(1)) return std::nullopt;
-  return link.law.log_outside(window->lower, window->upper);
+  const auto window = opposite.factors.empty() ? window_of(opposite.conditions, link) : std::nullopt;
+  if (!window) return std::nullopt;
+  // The ends that a square gives are in order, though their bounds cannot show it.
+  const bool is_in_order =
+      less_equal(window->lower, window->upper).is(1) || !solve_comparisons(opposite.conditions, link.leaf);
+  return is_in_order ? std::optional(link.law.log_outside(window->lower, window->upper)) : std::nullopt;
 }
 
 }  // namespace
@@ -54,7 +78,7 @@ std::optional<Expr> take_log_chance(Product& product, const Link& link) {
   if (std::ranges::any_of(product.factors, uses_link)) return std::nullopt;
   std::vector<Expr> own;
   std::ranges::copy_if(product.conditions, std::back_inserter(own), uses_link);
-  const auto window = solve_comparisons(own, link.leaf);
+  const auto window = window_of(own, link);
   auto log_chance = window            ? log_chance_of(link, *window)
                     : own.size() == 1 ? log_chance_outside(own[0], link)
                                       : std::nullopt;
