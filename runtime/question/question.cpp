@@ -5,6 +5,8 @@
 #include "runtime/marginal/intervals.h"
 #include "runtime/question/graph.h"
 #include "runtime/report/sharpen.h"
+#include "stdlib/expr/combination.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/zeros.h"
 #include "stdlib/work/refusal.h"
@@ -111,6 +113,29 @@ std::optional<Estimate> as_ratio(const Posterior& posterior, const Question& que
   }
 }
 
+/// E(q | q > c) is c + E(max(q - c, 0)) / P(q > c), and those two need no fit of many unknowns under a
+/// condition.
+std::optional<Estimate> as_excess(const Posterior& posterior, const Question& question) {
+  const Expr& q = question.subject;
+  if (question.kind != Kind::Mean || !is_order(question.condition) || !is_diffuse(q) ||
+      variables_of(q).size() <= kMostRuleDimensions)
+    return std::nullopt;
+  const auto [quantity, limit, is_above] = as_limited(question.condition);
+  for (const double sign : {1.0, -1.0}) {
+    Combination difference;
+    difference.add(q);
+    difference.add(quantity, {-sign});
+    if (!difference.formula().is(0)) continue;
+    const Expr edge = sign * limit;
+    const Estimate excess = posterior.expectation((is_above == (sign > 0) ? max : min)(q - edge, 0.0)) /
+                            posterior.probability(question.condition);
+    const bool is_good =
+        excess.error <= 0.5 * tolerance_for(posterior.tolerance(), excess.dimension) * std::abs(excess.value);
+    if (is_good && std::isfinite(excess.value)) return edge.estimate() + excess;
+  }
+  return std::nullopt;
+}
+
 /// Constant arguments go through the closed marginal, which carries their errors.
 Expr quantile_of(const Distribution& distribution, const Expr& p) {
   if (!distribution.is_constant() || distribution.size() != 1 || p.op() != Op::Constant)
@@ -132,6 +157,7 @@ Expr cdf_of(const Distribution& distribution, const Expr& point) {
 Estimate answer(const Posterior& posterior, const Question& question, double point) {
   if (question.condition.is(1)) return ask(posterior, question, point);
   if (const auto ratio = as_ratio(posterior, question)) return *ratio;
+  if (const auto mean = as_excess(posterior, question)) return *mean;
   Model model = posterior.model();
   add_condition(model, question.condition);
   try {

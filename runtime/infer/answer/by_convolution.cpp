@@ -34,6 +34,12 @@ std::optional<Estimate> chance_by_convolution(const Scene& scene, Accuracy accur
 }
 
 std::optional<Estimate> excess_by_convolution(const Scene& whole, Accuracy accuracy) {
+  if (const Expr& size = whole.targets[0]; whole.links.size() >= 3 && size.op() == Op::Abs) {
+    const auto above = excess_by_convolution(whole.about({max(size.arg(0), 0.0)}), accuracy);
+    const auto below =
+        above ? excess_by_convolution(whole.about({min(size.arg(0), 0.0)}), accuracy) : std::nullopt;
+    return above && below ? std::optional(*above - *below) : std::nullopt;
+  }
   if (whole.links.size() < 3 || clipped_at_zero(whole.targets[0]) == nullptr) return std::nullopt;
   const Scene scene = with_shifts_outside(whole);
   const Expr& g = scene.targets[0];

@@ -10,7 +10,7 @@ namespace bayes {
 /// The scene's target is a comparison.
 std::optional<Estimate> chance_by_convolution(const Scene& scene, Accuracy accuracy);
 
-/// The scene's target is max(x, 0) or min(x, 0), as an expected loss is.
+/// The scene's target is max(x, 0) or min(x, 0), as an expected loss is, or abs(x).
 std::optional<Estimate> excess_by_convolution(const Scene& scene, Accuracy accuracy);
 
 }  // namespace bayes
