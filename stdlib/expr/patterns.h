@@ -13,6 +13,11 @@ inline bool is_tally(const Expr& x) {
   return x.op() == Op::Sum && x.size() == 1 && x.arg(0).bounds().boolean();
 }
 
+/// Then its logarithm is a sum.
+inline bool is_positive_product(const Expr& x) {
+  return (x.op() == Op::Mul || x.op() == Op::Div) && x.bounds().lower >= 0;
+}
+
 /// The x of max(x, 0) or min(x, 0). Null for any other formula.
 const Expr* clipped_at_zero(const Expr& x);
 

@@ -88,7 +88,7 @@ std::optional<Merged> with_blocks_merged(const Engine& engine, const Scene& whol
   for (const Expr& block : blocks) left -= whole.about({block}).continuous_dimension() - 1;
   if (blocks.empty() || left < 2 || left > kMostLatticeAxes) return std::nullopt;
   for (const Expr& block : blocks) {
-    const bool is_product = (block.op() == Op::Mul || block.op() == Op::Div) && block.bounds().lower >= 0;
+    const bool is_product = is_positive_product(block);
     const MarginalPtr marginal = marginal_in(*hurried_engine(engine.accuracy().requested),
                                              whole.about({is_product ? log(block) : block}));
     if (!marginal->has_cheap_quantiles()) return std::nullopt;
@@ -119,9 +119,7 @@ double likely_range(const Scene& scene) {
 MarginalPtr marginal_of_links(const Scene& scene, Accuracy accuracy) {
   if (auto marginal = convolved_marginal(scene, accuracy)) return marginal;
   const Expr& q = scene.targets[0];
-  const Expr below = less(q, Expr::variable(scene.next_id, {}));
-  const auto has_tail = [&](const Link& link) { return solve_comparison(below, link.leaf).has_value(); };
-  const bool is_one_line = scene.continuous_dimension() == 2 && std::ranges::any_of(scene.links, has_tail);
+  const bool is_one_line = scene.continuous_dimension() == 2 && has_closed_tail(scene);
   if (!is_one_line && !is_extreme(q)) return nullptr;
   return cdf_marginal(Engine::for_scenes(accuracy), scene, guess_of(q, scene.problem()), {}, true);
 }

@@ -59,7 +59,7 @@ class Routes {
     if (scene_.links.size() > 1 && is_nearly_small) {
       if (auto marginal = by_mixture(true)) return marginal;
     }
-    if (is_nearly_small && has_tail()) return by_cdf();
+    if (is_nearly_small && has_closed_tail(scene_)) return by_cdf();
     const bool has_sd = !any_node(q_, has_pole) || !divergence_of_target(scene_.about({square(q_)}));
     return sampled_marginal(Draws(scene_), q_, tolerance(std::max<std::size_t>(dimension, 4)), has_sd);
   }
@@ -72,14 +72,6 @@ class Routes {
   MarginalPtr by_cdf(std::vector<double> atoms = {}) {
     return cdf_marginal(Engine::for_scenes(engine_.accuracy()), scene_, guess_of(q_, joint_),
                         std::move(atoms), true);
-  }
-
-  /// Whether one link's tail is a closed form, which leaves a probability one dimension fewer.
-  [[nodiscard]] bool has_tail() const {
-    const Expr below = less(q_, Expr::variable(scene_.next_id, {}));
-    return std::ranges::any_of(scene_.links, [&](const Link& link) {
-      return scene_.is_childless(link) && !has_costly_tails(link.law) && solve_comparison(below, link.leaf);
-    });
   }
 
   /// Then its density has a long, thin neck, but its probabilities are smooth on each side of the pole.
@@ -325,6 +317,13 @@ class Routes {
 };
 
 }  // namespace
+
+bool has_closed_tail(const Scene& scene) {
+  const Expr below = less(scene.targets[0], Expr::variable(scene.next_id, {}));
+  return std::ranges::any_of(scene.links, [&](const Link& link) {
+    return scene.is_childless(link) && !has_costly_tails(link.law) && solve_comparison(below, link.leaf);
+  });
+}
 
 Guess guess_of(const Expr& q, const Problem& joint) {
   for (const Unknown& unknown : joint.unknowns) {

@@ -103,7 +103,7 @@ MarginalPtr convolved_marginal(const Scene& scene, Accuracy accuracy) {
   const auto is_short = [&](const Expr& total) { return total.arg(0).size() <= scene.links.size(); };
   const Expr target = divided_out(unrolled(scene.targets[0], is_short));
   const Expr part = meeting_point(target);
-  const bool is_product = (part.op() == Op::Mul || part.op() == Op::Div) && part.bounds().lower >= 0;
+  const bool is_product = is_positive_product(part);
   const Expr sum = is_product ? log(part) : part;
   const auto terms = terms_by_variable(sum);
   if (!terms || terms->size() != scene.links.size()) return nullptr;

@@ -17,6 +17,10 @@ MarginalPtr continuous_marginal(Engine& engine, Scene scene);
 /// the tolerance.
 MarginalPtr convolved_marginal(const Scene& scene, Accuracy accuracy);
 
+/// Whether a limit on the target is one on a link whose tail is a closed form, which leaves its probability
+/// one dimension fewer.
+bool has_closed_tail(const Scene& scene);
+
 /// Where a formula in the problem's unknowns roughly lies.
 Guess guess_of(const Expr& q, const Problem& joint);
 
