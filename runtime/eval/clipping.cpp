@@ -32,6 +32,12 @@ std::optional<Clipping> as_clipping(Evaluator& evaluator, const Term& term) {
   }
   if (same(x, clipped.expr) || x.op() != Op::Variable || x.bounds().has_atoms || x.size() != clipped.length())
     return std::nullopt;
+  // One count, or the counts of a vector that is drawn together, are better left to a plain event.
+  const World& world = evaluator.world();
+  if (x.bounds().integer &&
+      (evaluator.array(term[1]).length() == 1 ||
+       world.entry(world.entry_of(x.ids().min())).variable->distribution.joint_size() > 0))
+    return std::nullopt;
   Clipping clipping{{x, clipped.shape}, evaluator.array(term[1])};
   if (!clipping.values.is_constant()) return std::nullopt;
   Shape shape = clipped.shape;

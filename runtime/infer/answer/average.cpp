@@ -224,10 +224,14 @@ class Averager {
   std::optional<Estimate> by_factors(const Scene& scene) {
     if (!needs_draws(scene) || scene.targets[0].bounds().boolean()) return std::nullopt;
     const std::vector<Expr> factors = independent_factors(scene, scene.targets[0]);
-    if (factors.size() < 2) return std::nullopt;
+    if (factors.size() < 2 || !suit_own_rules(factors)) return std::nullopt;
     Estimate product{1};
-    for (const Expr& factor : factors) product = product * mean(scene, factor);
-    return std::isfinite(product.value) ? std::optional(product) : std::nullopt;
+    for (const Expr& factor : factors) {
+      const Estimate own = mean(scene, factor);
+      product = product * own;
+      if (!is_moderate(own) || !is_moderate(product)) return std::nullopt;
+    }
+    return product;
   }
 
   /// A comparison is multiplied through by its divisor, for each sign of that. It is worth two questions if

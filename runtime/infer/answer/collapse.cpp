@@ -123,6 +123,8 @@ bool reflect_beta(Scene& scene) {
 
 /// A wait without memory starts afresh where it was cut off.
 bool restart_wait(Scene& scene) {
+  // Alone, it is a closed form as it stands.
+  if (scene.links.size() == 1 && scene.cores.empty()) return false;
   for (Link& link : scene.links) {
     const Distribution& law = link.law;
     if (!law.is("Truncated") || !law.args[1].is(kInf) || !law.args[0].is_constant() ||

@@ -14,8 +14,9 @@ std::optional<Distribution> lighter_law(Distribution law, double side) {
     law = Distribution(law.parts[0]);
   if (!law.parts.empty() || law.payload) return std::nullopt;
   if (!is_located(law)) return side > 0 && law.bounds().lower >= 0 ? std::optional(law) : std::nullopt;
-  // A heavy location might lie on the other side alone.
+  // Only the shape is sure to tell, since a location may flee this side as the scale grows.
   law.args.rbegin()[1] = 0.0;
+  law.args.back() = 1.0;
   return law;
 }
 

@@ -2,6 +2,7 @@
 
 #include "stdlib/expr/combination.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
 
 namespace bayes {
 namespace {
@@ -49,6 +50,12 @@ std::vector<Expr> independent_terms(const Scene& scene, const Expr& sum) {
   if (groups.size() < 2) return {sum};
   groups[0] = groups[0] + all.constant;
   return groups;
+}
+
+bool suit_own_rules(std::span<const Expr> parts) {
+  const auto is_wave = [](const Expr& x) { return x.op() == Op::Sin || x.op() == Op::Cos; };
+  return std::ranges::all_of(
+      parts, [&](const Expr& part) { return kinks_of(part).empty() && !any_node(part, is_wave); });
 }
 
 std::vector<Expr> independent_factors(const Scene& scene, const Expr& product) {

@@ -11,4 +11,12 @@ std::vector<Expr> independent_terms(const Scene& scene, const Expr& sum);
 /// The same for the factors of a product, a quotient or an exponential.
 std::vector<Expr> independent_factors(const Scene& scene, const Expr& product);
 
+/// Whether a rule for each part is sure to beat drawing from the whole: none has a corner or a wave.
+bool suit_own_rules(std::span<const Expr> parts);
+
+/// Whether a part's moment is so far from overflow and underflow that it can be multiplied by the others'.
+inline bool is_moderate(Estimate moment) {
+  return std::abs(moment.value) > 1e-100 && std::abs(moment.value) < 1e100;
+}
+
 }  // namespace bayes

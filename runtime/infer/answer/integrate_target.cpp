@@ -294,7 +294,7 @@ Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand, con
   // A chance cannot diverge, though its formula may seem to where the arithmetic breaks down.
   const bool may_diverge = demand.kind != Demand::Kind::Probability && !g.bounds().bounded();
   if (const auto verdict = may_diverge ? divergence_through_link(scene) : std::nullopt)
-    return {*verdict, 0, dimension};
+    return {*verdict + divergence_of_target(scene).value_or(0), 0, dimension};
   if (needs_draws(scene)) {
     if (const auto verdict = may_diverge ? divergence_of_target(scene) : std::nullopt)
       return {*verdict, 0, dimension};

@@ -16,7 +16,10 @@ bool merge_extreme(Scene& scene, const Expr& extreme) {
   if (ids.size() < kFewestLinks || any_node(extreme, is_other)) return false;
   const auto is_member = [&](const Link& link) { return contains(ids, link.id()); };
   const auto first = std::ranges::find_if(scene.links, is_member);
-  if (first == scene.links.end() || first->law.has_atoms() || has_costly_tails(first->law)) return false;
+  // With no parents, a product of tails is already closed.
+  if (first == scene.links.end() || first->law.is_constant() || first->law.has_atoms() ||
+      has_costly_tails(first->law))
+    return false;
   const auto is_alike = [&, hash = first->law.hash()](const Link& link) {
     return is_member(link) && link.law.hash() == hash;
   };

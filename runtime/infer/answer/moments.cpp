@@ -78,14 +78,16 @@ std::optional<Estimate> variance_by_groups(Engine& engine, const Scene& scene) {
     shifted.constant = 0.0;
     groups = independent_factors(scene, shifted.formula());
   }
-  if (groups.size() < 2) return std::nullopt;
+  if (groups.size() < 2 || !suit_own_rules(groups)) return std::nullopt;
   Estimate variance;
   Estimate squared_mean{1};
   for (const Expr& group : groups) {
     const Estimate mean = mean_in(engine, scene, group);
     if (!std::isfinite(mean.value)) return std::nullopt;
     const Estimate own = covariance_in(engine, scene.about({group, group}), {mean, mean});
-    if (!std::isfinite(own.value)) return own;
+    if (is_sum && !std::isfinite(own.value)) return own;
+    if (!is_sum && (!is_moderate(own + mean * mean) || !is_moderate(variance + squared_mean)))
+      return std::nullopt;
     variance = is_sum ? variance + own : variance * (own + mean * mean) + own * squared_mean;
     squared_mean = squared_mean * mean * mean;
   }

@@ -6,6 +6,7 @@
 #include "runtime/marginal/intervals.h"
 #include "runtime/quadrature/level_sets.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/once.h"
 
@@ -36,8 +37,9 @@ class LevelMarginal final : public Marginal {
   LevelMarginal(Subject subject, std::size_t refinement, Transects transects)
       : subject_(std::move(subject)), refinement_(refinement), transects_(std::move(transects)) {
     const Space& space = *subject_.space;
-    const double missed = std::abs(transects_.log_integral - space.rough_log_integral().value);
-    doubt_ = {0, missed + transects_.omitted + space.noise().error + 1e-12,
+    const Estimate known = space.rough_log_integral();
+    const double missed = std::max(std::abs(transects_.log_integral - known.value) - known.error, 0.0);
+    doubt_ = {0, missed + transects_.omitted + space.noise().error + 64 * kEpsilon,
               std::max(static_cast<int>(space.chart().axes.size()), space.noise().dimension)};
     std::size_t steps = 0;
     for (const Transects::Line& line : transects_.lines) steps += line.mass.size();
@@ -113,6 +115,12 @@ class LevelMarginal final : public Marginal {
   mutable MarginalPtr finer_;
 };
 
+/// Such as exp(-((x - a) / w)^2), which could lie wholly between two steps.
+bool is_bump(const Expr& x) {
+  return x.op() == Op::Exp && x.arg(0).bounds().upper < kInf &&
+         any_node(x, [](const Expr& inner) { return inner.op() == Op::Square; });
+}
+
 bool has_sharp_density(const Marginal& marginal, double tolerance) {
   return std::ranges::all_of(std::array{0.25, 0.5, 0.75}, [&](double p) {
     const Estimate density = marginal.density(marginal.quantile(p).value);
@@ -125,7 +133,7 @@ bool has_sharp_density(const Marginal& marginal, double tolerance) {
 MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bounds& range, bool is_last_hope) {
   const Expr on_axes = space->chart().on_axes(q);
   if (space->rule() != Space::Rule::Lattice || space->chart().axes.size() < 2 || !kinks_of(on_axes).empty() ||
-      noise_of(q).error > 0)
+      noise_of(q).error > 0 || any_node(q, is_bump))
     return nullptr;
   const Subject subject{space, Tape({&on_axes, 1}, space->integrand().ids()), range};
   for (std::size_t refinement = 0; refinement < (is_last_hope ? kSteps.size() : 2); ++refinement) {

@@ -95,10 +95,10 @@ class Chooser {
     return marginal && shortfall(*marginal, tolerance) <= 1 ? marginal : nullptr;
   }
 
-  /// In one or two dimensions, each probability is quick and keeps its digits far out.
+  /// A rounded prediction, for which each probability would be an integral in three dimensions.
   MarginalPtr rounded() {
-    if ((q_.op() != Op::Round && q_.op() != Op::Floor) || scene_.continuous_dimension() < kMostLatticeAxes ||
-        !is_diffuse(q_.arg(0)))
+    if ((q_.op() != Op::Round && q_.op() != Op::Floor) || q_.arg(0).op() != Op::Variable ||
+        !is_diffuse(q_.arg(0)) || scene_.cores.empty() || scene_.continuous_dimension() != kMostLatticeAxes)
       return nullptr;
     return rounded_marginal(marginal_in(engine_, scene_.about({q_.arg(0)})), q_.op() == Op::Round ? 0.5 : 0);
   }
