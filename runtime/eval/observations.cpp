@@ -96,8 +96,8 @@ bool merge(Sighting& into, const Sighting& next) {
 bool has_no_chance(const World& world, const Expr& condition) {
   if (condition.op() != Op::Equal) return false;
   const auto is_unseen = [&](int position) { return world.entry(position).seen.count == 0; };
-  const Expr gap = condition.arg(0) - condition.arg(1);
-  if (std::ranges::any_of(condition.args(), &Expr::is_constant) && is_diffuse(gap) &&
+  if (std::ranges::any_of(condition.args(), &Expr::is_constant) &&
+      is_diffuse(condition.arg(0) - condition.arg(1)) &&
       std::ranges::all_of(world.entries_in(condition), is_unseen))
     return true;
   bool smooth = true;

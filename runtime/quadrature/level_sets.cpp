@@ -76,7 +76,6 @@ using Segments = boost::container::small_vector<double, 4>;
 
 Level level_on(const Transects::Line& line, double value, Segments& segments) {
   Level level;
-  if (line.mass.empty()) return level;
   double reached = 0;
   bool is_below = line.quantity[0] <= value;
   const auto end_segment = [&](double end) {

@@ -66,10 +66,11 @@ std::optional<Distribution> law_given(const Posterior& base, const Expr& subject
   // Typical data lose the fewest digits.
   std::vector<double> centre(data.size());
   std::vector<double> steps;
+  const Posterior unseen = base.of(model);
   for (const auto& [first, count] : batches) {
     const Expr leaf = leaf_of(model, data[first]);
-    std::fill_n(&centre[first], count, base.of(model).expectation(leaf).value);
-    steps.push_back(std::sqrt(base.of(model).variance(leaf).value));
+    std::fill_n(&centre[first], count, unseen.expectation(leaf).value);
+    steps.push_back(std::sqrt(unseen.variance(leaf).value));
   }
   const auto typical = analysis.results(centre);
   if (typical->empty()) return std::nullopt;

@@ -45,12 +45,12 @@ bool merge_tally(Scene& scene, const Expr& tally) {
   std::map<std::pair<std::uint64_t, bool>, std::pair<Expr, double>> kinds;
   for (const Expr& row : rows) {
     checkpoint();
-    std::vector<VarId> own = variables_of(row);
-    std::erase_if(own, [&](VarId id) { return !links.contains(id); });
     if (row.is_constant()) {
       terms.push_back(row);
       continue;
     }
+    std::vector<VarId> own = variables_of(row);
+    std::erase_if(own, [&](VarId id) { return !links.contains(id); });
     auto chance = own.size() == 1 ? chance_of(row, *links.at(own[0])) : std::nullopt;
     if (!chance) return false;
     // A chance near 1 has lost the digits of its complement, so then the rows that fail are counted.
