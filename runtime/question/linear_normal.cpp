@@ -4,6 +4,7 @@
 #include "runtime/question/given_parents.h"
 #include "runtime/question/graph.h"
 #include "runtime/question/statistic.h"
+#include "stdlib/expr/degree.h"
 #include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 
@@ -16,12 +17,7 @@ constexpr std::size_t kMostBatches = 30;
 constexpr double kMostRounding = 1e-10;
 
 bool is_linear(const Expr& formula) {
-  return !any_node(formula, [](const Expr& x) {
-    const Op op = x.op();
-    if (op == Op::Mul) return std::ranges::none_of(x.args(), &Expr::is_constant);
-    if (op == Op::Div) return !x.arg(1).is_constant();
-    return op > Op::Neg && op != Op::Add && op != Op::Sub && op != Op::Sum;
-  });
+  return Degrees([](VarId) { return true; }).of(formula) <= 1;
 }
 
 bool is_linear_normal(const Model& model, const Expr& subject, std::span<const VarId> given) {

@@ -20,11 +20,6 @@ using Group = std::vector<VarId>;
 
 constexpr int kNoPolynomial = 1000;
 
-bool touches(const Expr& x, const Group& group) {
-  return std::ranges::any_of(variables_of(x),
-                             [&](VarId id) { return std::ranges::binary_search(group, id); });
-}
-
 /// Finds the highest power of the replicates whose total the quantities use, outside their posteriors.
 class PowerSums {
  public:
@@ -32,11 +27,11 @@ class PowerSums {
 
   int of(const Expr& x) {
     if (x.node().highest < group_.front() || x.node().lowest > group_.back()) return 0;
-    if (x.op() == Op::Variable) return touches(x, group_) ? kNoPolynomial : 0;
+    if (x.op() == Op::Variable) return depends_on_any(x, group_) ? kNoPolynomial : 0;
     if (const auto found = known_.find(x.hash()); found != known_.end()) return found->second;
     int highest = 0;
     std::span<const Expr> args = x.args();
-    if (x.op() == Op::Sum && !x.grouping() && touches(x, group_)) {
+    if (x.op() == Op::Sum && !x.grouping() && depends_on_any(x, group_)) {
       const int degree = degree_in_row(x.arg(0), highest);
       return known_[x.hash()] = std::max(highest, degree);
     }
@@ -52,7 +47,7 @@ class PowerSums {
   /// An analysis must see all of the replicates or none, and what it asks about those it sees counts too.
   int power_inside(const Analysis& analysis, std::span<const Expr> args) {
     const auto seen = std::ranges::count_if(args.first(analysis.data().size()),
-                                            [&](const Expr& x) { return touches(x, group_); });
+                                            [&](const Expr& x) { return depends_on_any(x, group_); });
     if (seen != std::ssize(group_)) return seen == 0 ? 0 : kNoPolynomial;
     int highest = 0;
     for (const Expr& asked : analysis.asked()) highest = std::max(highest, of(asked));
@@ -86,7 +81,7 @@ class PowerSums {
 
 /// Whether anything in the model depends on the replicates.
 bool has_dependents(const Model& model, const Group& group) {
-  const auto uses = [&](const Expr& x) { return touches(x, group); };
+  const auto uses = [&](const Expr& x) { return depends_on_any(x, group); };
   return std::ranges::any_of(model.events, uses) || model.prior_has(uses);
 }
 
@@ -139,7 +134,7 @@ class TotalSeen {
       std::vector<Expr> args;
       const std::size_t data = statistic->analysis().data().size();
       std::ranges::copy_if(x.args().first(data), std::back_inserter(args),
-                           [&](const Expr& arg) { return !touches(arg, group_); });
+                           [&](const Expr& arg) { return !depends_on_any(arg, group_); });
       args.push_back(total_->expr());
       for (const Expr& arg : x.args().subspan(data)) args.push_back(in(arg));
       return call(statistic->with_analyses([&](const Analysis& old) { return changed(old); }),
@@ -149,7 +144,7 @@ class TotalSeen {
 
  private:
   [[nodiscard]] bool suits(const Analysis& analysis, std::span<const Expr> args) const {
-    const auto uses = [&](const Expr& x) { return touches(x, group_); };
+    const auto uses = [&](const Expr& x) { return depends_on_any(x, group_); };
     std::size_t seen = 0;
     for (std::size_t j = 0; j < analysis.data().size(); ++j) {
       if (!uses(args[j])) continue;

@@ -9,6 +9,7 @@
 #include "runtime/marginal/intervals.h"
 #include "runtime/quadrature/peak.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
 #include "stdlib/expr/tape.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
@@ -174,6 +175,11 @@ LikelihoodPeak::LikelihoodPeak(const Posterior& posterior) {
     point_.push_back(
         {x[j], std::abs(move[j]) + std::abs(left[j]) + 16 * kEpsilon * (std::abs(x[j]) + se[j])});
   }
+  for (const Expr& assumption : posterior.model().assumptions) {
+    for (const Expr& condition : conjuncts(assumption)) {
+      if (determines(condition) && at_peak(freed(condition)).value == 0) refuse_irregular();
+    }
+  }
   const Matrix coarse = likelihood.covariance(x, 2 * steps);
   covariance_.assign(covariance.data(), covariance.data() + covariance.size());
   coarse_covariance_.assign(coarse.data(), coarse.data() + coarse.size());
@@ -186,18 +192,18 @@ Expr LikelihoodPeak::freed(const Expr& q) const {
   });
 }
 
+Estimate LikelihoodPeak::at_peak(const Expr& formula) const {
+  const auto value_of = [&](VarId id) {
+    return std::optional<Expr>(point_[std::ranges::lower_bound(ids_, id) - ids_.begin()]);
+  };
+  return substitute(formula, value_of).estimate();
+}
+
 bool LikelihoodPeak::determines(const Expr& q) const {
   return !q.is_constant() && std::ranges::includes(ids_, variables_of(freed(q)));
 }
 
 LikelihoodPeak::Approximation LikelihoodPeak::delta_method(const Expr& q) const {
-  const auto at_peak = [&](const Expr& f) {
-    return substitute(f,
-                      [&](VarId id) {
-                        return std::optional<Expr>(point_[std::ranges::lower_bound(ids_, id) - ids_.begin()]);
-                      })
-        .estimate();
-  };
   std::vector<Estimate> slopes;
   for (const Expr& slope : gradient_of(freed(q), ids_)) slopes.push_back(at_peak(slope));
   const auto se_from = [&](const std::vector<double>& covariance) {

@@ -24,6 +24,7 @@ class LikelihoodPeak {
  private:
   /// Writes the last share of each Dirichlet vector in terms of the others.
   [[nodiscard]] Expr freed(const Expr& q) const;
+  [[nodiscard]] Estimate at_peak(const Expr& formula) const;
 
   std::map<VarId, Expr> last_shares_;
   std::vector<VarId> ids_;

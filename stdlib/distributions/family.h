@@ -41,6 +41,8 @@ class Family {
   /// Where the density is highest, if it strictly rises to that point and falls after it; else nothing or
   /// NaN.
   [[nodiscard]] virtual std::optional<Expr> peak(const Distribution& /*d*/) const { return {}; }
+  /// Whether its tail on that side, -1 or 1, is at least as heavy as that of its one part.
+  [[nodiscard]] virtual bool keeps_tail(const Distribution& /*d*/, double /*side*/) const { return false; }
   /// The places of the atoms, unless they are a run of whole numbers.
   [[nodiscard]] virtual std::vector<Expr> points(const Distribution& /*d*/) const { return {}; }
   [[nodiscard]] virtual std::size_t joint_size(const Distribution& /*d*/) const { return 0; }

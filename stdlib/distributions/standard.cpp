@@ -98,10 +98,18 @@ Standard::Standard(const Numerics& numerics)
       sf_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Upper)),
       between_(std::make_shared<LogProbability>(numerics, LogProbability::Of::Between)) {}
 
+/// A small second shape leaves much of the mass where a share rounds to 1, though its log odds do not.
+bool Standard::needs_log_odds(std::span<const Expr> shapes, const Expr& z) const {
+  return numerics_.of_log_odds != nullptr && shapes[1].is_constant() && shapes[1].bounds().lower < 0.5 &&
+         z.bounds().lower >= 0 && z.bounds().upper <= 1;
+}
+
 /// A shape as small as 0.001 leaves half the mass where z underflows, though its logarithm need not.
 Expr Standard::log_tail(std::vector<Expr> shapes, const Expr& z, bool is_upper) const {
   constexpr double kSmallShape = 0.06;
   constexpr double kLogUnderflow = -600;
+  if (!z.is_constant() && needs_log_odds(shapes, z))
+    return numerics_.of_log_odds().log_tail(std::move(shapes), logit(z), is_upper);
   const auto& function = is_upper ? sf_ : cdf_;
   if (numerics_.log_factor_at_zero == nullptr || z.is_constant() || z.bounds().lower != 0 ||
       !shapes[0].is_constant() || shapes[0].bounds().lower > kSmallShape)
@@ -120,6 +128,9 @@ Expr Standard::log_sf(std::vector<Expr> shapes, const Expr& z) const {
 }
 
 Expr Standard::log_between(std::vector<Expr> shapes, const Expr& lower, const Expr& upper) const {
+  if (!(lower.is_constant() && upper.is_constant()) && needs_log_odds(shapes, lower) &&
+      needs_log_odds(shapes, upper))
+    return numerics_.of_log_odds().log_between(std::move(shapes), logit(lower), logit(upper));
   shapes.push_back(lower);
   return call_with(between_, std::move(shapes), upper);
 }

@@ -27,6 +27,8 @@ class Standard {
     Expr (*inverse_log_cdf)(const Expr& log_chance) = nullptr;
     /// If the cdf starts as a factor times z to the first shape, the log of that factor. May be null.
     Expr (*log_factor_at_zero)(std::span<const Expr> shapes) = nullptr;
+    /// For a share with two shapes, the distribution of its log odds. May be null.
+    const Standard& (*of_log_odds)() = nullptr;
   };
 
   explicit Standard(const Numerics& numerics);
@@ -38,6 +40,7 @@ class Standard {
 
  private:
   [[nodiscard]] Expr log_tail(std::vector<Expr> shapes, const Expr& z, bool is_upper) const;
+  [[nodiscard]] bool needs_log_odds(std::span<const Expr> shapes, const Expr& z) const;
 
   const Numerics& numerics_;
   std::shared_ptr<const Function> quantile_, cdf_, sf_, between_;

@@ -1,6 +1,7 @@
 // Interval arithmetic, which lets conditions that always hold fold away.
 
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/waves.h"
 
 namespace bayes {
 namespace {
@@ -98,7 +99,7 @@ Bounds bounds_of(Op op, std::span<const Bounds> args) {
     case Op::Floor:
     case Op::Round: return Bounds::whole(compute(op, a.lower), compute(op, a.upper));
     case Op::Sin:
-    case Op::Cos: return {-1, 1};
+    case Op::Cos: return wave_bounds(op, a);
     case Op::Lgamma: return a.positive() && a.finite() ? kFinite : Bounds{};
     case Op::Log1mexp: return {-kInf, 0, a.negative(), false};
     case Op::Add: return added(a, args[1]);

@@ -6,6 +6,15 @@
 
 namespace bayes {
 
+bool has_continuous_variable(const Expr& x) {
+  return any_node(x, [](const Expr& node) { return node.op() == Op::Variable && !node.bounds().integer; });
+}
+
+bool is_extreme_of_variables(const Expr& x) {
+  return is_extreme(x) &&
+         !any_node(x, [&](const Expr& node) { return node.op() != x.op() && node.op() != Op::Variable; });
+}
+
 const Expr* clipped_at_zero(const Expr& x) {
   if (!is_extreme(x)) return nullptr;
   return x.arg(0).is(0) ? &x.arg(1) : x.arg(1).is(0) ? &x.arg(0) : nullptr;

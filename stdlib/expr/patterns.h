@@ -18,6 +18,11 @@ inline bool is_positive_product(const Expr& x) {
   return (x.op() == Op::Mul || x.op() == Op::Div) && x.bounds().lower >= 0;
 }
 
+bool has_continuous_variable(const Expr& x);
+
+/// The greatest or the least of plain variables, as in max(a, b, c).
+bool is_extreme_of_variables(const Expr& x);
+
 /// The x of max(x, 0) or min(x, 0). Null for any other formula.
 const Expr* clipped_at_zero(const Expr& x);
 

@@ -161,10 +161,9 @@ std::vector<Expr> sides_of_corner(const Expr& formula) {
 }
 
 std::vector<Expr> sides_of_switch(const Expr& formula) {
-  const auto is_continuous = [](const Expr& x) { return x.op() == Op::Variable && !x.bounds().integer; };
   std::optional<Expr> choice;
   visit(formula, [&](const Expr& x) {
-    if (!choice && x.op() == Op::Select && x.size() == 1 && !any_node(x.arg(0), is_continuous)) choice = x;
+    if (!choice && x.op() == Op::Select && x.size() == 1 && !has_continuous_variable(x.arg(0))) choice = x;
     return !choice && x.size() == 1 && x.op() != Op::Call;
   });
   return choice ? sides_of(*choice, formula) : std::vector<Expr>{};

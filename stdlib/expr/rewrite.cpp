@@ -209,6 +209,10 @@ bool depends_on(const Expr& x, VarId id) {
   return found;
 }
 
+bool depends_on_any(const Expr& x, std::span<const VarId> ids) {
+  return std::ranges::any_of(variables_of(x), [&](VarId id) { return std::ranges::binary_search(ids, id); });
+}
+
 Expr substitute(const Expr& x, VarId id, const Expr& replacement) {
   if (!may_use(x, id)) return x;
   return rewrite(x, [&](const Expr& node) -> std::optional<Expr> {

@@ -23,6 +23,8 @@ Expr replaced(const Expr& root, const Expr& part, const Expr& other);
 /// Every variable used, in increasing order.
 std::vector<VarId> variables_of(const Expr& x);
 bool depends_on(const Expr& x, VarId id);
+/// The ids are in increasing order.
+bool depends_on_any(const Expr& x, std::span<const VarId> ids);
 
 /// Replaces one variable by an expression. The replacement has size 1, or else x and its use of the variable
 /// have size 1, and the result has a row for each row of the replacement.

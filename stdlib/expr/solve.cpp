@@ -5,6 +5,7 @@
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/waves.h"
 #include "stdlib/expr/zeros.h"
 
 namespace bayes {
@@ -91,6 +92,8 @@ std::optional<Inverse> undo(const Expr& f, std::size_t j, const Expr& y) {
     case Op::Sqrt: return Inverse{square(max(y, 0.0)), 1.0};
     case Op::Logistic: return Inverse{logit(min(max(y, 0.0), 1.0)), 1.0};
     case Op::Softplus: return Inverse{max(y, 0.0) + log1mexp(-max(y, 0.0)), 1.0};
+    case Op::Sin:
+    case Op::Cos: return undo_wave(f, y);
     case Op::Square:
       if (non_negative) return Inverse{sqrt(max(y, 0.0)), 1.0};
       break;

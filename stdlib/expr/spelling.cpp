@@ -45,12 +45,37 @@ Expr over_each(const Expr& number, const Expr& x, Op op) {
   return (op == Op::Max ? min : max)(over_each(number, x.arg(0), op), over_each(number, x.arg(1), op));
 }
 
-/// A random truth value that x is a multiple of.
-std::optional<Expr> switch_in(const Expr& x) {
-  if (x.op() != Op::Mul) return std::nullopt;
-  const auto found = std::ranges::find_if(
-      x.args(), [](const Expr& arg) { return arg.bounds().boolean() && !arg.is_constant(); });
-  return found == x.args().end() ? std::nullopt : std::optional(*found);
+/// A random truth value that is a factor or an exponent, a few operators down.
+const Expr* switch_in(const Expr& x, int reach = 3) {
+  if (reach == 0 || x.op() == Op::Call || x.op() == Op::Sum || x.op() == Op::Select || x.bounds().boolean())
+    return nullptr;
+  for (const Expr& arg : x.args()) {
+    if (arg.bounds().boolean() && !arg.is_constant()) return &arg;
+    if (const Expr* found = switch_in(arg, reach - 1)) return found;
+  }
+  return nullptr;
+}
+
+/// The variable that is left once factors cancel, as in a * (b / a).
+std::optional<Expr> as_variable(const Expr& x) {
+  if (x.op() == Op::Variable) return x;
+  if (!x.bounds().positive()) return std::nullopt;
+  Combination logarithm;
+  logarithm.add(log(x));
+  const Expr left = exp(logarithm.formula());
+  return left.op() == Op::Variable ? std::optional(left) : std::nullopt;
+}
+
+/// An `if` in place of arithmetic on a truth value that only picks one of two variables.
+Expr with_choice_shown(const Expr& x) {
+  const Expr* choice = switch_in(x);
+  if (choice == nullptr || x.depth() > choice->depth() + 4) return x;
+  const auto side = [&](double truth) {
+    return as_variable(replaced(replaced(x, *choice, truth), negation(*choice), 1 - truth));
+  };
+  const auto yes = side(1);
+  const auto no = yes ? side(0) : std::nullopt;
+  return no ? select(*choice, *yes, *no) : x;
 }
 
 /// Of a / b for a positive b, where one is an operand or a term of the other.
@@ -71,17 +96,9 @@ std::optional<Expr> with_divisor_cancelled(const Expr& a, const Expr& b) {
 
 }  // namespace
 
-Expr written_sum(const Expr& a, const Expr& b) {
-  const Expr total = a + b;
-  const auto choice = switch_in(b);
-  if (!choice || total.depth() > choice->depth() + 3) return total;
-  const auto side = [&](double truth) {
-    return replaced(replaced(total, *choice, truth), negation(*choice), 1 - truth);
-  };
-  const Expr yes = side(1);
-  const Expr no = side(0);
-  return yes.op() == Op::Variable && no.op() == Op::Variable ? select(*choice, yes, no) : total;
-}
+Expr written_sum(const Expr& a, const Expr& b) { return with_choice_shown(a + b); }
+
+Expr written_exp(const Expr& x) { return with_choice_shown(exp(x)); }
 
 Expr with_exponentials_joined(const Expr& formula) {
   return rewrite(formula, [](const Expr& x) -> std::optional<Expr> {
@@ -92,7 +109,7 @@ Expr with_exponentials_joined(const Expr& formula) {
 
 Expr written_product(const Expr& a, const Expr& b) {
   const auto joined = with_exponents_joined(a, b, false);
-  return joined ? *joined : a * b;
+  return with_choice_shown(joined ? *joined : a * b);
 }
 
 Expr written_quotient(const Expr& a, const Expr& b) {

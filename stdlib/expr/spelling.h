@@ -10,7 +10,10 @@ namespace bayes {
 /// a + (b - a) * c and a * (1 - c) + b * c, for a truth value c, are `if c then b else a`.
 Expr written_sum(const Expr& a, const Expr& b);
 
-/// exp(a) * exp(b) is exp(a + b).
+/// So is exp(log(a) + log(b / a) * c).
+Expr written_exp(const Expr& x);
+
+/// So is a * (b / a)^c, and exp(a) * exp(b) is exp(a + b).
 Expr written_product(const Expr& a, const Expr& b);
 
 /// exp(a) / exp(b) is exp(a - b), (b - a) / a is b / a - 1, and max(a, b) / a is max(1, b / a).

@@ -17,9 +17,7 @@ bool may_rest(const Expr& x) {
   return x.bounds().integer || is_corner(x) || (op == Op::Select && !x.arg(0).is_constant());
 }
 
-bool share_variables(const Expr& a, const Expr& b) {
-  return std::ranges::any_of(variables_of(a), [&](VarId id) { return depends_on(b, id); });
-}
+bool share_variables(const Expr& a, const Expr& b) { return depends_on_any(a, variables_of(b)); }
 
 class Zeros {
  public:

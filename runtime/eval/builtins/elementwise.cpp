@@ -3,6 +3,7 @@
 
 #include "runtime/eval/builtins/builtin.h"
 #include "stdlib/expr/quotient.h"
+#include "stdlib/expr/spelling.h"
 
 namespace bayes::eval {
 namespace {
@@ -45,7 +46,7 @@ Value missing(const Call& call) {
 
 // clang-format off
 constexpr std::array kFunctions = {
-    Builtin{"exp(x)", "The exponential.", "e^x", "report exp(1)", each<exp>},
+    Builtin{"exp(x)", "The exponential.", "e^x", "report exp(1)", each<written_exp>},
     Builtin{"log(x)", "The natural logarithm.", "", "report log(2)", each<log>},
     Builtin{"log10(x)", "The logarithm to base 10.", "log(x) / log(10)", "report log10(1000)", each<decimal_log>},
     Builtin{"log1p(x)", "The logarithm of 1 + x, accurate for tiny x.", "log(1 + x)", "report log1p(1e-20)", each<log1p>},

@@ -11,9 +11,9 @@
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/independent_groups.h"
 #include "runtime/infer/answer/inner_rule.h"
-#include "runtime/infer/answer/many_tails.h"
 #include "runtime/infer/answer/polynomial.h"
 #include "runtime/infer/answer/shared_location.h"
+#include "runtime/infer/answer/tails.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/by_blocks.h"
 #include "runtime/infer/marginals/numeric.h"
@@ -29,8 +29,6 @@ namespace bayes {
 namespace {
 
 constexpr double kMostListedValues = 8;
-/// A polynomial beyond the second degree grows with each normal that is taken out of it.
-constexpr std::size_t kMostNormalsExpanded = 12;
 
 std::uint64_t hash_of(const Scene& scene) {
   std::uint64_t key = scene.targets[0].hash();
@@ -48,15 +46,6 @@ double spread_of_link(const Scene& scene) {
       same(scene.targets[0], scene.links[0].leaf) ? scene.links[0].law.variance() : std::nullopt;
   const double sd = variance ? std::sqrt(scene.cores[0]->at_peak(*variance).value) : 0;
   return std::isfinite(sd) ? sd / 2 : 0;
-}
-
-/// Infinite if it is not known.
-double typical_variance(const Scene& scene, const Link& link) {
-  auto variance = has_costly_tails(link.law) ? std::nullopt : link.law.variance();
-  if (variance && !variance->is_constant() && scene.cores.size() == 1 &&
-      scene.about({*variance}).links.empty())
-    variance = scene.cores[0]->at_peak(*variance);
-  return variance && variance->is_constant() && variance->value() > 0 ? variance->value() : kInf;
 }
 
 bool is_normal(const Link& link) { return link.law.is("Normal"); }
@@ -81,7 +70,7 @@ class Averager {
       collapse(scene);
       if (is_whole && demand.kind == Demand::Kind::Location && demand.hidden == 0)
         demand.hidden = spread_of_link(scene);
-      if (by_moments(scene) || take_exponential(scene) || take_normal_cdf(scene)) continue;
+      if (take_polynomial(scene) || take_exponential(scene) || take_normal_cdf(scene)) continue;
       if (const auto total = by_alternatives(scene)) return *total;
       scene = scene.about({without_coincidences(scene.targets[0])});
       if (const auto total = by_independence(scene)) return *total;
@@ -93,7 +82,7 @@ class Averager {
       if (const auto total = by_tables(scene)) return *total;
       if (const auto total = by_complement(scene)) return *total;
       if (const auto total = by_difference(scene)) return *total;
-      if (by_tails(scene)) {
+      if (take_tail(scene)) {
         is_taken_apart_ = true;
         continue;
       }
@@ -165,26 +154,6 @@ class Averager {
     return total_of(scene, rows_of_sum(g));
   }
 
-  static bool by_moments(Scene& scene) {
-    const Expr g = scene.targets[0];
-    for (const Link& link : scene.links) {
-      const int degree = degree_in(g, link.id());
-      const int highest = link.law.is("Normal") && scene.links.size() <= kMostNormalsExpanded ? 4 : 2;
-      if (degree > highest || (has_costly_tails(link.law) && link.law.is_constant()) ||
-          !scene.is_childless(link))
-        continue;
-      const auto centre = link.law.mean();
-      const bool keeps_sign = g.bounds().lower >= 0 || g.bounds().upper <= 0;
-      const auto variance = degree < 2 && keeps_sign ? Expr() : link.law.variance();
-      if (!centre || !variance) continue;
-      const bool is_undefined = !keeps_sign && diverges_both_ways(scene, link, degree, *centre, *variance);
-      scene =
-          scene.about({is_undefined ? Expr(kNaN) : mean_of_polynomial(g, degree, link, *centre, *variance)});
-      return true;
-    }
-    return false;
-  }
-
   std::optional<Estimate> by_alternatives(const Scene& scene) {
     const auto link = std::find_if(scene.links.begin(), scene.links.end(), has_alternatives);
     if (link == scene.links.end() ||
@@ -223,7 +192,7 @@ class Averager {
   /// What is infinite in one factor may be undefined in the product, so that is left to the whole.
   std::optional<Estimate> by_factors(const Scene& scene) {
     if (!needs_draws(scene) || scene.targets[0].bounds().boolean()) return std::nullopt;
-    const std::vector<Expr> factors = independent_factors(scene, scene.targets[0]);
+    const std::vector<Expr> factors = factors_by_group(scene, scene.targets[0]);
     if (factors.size() < 2 || !suit_own_rules(factors)) return std::nullopt;
     Estimate product{1};
     for (const Expr& factor : factors) {
@@ -246,48 +215,13 @@ class Averager {
     return total_of(scene, sides);
   }
 
-  static bool by_tails(Scene& scene) {
-    if (take_many_tails(scene)) return true;
-    const Product whole(scene.targets[0]);
-    // Where points are drawn in any case, more of them cost less than an integral at each.
-    const bool has_draws = std::ranges::any_of(
-        scene.cores, [](const SpacePtr& core) { return core->rule() == Space::Rule::Cubature; });
-    // The link in the fewest conditions leaves the fewest corners, and the widest gives the smoothest tail.
-    std::vector<std::pair<std::pair<std::ptrdiff_t, double>, const Link*>> order;
-    for (const Link& link : scene.links) {
-      if (!scene.is_childless(link) || has_alternatives(link) ||
-          (has_costly_tails(link.law) && (link.law.is_constant() || has_draws)))
-        continue;
-      const auto uses = std::count_if(whole.conditions.begin(), whole.conditions.end(),
-                                      [&](const Expr& x) { return depends_on(x, link.id()); });
-      order.push_back({{uses, scene.links.size() > 1 ? -typical_variance(scene, link) : 0}, &link});
-    }
-    std::stable_sort(order.begin(), order.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
-    std::optional<Scene> best;
-    std::size_t fewest = 0;
-    for (const auto& [rank, link] : order) {
-      if (best && (rank.first > order[0].first.first || fewest == 0)) break;
-      Product rest = whole;
-      const auto log_chance = take_log_chance(rest, *link);
-      if (!log_chance) continue;
-      rest.factors.push_back(exp(*log_chance));
-      Scene reduced = scene.about({rest.formula()});
-      const std::size_t corners =
-          order.size() == 2 && reduced.continuous_dimension() > 1 ? corners_near_mass(reduced) : 0;
-      if (!best || corners < fewest) std::tie(best, fewest) = std::pair(std::move(reduced), corners);
-    }
-    if (best) scene = std::move(*best);
-    return best.has_value();
-  }
-
   /// That some of several events happens has corners, but that none does is a product of tails.
   std::optional<Estimate> by_complement(const Scene& scene) {
     const Expr& g = scene.targets[0];
     if (!g.bounds().boolean() || scene.links.size() < 3) return std::nullopt;
     Scene rest = scene.about({negation(g)});
     if (Product(rest.targets[0]).conditions.size() < 2) return std::nullopt;
-    while (by_tails(rest)) checkpoint();
+    while (take_tail(rest)) checkpoint();
     if (rest.links.size() + 2 > scene.links.size() || needs_draws(rest)) return std::nullopt;
     return if_sharp(Estimate{1} - mean(rest, rest.targets[0]), scene);
   }
@@ -312,15 +246,6 @@ class Averager {
     const double allowed =
         engine_.accuracy().tolerance(scene.continuous_dimension()) * std::min(0.5, 10 * chance.value);
     return chance.error < allowed ? std::optional(chance) : std::nullopt;
-  }
-
-  /// A tail has a corner where its argument leaves the support, which the other link's tail may not.
-  static std::size_t corners_near_mass(const Scene& scene) {
-    const std::vector<Expr> kinks = kinks_of(scene.targets[0]);
-    if (kinks.empty()) return 0;
-    const Problem joint = scene.problem();
-    return std::count_if(kinks.begin(), kinks.end(),
-                         [&](const Expr& kink) { return changes_sign_within(kink, joint.unknowns, 4); });
   }
 
   /// A sum inside a continuous rule is cheaper written out.

@@ -1,6 +1,7 @@
 #include "runtime/infer/answer/heavy_link.h"
 
 #include "runtime/infer/answer/average.h"
+#include "stdlib/distributions/family.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -8,10 +9,7 @@ namespace {
 
 /// A law with closed moments whose tail on that side is no heavier than this one's.
 std::optional<Distribution> lighter_law(Distribution law, double side) {
-  // Cutting off the other side, or taking the most extreme of several, only adds to a tail.
-  while (law.is("Truncated") ? law.args[side > 0 ? 1 : 0].is(side * kInf)
-                             : law.is(side > 0 ? "Greatest" : "Least"))
-    law = Distribution(law.parts[0]);
+  while (law.family->keeps_tail(law, side)) law = Distribution(law.parts[0]);
   if (!law.parts.empty() || law.payload) return std::nullopt;
   if (!is_located(law)) return side > 0 && law.bounds().lower >= 0 ? std::optional(law) : std::nullopt;
   // Only the shape is sure to tell, since a location may flee this side as the scale grows.

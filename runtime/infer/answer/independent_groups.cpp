@@ -31,8 +31,7 @@ void add_factors(const Scene& scene, const Expr& x, bool divides, std::vector<Ex
     add_factors(scene, x.arg(0), divides, factors);
     add_factors(scene, x.arg(1), divides != (x.op() == Op::Div), factors);
   } else if (x.op() == Op::Exp) {
-    for (const Expr& term : independent_terms(scene, x.arg(0)))
-      factors.push_back(exp(divides ? -term : term));
+    for (const Expr& term : terms_by_group(scene, x.arg(0))) factors.push_back(exp(divides ? -term : term));
   } else {
     factors.push_back(divides ? 1.0 / x : x);
   }
@@ -40,7 +39,7 @@ void add_factors(const Scene& scene, const Expr& x, bool divides, std::vector<Ex
 
 }  // namespace
 
-std::vector<Expr> independent_terms(const Scene& scene, const Expr& sum) {
+std::vector<Expr> terms_by_group(const Scene& scene, const Expr& sum) {
   Combination all;
   all.add(unrolled(sum, [](const Expr& total) { return total.arg(0).size() <= kMostParts; }));
   if (all.terms.size() > kMostParts) return {sum};
@@ -58,7 +57,7 @@ bool suit_own_rules(std::span<const Expr> parts) {
       parts, [&](const Expr& part) { return kinks_of(part).empty() && !any_node(part, is_wave); });
 }
 
-std::vector<Expr> independent_factors(const Scene& scene, const Expr& product) {
+std::vector<Expr> factors_by_group(const Scene& scene, const Expr& product) {
   std::vector<Expr> factors;
   add_factors(scene, product, false, factors);
   if (factors.size() > kMostParts) return {product};

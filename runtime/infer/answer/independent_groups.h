@@ -6,10 +6,10 @@ namespace bayes {
 
 /// Formulas that add up to a short sum, and that need no link or core in common. Just the sum itself if it
 /// has no such parts.
-std::vector<Expr> independent_terms(const Scene& scene, const Expr& sum);
+std::vector<Expr> terms_by_group(const Scene& scene, const Expr& sum);
 
 /// The same for the factors of a product, a quotient or an exponential.
-std::vector<Expr> independent_factors(const Scene& scene, const Expr& product);
+std::vector<Expr> factors_by_group(const Scene& scene, const Expr& product);
 
 /// Whether a rule for each part is sure to beat drawing from the whole: none has a corner or a wave.
 bool suit_own_rules(std::span<const Expr> parts);

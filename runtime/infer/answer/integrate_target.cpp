@@ -90,6 +90,9 @@ Nodes::Average average_on(const Cloud& cloud, const Expr& g, Demand demand,
   return average;
 }
 
+/// Draws that disagree on the first digit of a rare chance may all have missed most of it.
+bool is_settled(Estimate chance) { return chance.error < 0.3 * chance.value; }
+
 Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy accuracy) {
   const bool is_probability = demand.kind == Demand::Kind::Probability;
   const Expr& g = scene.targets[0];
@@ -104,7 +107,7 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
     if (!std::isfinite(result.value))
       throw Refusal("this quantity is undefined or overflows for some values that the unknowns may take");
     // Among n points, an event with probability below 7 / n may not show at all.
-    if (g.bounds().integer || average.spread == 0)
+    if (g.bounds().integer || average.spread == 0 || (is_probability && !is_settled(result)))
       result.error +=
           7 / effective_size(cloud.nodes->weights) * (is_probability ? 1 : 1 + std::abs(result.value));
     const double allowed = allowance(g, average, demand, tolerance);
@@ -118,7 +121,7 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
   try {
     const Estimate rare = integrate_afresh(joint, joint.known.value(), g, accuracy);
     // Finding no mass in many dimensions proves nothing.
-    return rare.value > 0 && std::abs(rare.value - result.value) <= rare.error + result.error
+    return is_settled(rare) && std::abs(rare.value - result.value) <= rare.error + result.error
                ? better(result, rare)
                : result;
   } catch (const Refusal&) {
@@ -169,10 +172,6 @@ bool has_call_without_value(const Cloud& cloud, const Expr& g) {
       share += std::isfinite(values[i]) ? 0 : cloud.nodes->weights[i];
     return share > 1e-3;
   });
-}
-
-bool has_continuous_variable(const Expr& x) {
-  return any_node(x, [](const Expr& node) { return node.op() == Op::Variable && !node.bounds().integer; });
 }
 
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Detour& detour) {

@@ -3,6 +3,7 @@
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/formula_family.h"
 #include "stdlib/distributions/built/extreme.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -11,9 +12,8 @@ namespace {
 constexpr std::size_t kFewestLinks = 3;
 
 bool merge_extreme(Scene& scene, const Expr& extreme) {
-  const auto is_other = [&](const Expr& x) { return x.op() != extreme.op() && x.op() != Op::Variable; };
   const std::vector<VarId> ids = variables_of(extreme);
-  if (ids.size() < kFewestLinks || any_node(extreme, is_other)) return false;
+  if (ids.size() < kFewestLinks || !is_extreme_of_variables(extreme)) return false;
   const auto is_member = [&](const Link& link) { return contains(ids, link.id()); };
   const auto first = std::ranges::find_if(scene.links, is_member);
   // With no parents, a product of tails is already closed.

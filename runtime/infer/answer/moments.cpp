@@ -70,13 +70,13 @@ Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Esti
 /// From the moments of independent terms or factors, if the whole would have to be drawn from.
 std::optional<Estimate> variance_by_groups(Engine& engine, const Scene& scene) {
   if (!needs_draws(scene)) return std::nullopt;
-  std::vector<Expr> groups = independent_terms(scene, scene.targets[0]);
+  std::vector<Expr> groups = terms_by_group(scene, scene.targets[0]);
   const bool is_sum = groups.size() > 1;
   if (!is_sum) {
     Combination shifted;
     shifted.add(scene.targets[0]);
     shifted.constant = 0.0;
-    groups = independent_factors(scene, shifted.formula());
+    groups = factors_by_group(scene, shifted.formula());
   }
   if (groups.size() < 2 || !suit_own_rules(groups)) return std::nullopt;
   Estimate variance;

@@ -1,11 +1,17 @@
 #include "runtime/infer/answer/polynomial.h"
 
 #include "runtime/infer/answer/average.h"
+#include "runtime/infer/formula_family.h"
+#include "stdlib/expr/degree.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
+namespace {
 
-/// By Taylor's series about the mean.
+/// A polynomial beyond the second degree grows with each normal that is taken out of it.
+constexpr std::size_t kMostNormalsExpanded = 12;
+
+/// By Taylor's series about the mean. Beyond the second degree the link is normal.
 Expr mean_of_polynomial(const Expr& g, int degree, const Link& link, const Expr& centre,
                         const Expr& variance) {
   const auto twice = [&](const Expr& x) { return derivative(derivative(x, link.id()), link.id()); };
@@ -18,6 +24,8 @@ Expr mean_of_polynomial(const Expr& g, int degree, const Link& link, const Expr&
   return at_centre(g) + 0.5 * at_centre(curvature) * variance + fourth;
 }
 
+/// Whether the scene's target has infinite parts of both signs, which averaging over the link first would
+/// hide, as in a normal whose scale is Cauchy.
 bool diverges_both_ways(const Scene& scene, const Link& link, int degree, const Expr& centre,
                         const Expr& variance) {
   const Expr& g = scene.targets[0];
@@ -42,6 +50,28 @@ bool diverges_both_ways(const Scene& scene, const Link& link, int degree, const 
   // The leading term goes one way, so it takes the rest to go the other.
   const Expr against = max(select(less(0.0, leading), -rest, select(less(leading, 0.0), rest, 0.0)), 0.0);
   return degree > 0 && !against.is_constant() && diverges(swing) && diverges(against);
+}
+
+}  // namespace
+
+bool take_polynomial(Scene& scene) {
+  const Expr g = scene.targets[0];
+  for (const Link& link : scene.links) {
+    const int degree = degree_in(g, link.id());
+    const int highest = link.law.is("Normal") && scene.links.size() <= kMostNormalsExpanded ? 4 : 2;
+    if (degree > highest || (has_costly_tails(link.law) && link.law.is_constant()) ||
+        !scene.is_childless(link))
+      continue;
+    const auto centre = link.law.mean();
+    const bool keeps_sign = g.bounds().lower >= 0 || g.bounds().upper <= 0;
+    const auto variance = degree < 2 && keeps_sign ? Expr() : link.law.variance();
+    if (!centre || !variance) continue;
+    const bool is_undefined = !keeps_sign && diverges_both_ways(scene, link, degree, *centre, *variance);
+    scene =
+        scene.about({is_undefined ? Expr(kNaN) : mean_of_polynomial(g, degree, link, *centre, *variance)});
+    return true;
+  }
+  return false;
 }
 
 }  // namespace bayes

@@ -81,4 +81,15 @@ std::optional<double> forced_mean(Engine& engine, const Expr& q) {
   return total;
 }
 
+Estimate unless_zero_over_zero(Engine& engine, const Expr& q, Estimate moment) {
+  if (!std::isinf(moment.value)) return moment;
+  const bool has_one = any_node(q, [&](const Expr& x) {
+    if (x.op() != Op::Div || x.size() > 1) return false;
+    const Expr event =
+        both(both(zero_event(x.arg(0)), zero_event(x.arg(1))), undefined_when(replaced(q, x, kNaN)));
+    return !event.is(0) && expectation(engine, event).value > 1e-12;
+  });
+  return has_one ? Estimate{kNaN} : moment;
+}
+
 }  // namespace bayes

@@ -14,4 +14,7 @@ bool may_be_undefined(Engine& engine, const Expr& q);
 /// step function that may be 0, or takes its logarithm.
 std::optional<double> forced_mean(Engine& engine, const Expr& q);
 
+/// An infinite mean or variance, or NaN if the formula may also divide 0 by 0.
+Estimate unless_zero_over_zero(Engine& engine, const Expr& q, Estimate moment);
+
 }  // namespace bayes

@@ -19,12 +19,14 @@ std::optional<Expr> Reduction::translate(const Expr& formula) const {
 
 std::optional<Reduction> reduced(const Model& model) {
   std::optional<Reduction> result;
-  for (const auto rule : {by_total, by_thinning}) {
+  for (const auto rule : {by_total, by_thinning, by_two_classes}) {
     while (auto step = rule(result ? result->model : model)) {
       if (!result) result.emplace();
       result->model = std::move(step->model);
-      std::erase(result->model.variables, step->removed.variable);
-      result->removed.push_back(std::move(step->removed));
+      for (Reduction::Removed& gone : step->removed) {
+        std::erase(result->model.variables, gone.variable);
+        result->removed.push_back(std::move(gone));
+      }
     }
   }
   return result;

@@ -6,7 +6,7 @@
 
 namespace bayes {
 
-/// A model with the same posterior as another, in which vectors of unknowns have given way to what is seen of
+/// A model with the same posterior as another, in which unknowns have given way to what is seen of
 /// them.
 struct Reduction {
   struct Removed {
@@ -25,18 +25,18 @@ struct Reduction {
 /// Nothing if no rule applies.
 std::optional<Reduction> reduced(const Model& model);
 
-/// A rule removes one vector if it can, and says which.
-struct ReductionStep {
-  Model model;
-  Reduction::Removed removed;
-};
+// The rules. Each takes one step if it can.
 
 /// A variable for its total takes the place of a vector that is seen only through that total, as in
 /// `observe sum(y) = 12` or `observe sum(life < 50) = 4`.
-std::optional<ReductionStep> by_total(const Model& model);
+std::optional<Reduction> by_total(const Model& model);
 
 /// Counts of which each is seen only through one binomial share, as in `n[1..8] ~ Poisson(rate);
 /// y ~ Binomial(n, p)`, become the share plus what it misses. Both have closed forms.
-std::optional<ReductionStep> by_thinning(const Model& model);
+std::optional<Reduction> by_thinning(const Model& model);
+
+/// A binomial count of true cases that is seen only through the true and false positives together, as in
+/// `observe true_positives + false_positives = 80`. Their total is binomial too.
+std::optional<Reduction> by_two_classes(const Model& model);
 
 }  // namespace bayes

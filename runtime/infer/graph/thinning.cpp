@@ -13,7 +13,7 @@ bool is_share_of_a_vector(const Variable& variable) {
 
 }  // namespace
 
-std::optional<ReductionStep> by_thinning(const Model& model) {
+std::optional<Reduction> by_thinning(const Model& model) {
   // A power on the likelihood acts on the share given its count.
   if (model.likelihood_power != 1 || model.prior_power != 1) return std::nullopt;
   for (const auto& share : model.variables) {
@@ -33,7 +33,7 @@ std::optional<ReductionStep> by_thinning(const Model& model) {
     missed.distribution = failing(count->distribution, args[1], share->expr());
     const Expr value = share->expr() + missed.expr();
     reduced.variables.push_back(std::make_shared<const Variable>(std::move(missed)));
-    return ReductionStep{std::move(reduced), {count, value}};
+    return Reduction{std::move(reduced), {{count, value}}};
   }
   return std::nullopt;
 }

@@ -60,7 +60,7 @@ std::optional<Distribution> law_of_sum(const Expr& term, const Variable& rows) {
 
 }  // namespace
 
-std::optional<ReductionStep> by_total(const Model& model) {
+std::optional<Reduction> by_total(const Model& model) {
   std::vector<Expr> events;
   for (const Expr& event : model.events) events.push_back(as_tally(model, event));
   for (const Expr& total : sums_in(model, events)) {
@@ -80,7 +80,7 @@ std::optional<ReductionStep> by_total(const Model& model) {
       throw Impossible("what has been observed of `sum(" + rows.name + ")` is impossible under this model",
                        "Check it against the least and the most that the rows can add up to.");
     }
-    return ReductionStep{std::move(reduced), {model.variables[position]}};
+    return Reduction{std::move(reduced), {{model.variables[position]}}};
   }
   return std::nullopt;
 }

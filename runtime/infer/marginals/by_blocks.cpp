@@ -25,7 +25,7 @@ constexpr double kFarTail = 1e-9;
 Expr regrouped(const Scene& scene, const Expr& formula) {
   return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
     if (x.size() > 1 || (x.op() != Op::Add && x.op() != Op::Sub && x.op() != Op::Sum)) return std::nullopt;
-    const std::vector<Expr> groups = independent_terms(scene, x);
+    const std::vector<Expr> groups = terms_by_group(scene, x);
     return groups.size() > 1 ? add_all(groups) : x;
   });
 }

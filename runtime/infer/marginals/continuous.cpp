@@ -6,6 +6,7 @@
 #include "runtime/infer/marginals/by_levels.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/marginal/intervals.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -82,11 +83,10 @@ class Routes {
 
   /// Then its cdf is a product of their tails, given a core that is small or absent.
   [[nodiscard]] bool is_extreme_of_links() const {
-    const auto is_other = [&](const Expr& x) { return x.op() != q_.op() && x.op() != Op::Variable; };
     const auto is_plain = [&](const Link& link) {
       return scene_.is_childless(link) && !has_costly_tails(link.law);
     };
-    return is_extreme(q_) && scene_.links.size() > 1 && !any_node(q_, is_other) &&
+    return is_extreme_of_variables(q_) && scene_.links.size() > 1 &&
            std::ranges::all_of(scene_.links, is_plain) &&
            scene_.continuous_dimension() <= scene_.links.size() + 1;
   }

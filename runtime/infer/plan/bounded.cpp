@@ -29,9 +29,7 @@ std::optional<Elimination> eliminate_bounded(const Factors& factors, std::size_t
   if (factors[prior].is_joint() || source.law.has_atoms() || std::ranges::none_of(factors, is_condition))
     return std::nullopt;
   std::vector<VarId> ids = variables_of(source.value);
-  const auto uses_rows = [&](const Expr& x) {
-    return std::ranges::any_of(variables_of(x), [&](VarId id) { return contains(ids, id); });
-  };
+  const auto uses_rows = [&](const Expr& x) { return depends_on_any(x, ids); };
   if (!same(source.value, Expr::variables(Indices(ids), source.value.bounds()))) return std::nullopt;
   std::vector<Window> windows(ids.size());
   Factors rest;

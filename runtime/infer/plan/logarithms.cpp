@@ -26,10 +26,7 @@ bool is_used_in_logarithms(const Factors& factors, std::size_t prior) {
   const Factor::Source& source = factors[prior].source.value();
   if (!source.law.is("LogNormal")) return false;
   const std::vector<VarId> ids = variables_of(source.value);
-  const auto is_own = [&](const Expr& x) {
-    return x.op() == Op::Variable &&
-           std::ranges::any_of(variables_of(x), [&](VarId id) { return contains(ids, id); });
-  };
+  const auto is_own = [&](const Expr& x) { return x.op() == Op::Variable && depends_on_any(x, ids); };
   bool has_logarithm = false;
   bool has_other = false;
   const auto look_at = [&](const Expr& x) {

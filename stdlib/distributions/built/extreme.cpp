@@ -15,6 +15,9 @@ class Extreme final : public Family {
   bool discrete(const Distribution& /*d*/) const override { return false; }
   Support support(const Distribution& d) const override { return d.parts[0].support(); }
   Bounds bounds(const Distribution& d) const override { return d.parts[0].bounds(); }
+  bool keeps_tail(const Distribution& /*d*/, double side) const override {
+    return is_greatest_ == (side > 0);
+  }
 
   Expr log_pdf(const Distribution& d, const Expr& x) const override {
     return log(d.args[0]) + (d.args[0] - 1.0) * log_inside(d, x) + d.parts[0].log_pdf(x);

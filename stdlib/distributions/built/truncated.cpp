@@ -42,6 +42,10 @@ class Truncated final : public Family {
     return min(max(*whole, lower(d)), upper(d));
   }
 
+  bool keeps_tail(const Distribution& d, double side) const override {
+    return (side > 0 ? upper(d) : lower(d)).is(side * kInf);
+  }
+
   std::vector<Expr> points(const Distribution& d) const override { return base(d).family->points(base(d)); }
 
   std::vector<Requirement> requirements(const Distribution& d) const override {

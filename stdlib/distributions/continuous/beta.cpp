@@ -43,13 +43,17 @@ double guess_beta(Shapes shapes, double p) {
   return a / (a + b * std::exp(2 * w));
 }
 
+constexpr Standard::Numerics kLogOdds{
+    .support = kRealLine, .tails = [](Shapes s, double t) { return beta_tails_at_logit(s[0], s[1], t); }};
+
 }  // namespace
 
 constinit const Standard::Numerics kStandardBeta{
     .support = {0, 1, true, true},
     .tails = [](Shapes s, double x) { return beta_tails(s[0], s[1], x); },
     .guess = guess_beta,
-    .log_factor_at_zero = [](std::span<const Expr> s) { return -log(s[0]) - log_beta(s[0], s[1]); }};
+    .log_factor_at_zero = [](std::span<const Expr> s) { return -log(s[0]) - log_beta(s[0], s[1]); },
+    .of_log_odds = standard<kLogOdds>};
 
 extern constinit const ScalarFamily kBeta(
     formulas_of<Beta>(), {Domain::Positive, Domain::Positive},
