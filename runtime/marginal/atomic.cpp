@@ -1,5 +1,6 @@
 // The Marginal of a list of values with their probabilities.
 
+#include "runtime/marginal/atom_width.h"
 #include "runtime/marginal/marginal.h"
 
 namespace bayes {
@@ -9,7 +10,7 @@ std::vector<Atom> merged(std::vector<Atom> atoms) {
   std::ranges::stable_sort(atoms, {}, &Atom::value);
   std::vector<Atom> distinct;
   for (const Atom& atom : atoms) {
-    if (!distinct.empty() && distinct.back().value == atom.value) {
+    if (!distinct.empty() && is_same_atom(distinct.back().value, atom.value)) {
       distinct.back().probability = distinct.back().probability + atom.probability;
     } else {
       distinct.push_back(atom);
@@ -40,7 +41,7 @@ class AtomicMarginal final : public Marginal {
 
   Estimate probability(double x) const override {
     const std::size_t count = count_up_to(x);
-    const bool listed = count > 0 && atoms_[count - 1].value == x;
+    const bool listed = count > 0 && is_same_atom(atoms_[count - 1].value, x);
     return (listed ? atoms_[count - 1].probability : Estimate{}) + Estimate{0, omitted_};
   }
 
@@ -51,7 +52,8 @@ class AtomicMarginal final : public Marginal {
 
  private:
   std::size_t count_up_to(double x) const {
-    return static_cast<std::size_t>(std::ranges::upper_bound(atoms_, x, {}, &Atom::value) - atoms_.begin());
+    return static_cast<std::size_t>(std::ranges::upper_bound(atoms_, x + atom_width(x), {}, &Atom::value) -
+                                    atoms_.begin());
   }
 
   std::vector<Atom> atoms_;

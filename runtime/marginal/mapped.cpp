@@ -1,5 +1,6 @@
 // The Marginal of a strictly monotone function of another quantity.
 
+#include "runtime/marginal/atom_width.h"
 #include "runtime/marginal/end_density.h"
 #include "runtime/marginal/marginal.h"
 #include "stdlib/expr/rewrite.h"
@@ -24,7 +25,7 @@ class MappedMarginal final : public Marginal {
   }
 
   Tails tails(double y) const override {
-    if (y < support_.lower) return {{0}, {1}};
+    if (y < support_.lower && probability(y).value == 0) return {{0}, {1}};
     if (y >= support_.upper) return {{1}, {0}};
     const Estimate x = threshold(y);
     Tails own = base_->tails(x.value);
@@ -57,6 +58,7 @@ class MappedMarginal final : public Marginal {
   std::vector<Atom> atoms() const override {
     if (support_.integer) return {};
     std::vector<Atom> all = from_.integer ? list_atoms(*base_) : atoms_;
+    std::erase_if(all, [](const Atom& atom) { return atom.probability.value == 0; });
     for (Atom& atom : all) atom.value = map(atom.value);
     if (!increasing_) std::ranges::reverse(all);
     return all;
@@ -143,17 +145,17 @@ class MappedMarginal final : public Marginal {
   std::optional<double> atom_for(double y) const {
     if (!from_.integer && atoms_.empty()) return std::nullopt;
     const double x = at(inverse_, {y}).value;
-    if (from_.integer) return map(std::round(x)) == y ? std::optional(std::round(x)) : std::nullopt;
+    if (from_.integer)
+      return is_same_atom(map(std::round(x)), y) ? std::optional(std::round(x)) : std::nullopt;
     const auto after = std::ranges::lower_bound(atoms_, x, {}, &Atom::value);
-    if (after != atoms_.end() && map(after->value) == y) return after->value;
-    if (after != atoms_.begin() && map((after - 1)->value) == y) return (after - 1)->value;
+    if (after != atoms_.end() && is_same_atom(map(after->value), y)) return after->value;
+    if (after != atoms_.begin() && is_same_atom(map((after - 1)->value), y)) return (after - 1)->value;
     return std::nullopt;
   }
 
   /// The x for which f(X) <= y means X <= x, or X > x if f decreases.
   Estimate threshold(double y) const {
-    if (const std::optional<double> atom = atom_for(y))
-      return {increasing_ ? *atom : std::nextafter(*atom, -kInf)};
+    if (const std::optional<double> atom = atom_for(y)) return {increasing_ ? *atom : below_atom(*atom)};
     const Estimate x = at(inverse_, {y});
     if (!from_.integer) return x;
     const auto is_past = [&](double k) { return increasing_ == (map(k) > y); };

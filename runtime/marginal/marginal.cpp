@@ -4,39 +4,12 @@
 
 #include <array>
 
-#include "stdlib/math/quantile.h"
+#include "runtime/marginal/quantile.h"
 #include "stdlib/sort_distinct.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
 
 namespace bayes {
-namespace {
-
-/// The errors are relative to the tail being sought, since a tail far below it may have no digits at all.
-LogTails logarithms(const Tails& tails, double p) {
-  const auto convert = [&](Estimate tail) {
-    return Estimate{std::log(std::max(tail.value, 0.0)),
-                    tail.error / std::max(tail.value, std::min(p, 1 - p)), tail.dimension};
-  };
-  return {convert(tails.lower), convert(tails.upper)};
-}
-
-/// The first atom at which the cdf reaches p, or else the last.
-Estimate quantile_among(const Marginal& marginal, const std::vector<Atom>& atoms, double p) {
-  const auto last = static_cast<double>(atoms.size() - 1);
-  const auto value = [&](double index) {
-    return atoms[static_cast<std::size_t>(std::clamp(index, 0.0, last))].value;
-  };
-  const Estimate index = solve_quantile([&](double i) { return logarithms(marginal.tails(value(i)), p); },
-                                        [&](double) { return p * last; }, Bounds::whole(0, last), p);
-  if (std::isnan(index.value)) return index;
-  const double x = value(index.value);
-  return {x, std::max(value(index.value + index.error) - x, x - value(index.value - index.error)),
-          index.dimension};
-}
-
-}  // namespace
-
 Estimate mass_between(const Tails& lower, const Tails& upper) {
   return lower.lower.value < upper.upper.value ? upper.lower - lower.lower : lower.upper - upper.upper;
 }
@@ -67,18 +40,9 @@ std::vector<double> Marginal::landmarks() const {
 }
 
 Estimate Marginal::quantile(double p) const {
-  const Bounds range = support();
-  const std::vector<Atom> listed = range.integer || !(p > 0 && p < 1) ? std::vector<Atom>() : atoms();
-  if (!listed.empty()) {
-    const Estimate atom = quantile_among(*this, listed, p);
-    if (!has_density()) return atom;
-    const Estimate reached = tails(atom.value).lower;
-    const Estimate before = reached - probability(atom.value);
-    if (before.value + before.error < p && p <= reached.value - reached.error)
-      return {atom.value, 0, atom.dimension};
-  }
-  return solve_quantile([&](double x) { return logarithms(tails(x), p); },
-                        [&](double q) { return guess_quantile(q); }, range, p);
+  std::vector<double> places;
+  if (!support().integer) std::ranges::transform(atoms(), std::back_inserter(places), &Atom::value);
+  return quantile_by_tails(*this, places, p);
 }
 
 std::optional<std::vector<Atom>> list_atoms(const Marginal& marginal, double tail, double limit) {

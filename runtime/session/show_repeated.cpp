@@ -29,6 +29,20 @@ bool has_any_of(const eval::Entry& entry, std::span<const VarId> sorted) {
   return next != sorted.end() && entry.variable->owns(*next);
 }
 
+/// As generated data, such a parameter would be known exactly.
+void refuse_bounded_parameters(const eval::World& world, std::vector<VarId> observed) {
+  sort_distinct(observed);
+  for (const eval::Entry& entry : world.entries()) {
+    if (!entry.seen.censored || entry.variable->is_vector || entry.children.empty() ||
+        !has_any_of(entry, observed))
+      continue;
+    throw Refusal(fmt::format("only a bound on `{}` is observed, and other variables depend on it, so it may "
+                              "be a parameter or data",
+                              entry.variable->name),
+                  "restrict a parameter with `assume`, or name the data, as in `given x`");
+  }
+}
+
 /// `original` is the world as the script built it, which knows what was observed even if other inputs break
 /// that.
 std::vector<VarId> generated_ids(Evaluator& evaluator, const eval::World& original, const lang::Show& form) {
@@ -42,6 +56,7 @@ std::vector<VarId> generated_ids(Evaluator& evaluator, const eval::World& origin
   }
   if (form.clause("given") == nullptr) {
     ids = eval::observed_ids(world, evaluator.scope());
+    refuse_bounded_parameters(world, ids);
     const std::vector<VarId> now_in_events = eval::data_in_events(world, evaluator.scope());
     ids.insert(ids.end(), now_in_events.begin(), now_in_events.end());
     const std::vector<VarId> in_events = eval::data_in_events(original, evaluator.scope());

@@ -7,6 +7,7 @@
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
 
 namespace bayes {
 namespace {
@@ -162,6 +163,31 @@ bool is_of_counts(const Expr& x) {
   });
 }
 
+/// The comparison on the count itself, if a monotone function of it meets a constant at a whole number, as
+/// 1 - 0.9^n meets 0.19.
+std::optional<Expr> tie_of_count(Op op, const Expr& a, const Expr& b) {
+  const Expr& side = a.is_constant() ? b : a;
+  const Expr& limit = a.is_constant() ? a : b;
+  if (limit.op() != Op::Constant || side.size() > 1 || side.is_constant() || limit.estimate().dimension > 0)
+    return std::nullopt;
+  Expr count = side;
+  const auto is_random = [](const Expr& arg) { return !arg.is_constant(); };
+  while (!count.bounds().integer && std::ranges::count_if(count.args(), is_random) == 1)
+    count = Expr(*std::ranges::find_if(count.args(), is_random));
+  if (!count.bounds().integer || count.size() > 1) return std::nullopt;
+  const VarId id = side.node().highest + 1;
+  const Estimate written = limit.estimate() + Estimate{0, kEpsilon * std::abs(limit.value())};
+  const Expr function = replaced(side, count, Expr::variable(id, count.bounds()));
+  const auto inverse = monotone_inverse(function, id, written);
+  if (!inverse) return std::nullopt;
+  const Estimate x = inverse->x.estimate();
+  const double whole = std::round(x.value);
+  const Estimate miss = substitute(function, id, whole).estimate() - written;
+  if (!(x.error < 0.01 && std::abs(miss.value) <= miss.error)) return std::nullopt;
+  const bool is_count_first = a.is_constant() != inverse->increasing.is(1);
+  return operate(op, is_count_first ? std::array{count, Expr(whole)} : std::array{Expr(whole), count});
+}
+
 bool adds_a_logarithm(const Expr& x) {
   return std::ranges::any_of(terms_of(x), [](const Expr& term) {
     return (term.op() == Op::Neg ? term.arg(0) : term).op() == Op::Log;
@@ -190,8 +216,9 @@ Expr as_fraction(const Expr& constant) {
 Expr compare_keeping_ties(Op op, const Expr& a, const Expr& b, const ListedValues& listed) {
   Fractions fractions(listed);
   const auto is_rounded = [&](const Expr& x) { return !x.args().empty() && !fractions.of(x); };
-  if (!is_of_counts(a) || !is_of_counts(b) || !(is_rounded(a) || is_rounded(b)))
-    return operate(op, as_quotients(a, b, fractions));
+  if (!is_rounded(a) && !is_rounded(b)) return operate(op, as_quotients(a, b, fractions));
+  if (const auto tie = tie_of_count(op, a, b)) return *tie;
+  if (!is_of_counts(a) || !is_of_counts(b)) return operate(op, as_quotients(a, b, fractions));
   const bool moves_a = a.is_constant() || (!b.is_constant() && b.bounds().lower < 0 && a.bounds().lower >= 0);
   const bool has_logarithm = adds_a_logarithm(a) || adds_a_logarithm(b);
   const auto at_most = [&](const Expr& low, const Expr& high, bool moves_low) {

@@ -100,6 +100,8 @@ std::optional<Inverse> undo(const Expr& f, std::size_t j, const Expr& y) {
     case Op::Pow:
       if (j == 0 && non_negative && other.is_constant())
         return Inverse{pow(max(y, 0.0), 1.0 / other), less(0.0, other)};
+      if (j == 1 && other.is_constant() && other.bounds().positive() && zero_event(log(other)).is(0))
+        return Inverse{log(max(y, 0.0)) / log(other), less(1.0, other)};
       break;
     default: break;
   }

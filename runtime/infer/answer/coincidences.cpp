@@ -1,6 +1,7 @@
 #include "runtime/infer/answer/coincidences.h"
 
 #include "runtime/infer/graph/factor.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"
@@ -28,12 +29,6 @@ std::vector<Expr> branches_of(const Expr& x) {
   return {replaced(x, *fork, sides[0]), replaced(x, *fork, sides[1])};
 }
 
-void add_plateaus(const Expr& x, std::vector<double>& places, int& branches_left) {
-  if (x.is_constant() && std::isfinite(x.value())) places.push_back(x.value());
-  if (--branches_left < 0) return;
-  for (const Expr& branch : branches_of(x)) add_plateaus(branch, places, branches_left);
-}
-
 /// An analytic function is 0 everywhere or almost nowhere.
 Estimate at_arbitrary_point(Expr x) {
   for (const Expr& leaf : leaves_of({&x, 1})) x = substitute(x, leaf.ids()[0], arbitrary_value(leaf));
@@ -51,6 +46,22 @@ bool is_always_zero(const Expr& gap) {
   if (!is_diffuse(gap) || any_node(gap, is_irrational)) return false;
   const Estimate value = at_arbitrary_point(gap);
   return value.dimension == 0 && !std::isnan(value.value) && !is_clear_of_zero(value);
+}
+
+/// As x / -x is.
+std::optional<double> hidden_constant(const Expr& x) {
+  if (x.op() != Op::Div || !is_diffuse(x) || x.size() > 1) return std::nullopt;
+  const Estimate value = at_arbitrary_point(x);
+  return std::isfinite(value.value) && is_always_zero(x - value) ? std::optional(value.value) : std::nullopt;
+}
+
+void add_resting(const Expr& x, std::vector<Expr>& found, int& branches_left) {
+  if (x.is_constant() ? std::isfinite(x.value()) : !whole_parts(x).empty()) return found.push_back(x);
+  if (--branches_left < 0) return;
+  for (const Expr& branch : branches_of(x)) {
+    const auto constant = hidden_constant(branch);
+    add_resting(constant ? Expr(*constant) : branch, found, branches_left);
+  }
 }
 
 bool is_almost_never_zero(const Expr& gap, int& branches_left) {
@@ -82,11 +93,25 @@ std::optional<Expr> chance_part(const Expr& equality) {
 
 }  // namespace
 
-std::vector<double> plateaus_of(const Expr& x) {
-  std::vector<double> places;
+std::vector<Expr> whole_parts(const Expr& formula) {
+  std::vector<Expr> parts;
+  bool has_other = false;
+  visit(formula, [&](const Expr& x) {
+    if (x.is_constant()) return false;
+    const bool is_part = x.bounds().integer && (x.size() == 1 || x.op() == Op::Variable);
+    if (is_part)
+      std::ranges::copy(x.size() == 1 ? std::vector{x} : leaves_of({&x, 1}), std::back_inserter(parts));
+    has_other = has_other || (!is_part && x.op() == Op::Variable);
+    return !is_part;
+  });
+  return has_other ? std::vector<Expr>{} : parts;
+}
+
+std::vector<Expr> resting_branches(const Expr& x) {
+  std::vector<Expr> found;
   int branches_left = kMostBranches;
-  add_plateaus(x, places, branches_left);
-  return places;
+  add_resting(x, found, branches_left);
+  return found;
 }
 
 std::vector<double> values_without_counts(const Expr& x) {
@@ -110,6 +135,22 @@ Expr without_ties(const Expr& condition) {
 Expr without_coincidences(const Expr& formula) {
   return rewrite(formula, [](const Expr& x) {
     return x.op() == Op::Equal && x.size() == 1 ? chance_part(x) : std::nullopt;
+  });
+}
+
+Expr given_that(std::span<const Expr> conditions, const Expr& formula) {
+  std::vector<Expr> known;
+  for (const Expr& condition : conditions) std::ranges::copy(conjuncts(condition), std::back_inserter(known));
+  const auto is_known = [&](const Expr& x) {
+    const auto repeats = [&](const Expr& part) {
+      return std::ranges::any_of(known,
+                                 [&](const Expr& y) { return same(without_ties(y), without_ties(part)); });
+    };
+    return std::ranges::all_of(conjuncts(x), repeats);
+  };
+  return rewrite(formula, [&](const Expr& x) -> std::optional<Expr> {
+    if (!is_order(x) || x.size() > 1) return std::nullopt;
+    return is_known(x) ? 1.0 : is_known(negation(x)) ? std::optional<Expr>(0.0) : std::nullopt;
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/infer/answer/afresh.h"
 #include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/draws.h"
 #include "runtime/infer/answer/heavy_link.h"
 #include "runtime/infer/marginals/numeric.h"
@@ -174,6 +175,11 @@ bool has_call_without_value(const Cloud& cloud, const Expr& g) {
   });
 }
 
+/// Far out, rounding can break a condition of the density, and such a branch would seem to be taken.
+bool has_infinite_branch(const Expr& g) {
+  return !g.bounds().finite() && any_node(g, [](const Expr& x) { return x.is(kInf) || x.is(-kInf); });
+}
+
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Detour& detour) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
@@ -289,6 +295,9 @@ std::optional<double> divergence_of_target(const Scene& scene) {
 
 Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand, const Detour& detour) {
   const Expr& g = scene.targets[0];
+  if (const Expr plain = has_infinite_branch(g) ? given_that(scene.problem().conditions, g) : g;
+      !same(plain, g))
+    return mean_in(engine, scene, plain, demand);
   const auto dimension = static_cast<int>(scene.continuous_dimension());
   // A chance cannot diverge, though its formula may seem to where the arithmetic breaks down.
   const bool may_diverge = demand.kind != Demand::Kind::Probability && !g.bounds().bounded();

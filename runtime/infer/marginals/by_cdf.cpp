@@ -1,14 +1,26 @@
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/marginals/numeric.h"
+#include "runtime/marginal/atom_width.h"
 #include "runtime/marginal/cdf_slope.h"
 #include "runtime/marginal/end_density.h"
+#include "runtime/marginal/quantile.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/math/gaussian.h"
 #include "stdlib/sort_distinct.h"
+#include "stdlib/work/once.h"
+#include "stdlib/work/refusal.h"
 
 namespace bayes {
 namespace {
+
+constexpr double kHiddenAtom = 0.02;
+
+/// A quotient of whole numbers is rounded the same way by every route.
+bool is_exact(const Expr& q) {
+  const auto is_whole = [](const Expr& x) { return x.bounds().integer; };
+  return is_whole(q) || (q.op() == Op::Div && std::ranges::all_of(q.args(), is_whole));
+}
 
 class CdfMarginal : public Marginal {
  public:
@@ -18,18 +30,35 @@ class CdfMarginal : public Marginal {
         scene_(std::move(scene)),
         guess_(guess),
         support_(tight_bounds(scene_.targets[0])),
-        has_density_(has_density) {
-    sort_distinct(places);
-    for (const double place : places) {
-      const Estimate mass = probability(place);
-      if (mass.value > 0) atoms_.push_back({place, mass});
-    }
+        has_density_(has_density),
+        is_rounded_(!has_density && !is_exact(scene_.targets[0])),
+        places_(std::move(places)) {
+    sort_distinct(places_);
+    places_.erase(std::unique(places_.begin(), places_.end(), is_same_atom), places_.end());
   }
 
   [[nodiscard]] Bounds support() const override { return support_; }
   [[nodiscard]] bool has_density() const override { return has_density_; }
-  [[nodiscard]] std::vector<Atom> atoms() const override { return atoms_; }
-  [[nodiscard]] Estimate probability(double x) const override { return chance(equal(scene_.targets[0], x)); }
+  [[nodiscard]] std::vector<Atom> atoms() const override { return listed(); }
+  [[nodiscard]] Estimate quantile(double p) const override { return quantile_by_tails(*this, places_, p); }
+  [[nodiscard]] Estimate probability(double x) const override {
+    const Expr& q = scene_.targets[0];
+    return chance(width(x) == 0 ? equal(q, x) : both(less(x - width(x), q), less_equal(q, x + width(x))));
+  }
+
+  /// Whatever ranks densities needs these, and would be misled by an atom that is not listed.
+  [[nodiscard]] std::vector<double> landmarks() const override {
+    std::vector<double> points = Marginal::landmarks();
+    for (const double p : {0.1, 0.32, 0.5, 0.68, 0.9}) {
+      const Estimate x = has_density_ ? quantile(p) : Estimate{kNaN};
+      const double reach = std::max(1e-12 * std::abs(x.value), 1e-300) + 2 * x.error;
+      if (x.value - reach > support_.lower && x.value + reach < support_.upper &&
+          diffuse_mass(*this, listed(), x.value - reach, x.value + reach).value > kHiddenAtom)
+        throw Refusal("this quantity rests on values that could not be listed",
+                      "Ask for its quantiles, or for probabilities of ranges.");
+    }
+    return points;
+  }
 
   [[nodiscard]] double guess_quantile(double p) const override {
     const double score = normal_quantile(p);
@@ -44,7 +73,7 @@ class CdfMarginal : public Marginal {
 
   [[nodiscard]] Tails tails(double x) const override {
     return tails_.get(bits(x), [&] {
-      const Expr below = less_equal(scene_.targets[0], x);
+      const Expr below = less_equal(scene_.targets[0], x + width(x));
       const bool is_low = !(x > guess_.middle);
       Estimate direct = chance(is_low ? below : negation(below));
       Estimate other = Estimate{1} - direct;
@@ -63,11 +92,24 @@ class CdfMarginal : public Marginal {
       });
     }
     const double step = std::min({0.005 * spread, (x - support_.lower) / 100, (support_.upper - x) / 100});
-    return slope_of_cdf([&](double from, double to) { return diffuse_mass(*this, atoms_, from, to); }, x,
+    return slope_of_cdf([&](double from, double to) { return diffuse_mass(*this, listed(), from, to); }, x,
                         step);
   }
 
  private:
+  /// Each is an integral, and quantiles need only a few.
+  [[nodiscard]] const std::vector<Atom>& listed() const {
+    has_atoms_([&] {
+      std::vector<Atom> all;
+      for (const double place : places_) all.push_back({place, probability(place)});
+      std::erase_if(all, [](const Atom& atom) { return !(atom.probability.value > 0); });
+      atoms_ = std::move(all);
+    });
+    return atoms_;
+  }
+
+  [[nodiscard]] double width(double x) const { return is_rounded_ && std::isfinite(x) ? atom_width(x) : 0; }
+
   [[nodiscard]] Estimate chance(const Expr& event) const {
     Estimate result = mean_in(*engine_, scene_, event);
     result.value = std::clamp(result.value, 0.0, 1.0);
@@ -79,7 +121,11 @@ class CdfMarginal : public Marginal {
   Guess guess_;
   Bounds support_;
   bool has_density_;
-  std::vector<Atom> atoms_;
+  bool is_rounded_;
+  /// Where there may be atoms.
+  std::vector<double> places_;
+  mutable Once has_atoms_;
+  mutable std::vector<Atom> atoms_;
   mutable Memo<Tails> tails_{4096};
 };
 

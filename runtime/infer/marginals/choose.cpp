@@ -8,6 +8,7 @@
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/by_blocks.h"
 #include "runtime/infer/marginals/numeric.h"
+#include "runtime/infer/marginals/steps.h"
 #include "runtime/infer/plan/cases.h"
 #include "runtime/marginal/intervals.h"
 #include "runtime/marginal/rounded.h"
@@ -43,14 +44,16 @@ class Chooser {
                                                !same(q_, scene_.links[0].leaf) || scene_.cores.empty()))
       return listed(scene_);
     if (auto marginal = rounded()) return marginal;
-    const bool is_discrete =
-        q_.bounds().integer ||
-        std::all_of(leaves_.begin(), leaves_.end(), [](const Expr& leaf) { return leaf.bounds().integer; });
-    if (is_discrete) return by_cdf(q_.bounds().integer ? std::vector<double>{} : discrete_values(), false);
+    if (q_.bounds().integer) return by_cdf({}, false);
+    if (const std::vector<Expr> parts = whole_parts(q_); !parts.empty()) {
+      MarginalPtr marginal = marginal_by_table(engine_, scene_);
+      if (!marginal && parts.size() == 1) marginal = marginal_by_steps(engine_, scene_, parts[0]);
+      return marginal ? marginal : by_cdf(step_values(engine_, scene_, q_), false);
+    }
     if (auto marginal = folded()) return marginal;
     if (auto marginal = mapped_call()) return marginal;
     const auto has_points = [](const Link& link) { return has_alternatives(link) && link.law.has_atoms(); };
-    if (std::ranges::any_of(scene_.links, has_points) || !plateaus_of(q_).empty())
+    if (std::ranges::any_of(scene_.links, has_points) || !resting_branches(q_).empty())
       return by_cdf(resting_values(), true);
     if (auto marginal = convolved_marginal(scene_, engine_.accuracy())) return marginal;
     if (auto marginal = marginal_by_blocks(engine_, scene_)) return marginal;
@@ -157,26 +160,10 @@ class Chooser {
       }
     }
     std::vector<double> values = values_without_counts(q_);
-    for (const Expr& formula : formulas) std::ranges::copy(plateaus_of(formula), std::back_inserter(values));
-    return values;
-  }
-
-  /// The values of a formula in discrete variables, from each one's likely values.
-  std::vector<double> discrete_values() {
-    std::vector<Expr> formulas = {q_};
-    for (const Expr& leaf : leaves_) {
-      const auto atoms = list_atoms(*marginal_in(engine_, scene_.about({leaf})), 1e-12, kMostAtomPlaces);
-      if (!atoms || atoms->size() * formulas.size() > kMostAtomPlaces) {
-        throw Refusal("this quantity takes too many separate values to list",
-                      "Ask for its mean, or for probabilities of ranges.");
-      }
-      for (const Expr& formula : std::exchange(formulas, {})) {
-        for (const Atom& atom : *atoms) formulas.push_back(substitute(formula, leaf.ids()[0], atom.value));
-      }
+    for (const Expr& formula : formulas) {
+      for (const Expr& branch : resting_branches(formula))
+        std::ranges::copy(step_values(engine_, scene_, branch), std::back_inserter(values));
     }
-    std::vector<double> values;
-    for (const Expr& formula : formulas) values.push_back(formula.value());
-    std::erase_if(values, [](double x) { return std::isnan(x); });
     return values;
   }
 

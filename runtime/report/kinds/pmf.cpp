@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "runtime/marginal/atom_width.h"
 #include "runtime/report/portrait.h"
 #include "runtime/report/registry.h"
 #include "stdlib/work/refusal.h"
@@ -48,8 +49,7 @@ void add_values(const Request& request, const Target& target, Section& section) 
   if (!marginal->has_density()) {
     const Bounds support = marginal->support();
     if (support.lower >= atoms.front().value && support.upper <= atoms.back().value) return;
-    rest = marginal->tails(std::nextafter(atoms.front().value, -kInf)).lower +
-           marginal->tails(atoms.back().value).upper;
+    rest = marginal->tails(below_atom(atoms.front().value)).lower + marginal->tails(atoms.back().value).upper;
   }
   section.add(prefix + "rest", {section.cells.absolute(rest)});
 }

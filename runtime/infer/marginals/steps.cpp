@@ -1,0 +1,70 @@
+#include "runtime/infer/marginals/steps.h"
+
+#include <utility>
+
+#include "runtime/infer/answer/coincidences.h"
+#include "runtime/infer/marginals/numeric.h"
+#include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/solve.h"
+#include "stdlib/work/refusal.h"
+
+namespace bayes {
+namespace {
+
+constexpr double kMostValues = 1e5;
+/// Each costs a sum of its own.
+constexpr double kMostCombinations = 2000;
+constexpr double kOmittedTail = 1e-12;
+
+std::vector<Atom> likely_atoms(const Marginal& marginal, double most) {
+  auto atoms = list_atoms(marginal, kOmittedTail, most);
+  if (!atoms || static_cast<double>(atoms->size()) > most) {
+    throw Refusal("this quantity takes too many separate values to list",
+                  "Ask for its mean, or for probabilities of ranges.");
+  }
+  return std::move(*atoms);
+}
+
+}  // namespace
+
+std::vector<double> step_values(Engine& engine, const Scene& scene, const Expr& formula) {
+  std::vector<Expr> formulas = {formula};
+  std::vector<Expr> parts = whole_parts(formula);
+  // One part may lie inside another.
+  std::ranges::stable_sort(parts, std::greater(), &Expr::depth);
+  for (const Expr& part : parts) {
+    const std::vector<Atom> atoms = likely_atoms(
+        *marginal_in(engine, scene.about({part})),
+        (parts.size() > 1 ? kMostCombinations : kMostValues) / static_cast<double>(formulas.size()));
+    for (const Expr& before : std::exchange(formulas, {})) {
+      for (const Atom& atom : atoms) {
+        formulas.push_back(part.op() == Op::Variable ? substitute(before, part.ids()[0], atom.value)
+                                                     : replaced(before, part, atom.value));
+      }
+    }
+  }
+  std::vector<double> values;
+  for (const Expr& each : formulas) {
+    if (each.is_constant() && !std::isnan(each.value())) values.push_back(each.value());
+  }
+  return values;
+}
+
+MarginalPtr marginal_by_steps(Engine& engine, const Scene& scene, const Expr& part) {
+  MarginalPtr base = marginal_in(engine, scene.about({part}));
+  const VarId id = scene.next_id;
+  const Expr forward = replaced(scene.targets[0], part, Expr::variable(id, part.bounds()));
+  if (variables_of(forward) != std::vector{id}) return nullptr;
+  if (const auto inverse = monotone_inverse(forward, id, Expr::variable(id, Bounds::open(-kInf, kInf))))
+    return mapped_marginal(std::move(base), id, forward, inverse->x, inverse->increasing.is(1));
+  std::vector<Atom> atoms = likely_atoms(*base, kMostValues);
+  std::erase_if(atoms, [](const Atom& atom) { return atom.probability.value == 0; });
+  for (Atom& atom : atoms) {
+    atom.value = substitute(forward, id, atom.value).value();
+    if (std::isnan(atom.value))
+      throw Refusal("this quantity is undefined for some values that the unknowns may take");
+  }
+  return atomic_marginal(std::move(atoms), 2 * kOmittedTail);
+}
+
+}  // namespace bayes

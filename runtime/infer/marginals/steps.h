@@ -1,0 +1,19 @@
+#pragma once
+
+// Quantities that move in steps, since they are functions of whole numbers: round(p, 1), or log(n + 1).
+
+#include "runtime/infer/engine.h"
+
+namespace bayes {
+
+/// The values of such a formula, from the likely values of each of its whole parts.
+std::vector<double> step_values(Engine& engine, const Scene& scene, const Expr& formula);
+
+/// The marginal of the scene's target, as an image of that of its one whole part.
+MarginalPtr marginal_by_steps(Engine& engine, const Scene& scene, const Expr& part);
+
+/// The same for a formula in a few counts that share parameters, from the chance of each combination. Null
+/// for anything else, or if it misses the tolerance.
+MarginalPtr marginal_by_table(Engine& engine, const Scene& scene);
+
+}  // namespace bayes
