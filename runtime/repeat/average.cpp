@@ -111,7 +111,9 @@ std::optional<Estimate> integrate(const Experiment& experiment, const Expr& quan
     const Expr of_data = given_data(experiment, quantity);
     const auto quick = integrate_scores(experiment, of_data);
     // The scores do not reach the far tails, where a tiny probability has its leading digits.
-    if (experiment.data.size() > 1 || (quick && std::abs(quick->value) > kTiny)) return quick;
+    if (experiment.data.size() > 1 ||
+        (quick && (std::abs(quick->value) > kTiny || of_data.bounds().lower < 0)))
+      return quick;
     return answer(experiment.generator, {Question::Kind::Mean, of_data});
   } catch (const Refusal&) {
     return std::nullopt;
@@ -135,7 +137,11 @@ std::vector<Estimate> average(const Experiment& experiment) {
   std::vector<Estimate> integrals;
   for (const Expr& quantity : experiment.quantities) {
     const auto integral = integrate(experiment, quantity);
-    if (!integral) return sample_data(experiment);
+    if (!integral) {
+      std::vector<Estimate> sampled = sample_data(experiment);
+      std::ranges::copy(integrals, sampled.begin());
+      return sampled;
+    }
     integrals.push_back(*integral);
   }
   return integrals;
@@ -155,6 +161,17 @@ std::vector<std::vector<Estimate>> average_over_data(const Posterior& prior, con
 }
 
 Estimate answer_looking_ahead(const Posterior& posterior, const Question& question, double point) {
+  const bool is_spread = question.kind == Question::Kind::Variance || question.kind == Question::Kind::Sd;
+  if (is_spread && question.condition.is(1) && has_statistic(question.subject)) {
+    const auto mean_of = [&](const Expr& x) {
+      return answer_looking_ahead(posterior, {Question::Kind::Mean, x}, 0);
+    };
+    if (const Estimate mean = mean_of(question.subject); std::isfinite(mean.value)) {
+      const Estimate variance =
+          mean_of(square(question.subject - mean.value)) + Estimate{0, mean.error * mean.error};
+      return question.kind == Question::Kind::Sd ? sqrt(variance) : variance;
+    }
+  }
   const bool averages = question.kind == Question::Kind::Mean || question.kind == Question::Kind::Probability;
   const auto subject = averages && question.condition.is(1) && has_statistic(question.subject)
                            ? with_values_seen(posterior.model(), question.subject)
