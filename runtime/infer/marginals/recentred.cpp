@@ -87,25 +87,30 @@ class Recentring {
   /// Once the link is this much narrower than the leader, narrowing it more changes the result by the square
   /// of that, and soon leaves only rounding. So the link sees the unknown that narrows it stop there.
   void keep_above_rounding(NarrowLink& link) const {
-    constexpr double kLeastShare = 1e-5;
-    constexpr double kFurthest = -100;
-    const std::vector<Unknown>& all = core_.problem().unknowns;
-    const double least = kLeastShare * std::ranges::max(swings(values_around(link.frame[0], all, 1)));
     for (const Unknown& other : others_) {
-      const auto at = [&](const Expr& formula, double spreads) {
-        return values_around(substitute(formula, other.id(), other.typical(spreads)), all, 0)[0];
-      };
-      if (!(std::abs(at(link.frame[1], kFurthest)) < least)) continue;
-      double spreads = 0;
-      while (!(std::abs(at(link.frame[1], spreads)) < least)) spreads -= 0.5;
-      // It must not move the link as well.
-      if (!(std::abs(at(link.mean.value(), spreads) - at(link.mean.value(), kFurthest)) < 1e-3 * least))
-        continue;
-      const Expr held = max(other.leaf, other.typical(spreads));
-      for (Expr* formula : {&link.log_density, &link.frame[0], &link.frame[1]})
-        *formula = substitute(*formula, other.id(), held);
-      return;
+      // A concentration that grows brings terms as large as itself, which cancel, so it stops sooner.
+      if (hold(link, other, -1, 1e-5) || hold(link, other, 1, 3e-4)) return;
     }
+  }
+
+  /// False if the link does not narrow to that share of the leader's spread as the unknown goes that way.
+  bool hold(NarrowLink& link, const Unknown& other, double way, double share) const {
+    const double furthest = 100 * way;
+    const std::vector<Unknown>& all = core_.problem().unknowns;
+    const double least = share * std::ranges::max(swings(values_around(link.frame[0], all, 1)));
+    const auto at = [&](const Expr& formula, double spreads) {
+      return values_around(substitute(formula, other.id(), other.typical(spreads)), all, 0)[0];
+    };
+    if (!(std::abs(at(link.frame[1], furthest)) < least)) return false;
+    double spreads = 0;
+    while (!(std::abs(at(link.frame[1], spreads)) < least)) spreads += 0.5 * way;
+    // It must not move the link as well.
+    if (!(std::abs(at(link.mean.value(), spreads) - at(link.mean.value(), furthest)) < 1e-3 * least))
+      return false;
+    const Expr held = (way < 0 ? max : min)(other.leaf, other.typical(spreads));
+    for (Expr* formula : {&link.log_density, &link.frame[0], &link.frame[1]})
+      *formula = substitute(*formula, other.id(), held);
+    return true;
   }
 
   /// Where the leader would lie given the quantity, if both were normal and the one linear in the other.
