@@ -66,12 +66,22 @@ Seen with_elements(const Entry& entry, const Indices& ids) {
   return seen;
 }
 
+/// As far as the first and the last show.
+bool is_in_every_row(const Variable& parent, const Variable& child) {
+  return std::ranges::all_of(std::array{std::size_t{0}, child.size - 1}, [&](std::size_t row) {
+    bool is_used = false;
+    child.distribution.for_each_arg(
+        [&](const Expr& arg) { is_used = is_used || parent.is_in(arg.row(row)); });
+    return is_used;
+  });
+}
+
 void warn_of_shared_latent(Evaluator& evaluator, lang::Span span, const Entry& entry) {
   for (const int position : entry.parents) {
     const Entry& parent = evaluator.world().entry(position);
     const Variable& latent = *parent.variable;
     if (latent.is_vector || parent.seen.count > 0 || parent.parents.empty() ||
-        !latent.distribution.discrete())
+        !latent.distribution.discrete() || !is_in_every_row(latent, *entry.variable))
       continue;
     evaluator.warn(
         span,

@@ -176,6 +176,7 @@ void Crossings::scan(std::span<const double> outer, std::span<const double> grid
 
 Integrand::Integrand(const Expr& log_density, std::vector<Axis> axes)
     : formula_(log_density), axes_(std::move(axes)), ids_(ids_of(axes_)), tape_({&log_density, 1}, ids_) {
+  if (log_density.size() > 1) throw std::logic_error("a log density has several rows");
   for (const Expr& term : terms_of(formula_)) {
     const Expr& unsigned_term = term.op() == Op::Neg ? term.arg(0) : term;
     if (unsigned_term.is_constant() && std::isfinite(unsigned_term.value()))

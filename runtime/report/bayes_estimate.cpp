@@ -48,6 +48,15 @@ Estimate best_of(std::span<const Trial> trials) {
   return best;
 }
 
+/// The largest finite loss at a trial and its neighbours, in size.
+double size_around(std::span<const Trial> scan, std::size_t middle) {
+  double size = 0;
+  for (const Trial& trial : scan.subspan(middle - 1, 3)) {
+    if (std::isfinite(trial.loss.value)) size = std::max(size, std::abs(trial.loss.value));
+  }
+  return size;
+}
+
 class ActionSearch {
  public:
   ActionSearch(const Posterior& posterior, const Expr& target, const Loss& loss)
@@ -60,6 +69,7 @@ class ActionSearch {
 
   [[nodiscard]] Estimate anywhere() const {
     constexpr std::size_t kMaxDips = 4;
+    constexpr double kDeepestDip = 1e8;
     const std::vector<Trial> scan = trials(scanned_actions());
     const Trial& lowest = *std::ranges::min_element(scan, {}, [](const Trial& t) { return t.loss.value; });
     finite_or_refuse(lowest.loss);
@@ -83,6 +93,10 @@ class ActionSearch {
     for (const std::size_t i : dips) {
       places.push_back(polish(scan, i));
       minima.push_back({places.back().value, expected_loss(places.back().value)});
+      if (minima.back().loss.value < -kDeepestDip * size_around(scan, i)) {
+        throw Refusal("the expected loss has no minimum: it falls without limit near some action",
+                      "list the possible actions with `over`, as in `over seq(0.1, 10, 0.1)`");
+      }
     }
     Estimate best = best_of(minima);
     best.error += std::ranges::find(places, best.value, &Estimate::value)->error;

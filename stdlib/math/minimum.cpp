@@ -88,13 +88,32 @@ double reach_from_end(const Objective& f, double end, double h) {
   return best;
 }
 
+/// Narrows a range by golden sections, never letting go of its lowest point, as Brent's method may at first.
+std::array<double, 2> dip_around(const RealFunction& f, double lower, Extremum lowest, double upper,
+                                 double width) {
+  constexpr double kGolden = 0.381966;
+  constexpr int kMostSections = 200;
+  for (int section = 0; section < kMostSections && upper - lower > width; ++section) {
+    const double x = std::lerp(lowest.x, lowest.x - lower > upper - lowest.x ? lower : upper, kGolden);
+    Extremum other{x, f(x)};
+    if (other.value < lowest.value) std::swap(other, lowest);
+    (other.x < lowest.x ? lower : upper) = other.x;
+  }
+  return {lower, upper};
+}
+
 }  // namespace
 
 Estimate polish_minimum(const Objective& f, double lower, double start, double upper, double scale) {
   const Estimate at_start = f(start);
   const double finest =
       std::max({1e-12 * scale, 2 * kEpsilon * std::abs(start), std::numeric_limits<double>::min()});
-  const Extremum found = find_minimum([&](double x) { return f(x).value; }, lower, upper, finest);
+  const RealFunction value = [&](double x) { return f(x).value; };
+  Extremum found = find_minimum(value, lower, upper, finest);
+  if (found.value > at_start.value + 2 * at_start.error && lower < start && start < upper) {
+    const auto [from, to] = dip_around(value, lower, {start, at_start.value}, upper, 1e-3 * scale);
+    found = find_minimum(value, from, to, finest);
+  }
   const double x = found.value < at_start.value - (start == lower || start == upper ? at_start.error : 0)
                        ? found.x
                        : start;

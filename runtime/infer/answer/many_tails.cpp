@@ -42,7 +42,7 @@ Expr log_chance_of(const Link& link, const Window& window) {
 std::optional<Window> window_of_square(const Expr& condition, const Link& link) {
   std::optional<Expr> square;
   visit(condition, [&](const Expr& x) {
-    if (!square && x.op() == Op::Square && depends_on(x, link.id())) square = x;
+    if (!square && x.op() == Op::Square && x.size() == 1 && depends_on(x, link.id())) square = x;
     return !square && x.size() == 1;
   });
   if (!square || link.leaf.bounds().integer) return std::nullopt;

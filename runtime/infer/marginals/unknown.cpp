@@ -74,6 +74,7 @@ SpacePtr with_first(Engine& engine, const Space& space, std::size_t position) {
   Problem reordered = space.problem();
   const auto wanted = reordered.unknowns.begin() + static_cast<std::ptrdiff_t>(position);
   std::rotate(reordered.unknowns.begin(), wanted, wanted + 1);
+  reordered.unknowns[0].frame.reset();
   if (!reordered.known) reordered.known = space.log_integral();
   return engine.space_of(std::move(reordered));
 }
@@ -96,6 +97,8 @@ MarginalPtr from_lines(const Space& space) {
 }  // namespace
 
 MarginalPtr unknown_marginal(Engine& engine, const SpacePtr& space, std::size_t position) {
+  if (position == 0 && !space->chart().scales[0])
+    return unknown_marginal(engine, with_first(engine, *space, 0), 0);
   const bool on_lattice = space->rule() == Space::Rule::Lattice && space->chart().axes.size() > 1;
   const bool is_sliced = on_lattice && space->chart().scales[position] && !space->lattice(0)->frame.sheared;
   const auto [sliced, excess] =

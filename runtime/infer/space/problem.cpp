@@ -87,6 +87,7 @@ std::uint64_t Problem::hash() const {
   for (const Unknown& unknown : unknowns) {
     key = mix(mix(mix(key, unknown.leaf.hash()), bits(unknown.leaf.bounds().lower)),
               bits(unknown.leaf.bounds().upper));
+    if (unknown.frame) key = mix(key, 1);
   }
   for (const Expr& condition : conditions) key = mix(key, condition.hash());
   return key;
