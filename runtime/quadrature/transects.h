@@ -1,12 +1,10 @@
 #pragma once
 
-// A density in two or three dimensions, tabulated along parallel lines that run up a quantity's slope.
+// A density in two or three dimensions, tabulated along lines that run up a quantity's slope.
 
-#include <array>
 #include <optional>
 
-#include "runtime/quadrature/integrand.h"
-#include "runtime/quadrature/nodes.h"
+#include "runtime/quadrature/layout.h"
 
 namespace bayes {
 
@@ -29,15 +27,8 @@ struct Transects {
   double omitted = 0;
 };
 
-/// In standard deviations at the peak.
-struct TransectSteps {
-  double along = 0;
-  double across = 0;
-};
-
-/// `nodes` show how far the mass reaches. Nothing if the quantity is
-/// level at the peak, or if the work would be great.
+/// Nothing if the work would be great. Patience multiplies the limit on it.
 std::optional<Transects> transects_of(const Integrand& f, const Tape& quantity, const Peak& peak,
-                                      const Nodes& nodes, TransectSteps steps);
+                                      const Layout& layout, double patience = 1);
 
 }  // namespace bayes

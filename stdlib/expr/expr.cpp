@@ -295,8 +295,11 @@ Expr call(std::shared_ptr<const Function> function, std::vector<Expr> args) {
 void Function::evaluate(std::span<const double* const> args, std::span<double> out) const {
   std::vector<double> point(args.size());
   for (std::size_t i = 0; i < out.size(); ++i) {
-    for (std::size_t j = 0; j < args.size(); ++j) point[j] = args[j][i];
-    out[i] = at(point).value;
+    // Along an inner line of an integral, the arguments often stay put.
+    bool has_moved = i == 0;
+    for (std::size_t j = 0; j < args.size(); ++j)
+      has_moved = bits(std::exchange(point[j], args[j][i])) != bits(args[j][i]) || has_moved;
+    out[i] = has_moved ? at(point).value : out[i - 1];
   }
 }
 

@@ -29,9 +29,9 @@ bool has_operand(const Expr& chain, const Expr& operand) {
   return found;
 }
 
-Expr meeting_point(Expr x) {
+Expr meeting_point(Expr x, bool (*stops)(const Expr&)) {
   const auto is_random = [](const Expr& arg) { return !arg.is_constant(); };
-  while (std::ranges::count_if(x.args(), is_random) == 1)
+  while (!(stops != nullptr && stops(x)) && std::ranges::count_if(x.args(), is_random) == 1)
     x = Expr(*std::ranges::find_if(x.args(), is_random));
   return x;
 }

@@ -29,8 +29,9 @@ const Expr* clipped_at_zero(const Expr& x);
 /// Whether a chain of one operator, such as max(a, b, c), has this among its operands.
 bool has_operand(const Expr& chain, const Expr& operand);
 
-/// The least part of a formula that holds all its variables.
-Expr meeting_point(Expr x);
+/// The least part of a formula that holds all its variables, or the first on the way there that passes a
+/// test.
+Expr meeting_point(Expr x, bool (*stops)(const Expr&) = nullptr);
 
 /// An inequality as a quantity on one side of a constant.
 struct Limited {

@@ -6,6 +6,7 @@
 
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/node_memo.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -170,10 +171,7 @@ std::optional<Expr> tie_of_count(Op op, const Expr& a, const Expr& b) {
   const Expr& limit = a.is_constant() ? a : b;
   if (limit.op() != Op::Constant || side.size() > 1 || side.is_constant() || limit.estimate().dimension > 0)
     return std::nullopt;
-  Expr count = side;
-  const auto is_random = [](const Expr& arg) { return !arg.is_constant(); };
-  while (!count.bounds().integer && std::ranges::count_if(count.args(), is_random) == 1)
-    count = Expr(*std::ranges::find_if(count.args(), is_random));
+  const Expr count = meeting_point(side, [](const Expr& x) { return x.bounds().integer; });
   if (!count.bounds().integer || count.size() > 1) return std::nullopt;
   const VarId id = side.node().highest + 1;
   const Estimate written = limit.estimate() + Estimate{0, kEpsilon * std::abs(limit.value())};

@@ -40,7 +40,10 @@ Estimate balance_point(const Objective& f, double x, double h) {
   const Bracket found = find_root(tilt, bracket_root(tilt, x, stride, x - h, x + h), 0,
                                   std::min(0.1 * noise, 1e-9 * slope * h));
   if (std::abs(found.root() - x) >= h) return {x, kInf};
-  return {found.root(), noise / slope + kEpsilon * std::abs(x), left.dimension};
+  // Beyond a narrow dip the two sides are level, and balance wherever it lies between them.
+  const double own_slope = std::min(slope, 2 * tilt(found.root() + h / 8) / (h / 8));
+  if (!(own_slope * h > 8 * noise)) return {x, kInf};
+  return {found.root(), noise / own_slope + kEpsilon * std::abs(x), left.dimension};
 }
 
 Estimate extrapolated(const Objective& f, double x, double h) {

@@ -154,16 +154,18 @@ bool is_best_taken_as_a_gap(const Expr& q, const Scene& scene) {
 /// How many of several effects meet a condition. Asked together, each would be written in terms of the
 /// others.
 std::optional<Estimate> by_rows_of_tally(Engine& engine, const Expr& q) {
-  const bool is_scaled = q.op() == Op::Div && q.arg(1).is_constant();
-  const Expr& tally = is_scaled ? q.arg(0) : q;
+  const Expr tally = meeting_point(q, is_tally);
   if (!is_tally(tally) || tally.arg(0).op() == Op::Variable ||
       variables_of(tally).size() < tally.arg(0).size())
     return std::nullopt;
+  const VarId id = q.node().highest + 1;
+  const auto line = affine_in(replaced(q, tally, Expr::variable(id, tally.bounds())), id);
+  if (!line) return std::nullopt;
   const std::vector<Expr> rows = rows_of_sum(tally);
   std::vector<Estimate> chances(rows.size());
   parallel_for(rows.size(), [&](std::size_t i) { chances[i] = expectation(engine, rows[i]); });
   const Estimate total = std::accumulate(chances.begin(), chances.end(), Estimate{});
-  return is_scaled ? total / q.arg(1).estimate() : total;
+  return line->offset.estimate() + line->slope.estimate() * total;
 }
 
 /// max(max(a, b) - c, 0) is max(a, b, c) - c, in which each may be the best by a product of tails. Nothing if
@@ -202,7 +204,8 @@ Estimate expectation(Engine& engine, const Expr& q) {
 
 Estimate covariance(Engine& engine, const Expr& q, const Expr& r) {
   const std::vector<Scene> scenes = engine.scenes({q, r});
-  const std::vector<Estimate> q_means = means_of(engine, scenes, 0);
+  const auto by_rows = scenes.size() == 1 ? by_rows_of_tally(engine, q) : std::nullopt;
+  const std::vector<Estimate> q_means = by_rows ? std::vector{*by_rows} : means_of(engine, scenes, 0);
   const std::vector<Estimate> r_means = same(q, r) ? q_means : means_of(engine, scenes, 1);
   const Estimate q_mean = weighted(scenes, q_means);
   const Estimate r_mean = weighted(scenes, r_means);

@@ -33,7 +33,10 @@ Expr regrouped(const Scene& scene, const Expr& formula) {
 /// A marginal in more dimensions may cost more than drawing from the whole scene does.
 bool has_quick_marginal(const Scene& own) {
   const Expr& part = own.targets[0];
-  return own.continuous_dimension() <= (part.op() == Op::Variable ? kMostLatticeAxes : 2) &&
+  // The density of a sum of squares jumps at its least value.
+  const auto is_folded = [](const Expr& x) { return x.op() == Op::Square && x.arg(0).bounds().lower < 0; };
+  return !any_node(part, is_folded) &&
+         own.continuous_dimension() <= (part.op() == Op::Variable ? kMostLatticeAxes : 2) &&
          is_diffuse(part) && kinks_of(part).empty();
 }
 

@@ -5,6 +5,8 @@
 #include "runtime/marginal/end_density.h"
 #include "runtime/marginal/intervals.h"
 #include "runtime/quadrature/level_sets.h"
+#include "runtime/quadrature/spokes.h"
+#include "runtime/quadrature/uphill.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -15,6 +17,8 @@ namespace {
 
 /// Interpolation needs shorter steps than the trapezoid rule does, unless a level set touches the lines.
 constexpr std::array<TransectSteps, 4> kSteps = {{{0.15, 0.35}, {0.09, 0.2}, {0.09, 0.03}, {0.09, 0.006}}};
+constexpr std::array<TransectSteps, 4> kSpokeSteps = {
+    {{0.15, 0.3}, {0.09, 0.17}, {0.07, 0.11}, {0.05, 0.02}}};
 constexpr double kHopelessExcess = 1e4;
 constexpr std::size_t kMostRoughSteps = 2000;
 
@@ -22,6 +26,9 @@ struct Subject {
   SpacePtr space;
   Tape quantity;
   Bounds range;
+  /// At each refinement.
+  std::function<Layout(std::size_t)> layout = {};
+  double patience = 1;
 };
 
 class LevelMarginal final : public Marginal {
@@ -29,8 +36,8 @@ class LevelMarginal final : public Marginal {
   /// Null if those steps would take too long.
   static MarginalPtr of(const Subject& subject, std::size_t refinement) {
     const Space& space = *subject.space;
-    auto transects = transects_of(space.integrand(), subject.quantity, space.peaks()[0], *space.nodes(0),
-                                  kSteps[refinement]);
+    auto transects = transects_of(space.integrand(), subject.quantity, space.peaks()[0],
+                                  subject.layout(refinement), subject.patience);
     return transects ? std::make_shared<LevelMarginal>(subject, refinement, std::move(*transects)) : nullptr;
   }
 
@@ -103,7 +110,6 @@ class LevelMarginal final : public Marginal {
   using Point = std::pair<double, double>;
 
   Subject subject_;
-  /// A position in kSteps.
   std::size_t refinement_;
   Transects transects_;
   /// What the lines cannot show: mass that they missed, and errors in the density itself.
@@ -128,6 +134,19 @@ bool has_sharp_density(const Marginal& marginal, double tolerance) {
   });
 }
 
+/// With `needs_density`, that too must meet the tolerance once the first steps have failed.
+MarginalPtr first_sharp(const Subject& subject, std::size_t refinements, bool needs_density) {
+  const double tolerance = subject.space->tolerance();
+  for (std::size_t refinement = 0; refinement < refinements; ++refinement) {
+    MarginalPtr marginal = LevelMarginal::of(subject, refinement);
+    const double excess = marginal ? shortfall(*marginal, tolerance) : kInf;
+    if (excess <= 1 && (refinement == 0 || !needs_density || has_sharp_density(*marginal, tolerance)))
+      return marginal;
+    if (!(excess < kHopelessExcess)) break;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bounds& range, bool is_last_hope) {
@@ -135,14 +154,25 @@ MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bound
   if (space->rule() != Space::Rule::Lattice || space->chart().axes.size() < 2 || !kinks_of(on_axes).empty() ||
       noise_of(q).error > 0 || any_node(q, is_bump))
     return nullptr;
-  const Subject subject{space, Tape({&on_axes, 1}, space->integrand().ids()), range};
-  for (std::size_t refinement = 0; refinement < (is_last_hope ? kSteps.size() : 2); ++refinement) {
-    MarginalPtr marginal = LevelMarginal::of(subject, refinement);
-    const double excess = marginal ? shortfall(*marginal, space->tolerance()) : kInf;
-    if (excess <= 1 && (refinement == 0 || has_sharp_density(*marginal, space->tolerance()))) return marginal;
-    if (!(excess < kHopelessExcess)) break;
+  const Peak& peak = space->peaks()[0];
+  const auto factor = cholesky(peak.covariance, peak.point.size());
+  if (!factor) return nullptr;
+  const StandardFrame frame(peak, *factor, *space->nodes(0));
+  Subject subject{space, Tape({&on_axes, 1}, space->integrand().ids()), range};
+  const std::size_t refinements = is_last_hope ? kSteps.size() : 2;
+  if (const auto hub = hub_of(subject.quantity, frame)) {
+    // What comes next takes many seconds.
+    subject.patience = is_last_hope ? 5 : 1;
+    subject.layout = [frame, hub = *hub](std::size_t k) { return spokes(frame, hub, kSpokeSteps[k]); };
+    if (auto marginal = first_sharp(subject, refinements, !is_last_hope)) return marginal;
   }
-  return nullptr;
+  const auto direction = uphill(subject.quantity, peak, *factor, *space->nodes(0));
+  if (!direction) return nullptr;
+  subject.patience = 1;
+  subject.layout = [frame, unit = *direction](std::size_t k) {
+    return parallel_lines(frame, unit, kSteps[k]);
+  };
+  return first_sharp(subject, refinements, true);
 }
 
 }  // namespace bayes

@@ -85,12 +85,15 @@ class Chooser {
     return mapped_from(leaves_[0]);
   }
 
-  /// A function that ends in a call, such as a normal cdf, of a formula that algebra can solve.
+  /// A function that ends in a call, such as a normal cdf, of a formula that algebra can solve. So too a root
+  /// of a sum, which has a sharp point where the sum is smooth.
   MarginalPtr mapped_call() {
-    const Expr part = meeting_point(q_);
-    const bool has_call =
-        any_node(q_, [&](const Expr& x) { return x.op() == Op::Call && x.depth() > part.depth(); });
-    return has_call && part.size() == 1 && is_diffuse(part) ? if_sharp(mapped_from(part)) : nullptr;
+    const Expr part = meeting_point(q_, [](const Expr& x) { return x.op() == Op::Sum; });
+    const bool is_sum = part.op() == Op::Sum || part.op() == Op::Add;
+    const bool is_worth_peeling = any_node(q_, [&](const Expr& x) {
+      return (x.op() == Op::Call || (x.op() == Op::Sqrt && is_sum)) && x.depth() > part.depth();
+    });
+    return is_worth_peeling && part.size() == 1 && is_diffuse(part) ? if_sharp(mapped_from(part)) : nullptr;
   }
 
   [[nodiscard]] MarginalPtr if_sharp(MarginalPtr marginal) const {

@@ -40,6 +40,34 @@ class Moment : public Function {
   bool is_variance_;
 };
 
+/// The root of what is left of a variance, if only rounding can take that to 0. As a call, that guard is no
+/// corner.
+class Spread final : public Function {
+ public:
+  [[nodiscard]] Bounds range() const override { return Bounds::open(0, kInf); }
+  [[nodiscard]] double cost() const override { return 5; }
+  [[nodiscard]] Estimate at(std::span<const double> args) const override {
+    return sqrt(Estimate{std::max(args[0], kEpsilon * args[1])});
+  }
+};
+
+/// Whether a form uses an unknown that none before it does, so that they cannot determine it.
+bool is_fresh(std::span<const GaussianBlock::Form> forms, std::size_t i) {
+  for (std::size_t k = 0; k < forms[i].unknowns.size(); ++k) {
+    const auto has_it = [&](const auto& other) {
+      return std::ranges::binary_search(other.unknowns, forms[i].unknowns[k]);
+    };
+    if (forms[i].coefficients[k].is_constant() && std::ranges::none_of(forms.first(i), has_it)) return true;
+  }
+  return false;
+}
+
+Expr spread_of(const Expr& variance, const Expr& whole, bool is_positive) {
+  static const auto spread = std::make_shared<const Spread>();
+  return is_positive && variance.op() != Op::Call && !variance.is_constant() ? call(spread, {variance, whole})
+                                                                             : sqrt(max(variance, 0.0));
+}
+
 }  // namespace
 
 Expr GaussianBlock::in_deviations(const Expr& x) const {
@@ -130,7 +158,7 @@ void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {
       std::vector<Expr> explained;
       for (std::size_t k = 0; k < j; ++k) explained.push_back(factor[i][k] * factor[j][k]);
       const Expr left = moment(forms[i], &forms[j]) - add_all(explained);
-      factor[i].push_back(j == i ? sqrt(max(left, 0.0))
+      factor[i].push_back(j == i ? spread_of(left, moment(forms[i], &forms[i]), is_fresh(forms, i))
                                  : select(less(0.0, factor[j][j]), left / factor[j][j], 0.0));
       noise.push_back(factor[i][j] / common_scale * normals[j]);
     }

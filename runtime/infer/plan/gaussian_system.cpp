@@ -100,7 +100,17 @@ struct GaussianSystem::Solver {
     spare.pop_back();
     lock.unlock();
     Solution solution;
+    const auto has_moved = [&](std::size_t i) {
+      for (std::size_t k = i; k < points.size(); k += count) {
+        if (points[k] != points[k - 1]) return true;
+      }
+      return false;
+    };
     for (std::size_t i = 0; i < count; ++i) {
+      if (i > 0 && !has_moved(i)) {
+        take(solution);
+        continue;
+      }
       factorise({outputs.data() + i, count}, *workspace, solution);
       // Groups that differ by far more than their own errors leave a small difference of large numbers.
       const Estimate& misfit = solution.integral.misfit;
