@@ -9,6 +9,8 @@
 namespace bayes {
 namespace {
 
+constexpr double kNarrowestSliver = 1e-8;
+
 std::vector<Span> joined(std::vector<Span> spans) {
   std::ranges::sort(spans, {}, &Span::lower);
   std::vector<Span> apart;
@@ -129,7 +131,12 @@ class SpanFinder {
     const double miss = std::abs(here.value - height);
     if (room < 1e-6 * (span.upper - span.lower) && std::ranges::any_of(sides, is_unknown))
       return {0, 0, room};
-    if (miss > 1e-6 * height && change >= miss) return {};  // the density jumps here
+    // The density jumps here. A numerical one places that only as well as it resolves a sliver.
+    if (miss > 1e-6 * height && change >= miss)
+      return {0, 0,
+              std::max(sides[0].dimension, sides[1].dimension) > 0
+                  ? kNarrowestSliver * (span.upper - span.lower)
+                  : 0};
     return {2 * step / change, here.error + miss};
   }
 

@@ -69,6 +69,15 @@ double DensityProfile::crossing(std::size_t gap, double height) {
     noise = std::min(0.1 * at.height.error / height, 1e-10);
   }
   const auto f = [&](double x) { return excess(seen_[gap].emplace_back(sample(x))); };
+  if (std::isinf(bracket.upper - bracket.lower)) {
+    const double stride = 1e-3 * (samples_.rbegin()[1].x - samples_[1].x);
+    const double sign = std::isinf(bracket.lower) ? 1 : -1;
+    const double start = sign > 0 ? bracket.upper : bracket.lower;
+    const auto rising = [&](double x) { return sign * f(x); };
+    return find_root(rising, bracket_root(rising, start, stride, bracket.lower, bracket.upper), 0,
+                     8 * kEpsilon)
+        .root();
+  }
   return find_root(f, bracket, 0, std::max(noise, 8 * kEpsilon)).root();
 }
 

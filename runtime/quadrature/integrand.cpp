@@ -14,6 +14,9 @@ namespace {
 /// As shares of a gap in the grid of a scan.
 constexpr double kScanWidth = 1e-13;
 constexpr double kShortestStretch = 1e-9;
+constexpr double kDipWidth = 1e-9;
+/// One that is shallower still has a floor of rounding noise.
+constexpr double kShallowestDip = 1e-11;
 /// Searching costs the square of this. Further kinks are left to adaptive subdivision.
 constexpr std::size_t kMostScannedRows = 400;
 /// With more rows than this, no single one makes a peak of its own.
@@ -75,6 +78,35 @@ double end_of_zeros(const RealFunction& f, double zero, double other) {
   const auto side = [&](double x) { return (f(x) == 0) == (zero < other) ? -1.0 : 1.0; };
   const auto [lower, upper] = std::minmax(beside, other);
   return find_root(side, {lower, upper, -1, 1}, kScanWidth * (upper - lower)).root();
+}
+
+void add_zeros(const RealFunction& f, const Extremum& left, const Extremum& right,
+               std::vector<double>& zeros) {
+  if (left.value == 0 && right.value != 0) zeros.push_back(end_of_zeros(f, left.x, right.x));
+  if (left.value != 0 && right.value == 0) zeros.push_back(end_of_zeros(f, right.x, left.x));
+  if (!(left.value < 0 && right.value > 0) && !(left.value > 0 && right.value < 0)) return;
+  const Bracket found =
+      find_root(f, {left.x, right.x, left.value, right.value}, kScanWidth * (right.x - left.x));
+  if (found.f_lower != 0 && found.f_upper != 0) return zeros.push_back(found.root());
+  for (const double end : {left.x, right.x}) zeros.push_back(end_of_zeros(f, found.root(), end));
+}
+
+/// Where a function turns back near 0, a pair of zeros may lie between samples. This adds the turning point.
+void add_dips(const RealFunction& f, std::vector<Extremum>& samples) {
+  const std::size_t count = samples.size();
+  for (std::size_t i = 1; i + 1 < count; ++i) {
+    const auto [left, middle, right] = std::array{samples[i - 1], samples[i], samples[i + 1]};
+    const double sign = middle.value > 0 ? 1 : -1;
+    const double fall = sign * (left.value - middle.value) / (middle.x - left.x);
+    const double rise = sign * (right.value - middle.value) / (right.x - middle.x);
+    // Nothing convex falls further than its slope on one side would take it on the other.
+    const double depth = std::max(fall * (right.x - middle.x), rise * (middle.x - left.x));
+    if (!(fall > 0 && rise >= 0 && middle.value != 0 && sign * middle.value < 2 * depth)) continue;
+    const Extremum turn =
+        find_minimum([&](double x) { return sign * f(x); }, left.x, right.x, kDipWidth * (right.x - left.x));
+    if (turn.value < -kShallowestDip * depth) samples.push_back({turn.x, sign * turn.value});
+  }
+  if (samples.size() > count) std::ranges::sort(samples, {}, &Extremum::x);
 }
 
 }  // namespace
@@ -157,20 +189,10 @@ void Crossings::scan(std::span<const double> outer, std::span<const double> grid
       point.back() = x;
       return tape.run(point, 1)[row];
     };
-    const double* at = &values[row * grid.size()];
-    for (std::size_t i = 0; i + 1 < grid.size(); ++i) {
-      if (at[i] == 0 && at[i + 1] != 0) zeros.push_back(end_of_zeros(f, grid[i], grid[i + 1]));
-      if (at[i] != 0 && at[i + 1] == 0) zeros.push_back(end_of_zeros(f, grid[i + 1], grid[i]));
-      if ((at[i] < 0 && at[i + 1] > 0) || (at[i] > 0 && at[i + 1] < 0)) {
-        const Bracket found =
-            find_root(f, {grid[i], grid[i + 1], at[i], at[i + 1]}, kScanWidth * (grid[i + 1] - grid[i]));
-        if (found.f_lower != 0 && found.f_upper != 0) {
-          zeros.push_back(found.root());
-          continue;
-        }
-        for (const double end : {grid[i], grid[i + 1]}) zeros.push_back(end_of_zeros(f, found.root(), end));
-      }
-    }
+    std::vector<Extremum> samples;
+    for (std::size_t i = 0; i < grid.size(); ++i) samples.push_back({grid[i], values[row * grid.size() + i]});
+    add_dips(f, samples);
+    for (std::size_t i = 0; i + 1 < samples.size(); ++i) add_zeros(f, samples[i], samples[i + 1], zeros);
   }
 }
 

@@ -46,7 +46,8 @@ class QuantileFunction final : public Function {
 
   [[nodiscard]] Bounds range() const override {
     const Bounds bounds = pattern_.bounds();
-    return {bounds.lower, bounds.upper, false, false, bounds.integer};
+    return {bounds.lower, bounds.upper,   false,
+            false,        bounds.integer, !bounds.integer && pattern_.has_atoms()};
   }
 
  private:

@@ -164,12 +164,17 @@ std::optional<Expr> under_floor(const Expr& comparison) {
   if (op < Op::Less || op > Op::Equal || comparison.size() > 1) return std::nullopt;
   for (const std::size_t j : {0, 1}) {
     const Expr& step = comparison.arg(j);
-    const Expr& whole = comparison.arg(1 - j);
+    const Expr& limit = comparison.arg(1 - j);
+    // Between two whole numbers, a limit acts as the one that it lets through or keeps out.
+    const bool rounds_up = (op == Op::Less) == (j == 0);
+    const Expr whole = !limit.is_constant() || op == Op::Equal ? limit
+                       : rounds_up                             ? -floor(-limit)
+                                                               : floor(limit);
     const bool is_step = step.op() == Op::Floor || (step.op() == Op::Round && is_diffuse(step.arg(0)));
     if (!is_step || !whole.bounds().integer || (whole.is_constant() && !(std::abs(whole.value()) < 1e15)))
       continue;
     if (op == Op::Equal) return is_on_step(step, whole);
-    const Expr edge = start_of_step(step, whole) + ((op == Op::Less) == (j == 0) ? 0.0 : 1.0);
+    const Expr edge = start_of_step(step, whole) + (rounds_up ? 0.0 : 1.0);
     return j == 0 ? less(step.arg(0), edge) : less_equal(edge, step.arg(0));
   }
   return std::nullopt;

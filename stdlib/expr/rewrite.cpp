@@ -49,6 +49,8 @@ Expr interleave(std::span<const Expr> pieces, std::span<const int> piece_of_row)
 /// Rows with equal shapes differ only in their leaves.
 std::uint64_t shape_of(const Expr& x, NodeMemo<std::uint64_t>& known) {
   if (x.op() == Op::Sum) return x.hash();
+  // The rows of a leaf share its bounds, which tell a count from a continuous variable.
+  if (x.op() == Op::Variable) return mix(x.bounds().integer ? 1 : 2, x.bounds().has_atoms ? 1 : 2);
   if (x.args().empty()) return static_cast<std::uint64_t>(x.op());
   return known.get(x, [&] {
     std::uint64_t shape =

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
@@ -36,10 +37,17 @@ Expr with_powers_as_variables(const Expr& formula) {
   });
 }
 
+/// As max(a, b) - min(a, b) is.
+bool is_range(const Expr& x) {
+  return x.op() == Op::Sub && x.arg(0).op() == Op::Max && x.arg(1).op() == Op::Min &&
+         has_operand(x.arg(1), x.arg(0).arg(1));
+}
+
 }  // namespace
 
 Bounds tight_bounds(const Expr& formula) {
   if (formula.is_constant()) return formula.bounds();
+  if (is_range(formula)) return overlap(formula.bounds(), {0, kInf});
   const Expr x = with_powers_as_variables(formula);
   std::vector<Expr> leaves;
   bool polynomial = true;

@@ -13,6 +13,8 @@ namespace {
 bool may_rest(const Expr& x) {
   if (x.is_constant()) return false;
   const Op op = x.op();
+  // A cdf is flat beyond the corners at the ends of its support.
+  if (op == Op::Call && !x.function()->kinks(x.args()).empty()) return true;
   if (op == Op::Variable || op == Op::Call) return x.bounds().integer || x.bounds().has_atoms;
   return x.bounds().integer || is_corner(x) || (op == Op::Select && !x.arg(0).is_constant());
 }

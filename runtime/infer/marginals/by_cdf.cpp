@@ -52,8 +52,7 @@ class CdfMarginal : public Marginal {
     for (const double p : {0.1, 0.32, 0.5, 0.68, 0.9}) {
       const Estimate x = has_density_ ? quantile(p) : Estimate{kNaN};
       const double reach = std::max(1e-12 * std::abs(x.value), 1e-300) + 2 * x.error;
-      if (x.value - reach > support_.lower && x.value + reach < support_.upper &&
-          diffuse_mass(*this, listed(), x.value - reach, x.value + reach).value > kHiddenAtom)
+      if (has_density_ && unlisted_mass(x.value - reach, x.value + reach) > kHiddenAtom)
         throw Refusal("this quantity rests on values that could not be listed",
                       "Ask for its quantiles, or for probabilities of ranges.");
     }
@@ -91,12 +90,28 @@ class CdfMarginal : public Marginal {
         return x + gap * inwards == x ? Estimate{0, kInf} : density(x + gap * inwards);
       });
     }
-    const double step = std::min({0.005 * spread, (x - support_.lower) / 100, (support_.upper - x) / 100});
+    double step = std::min({0.005 * spread, (x - support_.lower) / 100, (support_.upper - x) / 100});
+    // The quantity's range may end short of its bounds, and the steps must stay clear of that too.
+    const auto is_outside = [&](double at) {
+      return std::min(tails(at).lower.value, tails(at).upper.value) == 0;
+    };
+    if (const Tails own = tails(x); std::min(own.lower.value, own.upper.value) < 0.4) {
+      if (is_outside(x)) return {0, 0, own.lower.dimension};
+      const double outwards = own.lower.value < own.upper.value ? -1 : 1;
+      while (step > 1e-13 * spread && is_outside(x + 30 * outwards * step)) step /= 8;
+    }
     return slope_of_cdf([&](double from, double to) { return diffuse_mass(*this, listed(), from, to); }, x,
                         step);
   }
 
  private:
+  /// Beside an end, a pole may hold as much as an atom does, so only the end itself counts.
+  [[nodiscard]] double unlisted_mass(double from, double to) const {
+    if (from > support_.lower && to < support_.upper) return diffuse_mass(*this, listed(), from, to).value;
+    const double end = from > support_.lower ? support_.upper : support_.lower;
+    return std::ranges::binary_search(places_, end) ? 0 : probability(end).value;
+  }
+
   /// Each is an integral, and quantiles need only a few.
   [[nodiscard]] const std::vector<Atom>& listed() const {
     has_atoms_([&] {

@@ -13,6 +13,7 @@
 #include "runtime/marginal/intervals.h"
 #include "runtime/marginal/rounded.h"
 #include "stdlib/distributions/family.h"
+#include "stdlib/expr/degree.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
@@ -24,6 +25,18 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kMostAtomPlaces = 2000;
+
+/// Each row of a short total has corners of its own, at which the total may rest.
+Expr with_steps_written_out(const Expr& q) {
+  constexpr std::size_t kMostRows = 10;
+  const auto may_rest = [](const Expr& x) { return is_corner(x) || x.bounds().integer; };
+  return unrolled(q, [&](const Expr& total) {
+    const auto is_random_step = [&](const Expr& x) {
+      return !x.is_constant() && x.op() != Op::Variable && may_rest(x);
+    };
+    return !total.bounds().integer && total.arg(0).size() <= kMostRows && any_node(total, is_random_step);
+  });
+}
 
 class Chooser {
  public:
@@ -45,16 +58,18 @@ class Chooser {
       return listed(scene_);
     if (auto marginal = rounded()) return marginal;
     if (q_.bounds().integer) return by_cdf({}, false);
-    if (const std::vector<Expr> parts = whole_parts(q_); !parts.empty()) {
+    const Expr written_out = with_steps_written_out(q_);
+    if (const std::vector<Expr> parts = whole_parts(written_out); !parts.empty()) {
       MarginalPtr marginal = marginal_by_table(engine_, scene_);
       if (!marginal && parts.size() == 1) marginal = marginal_by_steps(engine_, scene_, parts[0]);
-      return marginal ? marginal : by_cdf(step_values(engine_, scene_, q_), false);
+      return marginal ? marginal : by_cdf(step_values(engine_, scene_, written_out), false);
     }
     if (auto marginal = folded()) return marginal;
+    if (auto marginal = by_completed_square()) return marginal;
     if (auto marginal = mapped_call()) return marginal;
     const auto has_points = [](const Link& link) { return has_alternatives(link) && link.law.has_atoms(); };
-    if (std::ranges::any_of(scene_.links, has_points) || !resting_branches(q_).empty())
-      return by_cdf(resting_values(), true);
+    if (std::ranges::any_of(scene_.links, has_points) || !resting_branches(written_out).empty())
+      return by_cdf(resting_values(written_out), true);
     if (auto marginal = convolved_marginal(scene_, engine_.accuracy())) return marginal;
     if (auto marginal = marginal_by_blocks(engine_, scene_)) return marginal;
     return continuous_marginal(engine_, scene_);
@@ -120,6 +135,25 @@ class Chooser {
     return if_sharp(std::move(size));
   }
 
+  /// A quadratic in one variable, such as p * (1 - p), that turns within the mass.
+  MarginalPtr by_completed_square() {
+    if (leaves_.size() != 1 || !is_diffuse(leaves_[0]) || needs_draws(scene_)) return nullptr;
+    const VarId id = leaves_[0].ids()[0];
+    if (degree_in(q_, id) != 2) return nullptr;
+    const Expr slope = derivative(q_, id);
+    const Expr bend = substitute(derivative(slope, id), id, 0.0) / 2.0;
+    const Expr vertex = -substitute(slope, id, 0.0) / (2.0 * bend);
+    if (!std::isfinite(vertex.value())) return nullptr;
+    MarginalPtr gap = marginal_in(engine_, scene_.about({leaves_[0] - vertex}));
+    const Tails sides = gap->tails(0);
+    if (std::min(sides.lower.value, sides.upper.value) < 1e-12) return nullptr;
+    const Expr x = scene_.new_variable({0, kInf});
+    const Expr turn = substitute(q_, id, vertex);
+    const Expr y = Expr::variable(x.ids()[0], Bounds::open(-kInf, kInf));
+    return if_sharp(mapped_marginal(folded_marginal(std::move(gap)), x.ids()[0], turn + bend * square(x),
+                                    sqrt(max((y - turn) / bend, 0.0)), bend.value() > 0));
+  }
+
   MarginalPtr by_alternatives() {
     const auto is_plain = [](const Link& link) {
       return has_alternatives(link) && std::all_of(link.law.args.begin(), link.law.args.end(),
@@ -153,8 +187,8 @@ class Chooser {
   }
 
   /// The quantity's plateaus, with each link free or at one of its points.
-  [[nodiscard]] std::vector<double> resting_values() const {
-    std::vector<Expr> formulas = {q_};
+  [[nodiscard]] std::vector<double> resting_values(const Expr& written_out) const {
+    std::vector<Expr> formulas = {written_out};
     for (const Link& link : scene_.links) {
       const std::size_t before = has_alternatives(link) && depends_on(q_, link.id()) ? formulas.size() : 0;
       for (const Expr& point : before > 0 ? link.law.family->points(link.law) : std::vector<Expr>{}) {
