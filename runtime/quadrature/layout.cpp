@@ -22,6 +22,11 @@ Matrix basis_along(Vector mirror) {
 StandardFrame::StandardFrame(const Peak& peak, Matrix factor, const Nodes& nodes)
     : centre_(peak.point), factor_(std::move(factor)), nodes_(nodes) {}
 
+std::optional<StandardFrame> StandardFrame::of(const Peak& peak, const Nodes& nodes) {
+  auto factor = cholesky(peak.covariance, peak.point.size());
+  return factor ? std::optional(StandardFrame(peak, std::move(*factor), nodes)) : std::nullopt;
+}
+
 double StandardFrame::log_unit() const {
   double total = 0;
   for (std::size_t k = 0; k < dimension(); ++k) total += std::log(factor_[k * (dimension() + 1)]);
@@ -39,6 +44,12 @@ Vector StandardFrame::point(std::span<const double> z) const {
   Vector x = move(z);
   std::ranges::transform(x, centre_, x.begin(), std::plus<>());
   return x;
+}
+
+double StandardFrame::along_axis(const Tape& quantity, std::size_t axis, double units) const {
+  Vector z(dimension());
+  z[axis] = units;
+  return quantity.run(point(z), 1)[0];
 }
 
 Vector StandardFrame::reach(std::span<const double> unit) const {

@@ -51,17 +51,25 @@ struct Layout {
 /// The peak's standard units, and how far the mass reaches in them.
 class StandardFrame {
  public:
-  StandardFrame(const Peak& peak, Matrix factor, const Nodes& nodes);
+  /// Nothing unless the peak has a covariance. The nodes must outlive it.
+  static std::optional<StandardFrame> of(const Peak& peak, const Nodes& nodes);
 
   [[nodiscard]] std::size_t dimension() const { return centre_.size(); }
+  [[nodiscard]] const Nodes& nodes() const { return nodes_; }
+  /// The lower factor of the covariance.
+  [[nodiscard]] const Matrix& factor() const { return factor_; }
   [[nodiscard]] double log_unit() const;
   /// From standard units to the axes.
   [[nodiscard]] std::vector<double> move(std::span<const double> z) const;
   [[nodiscard]] std::vector<double> point(std::span<const double> z) const;
+  /// A quantity's value so many units from the peak, along one standard axis.
+  [[nodiscard]] double along_axis(const Tape& quantity, std::size_t axis, double units) const;
   /// Each node's distance from the peak, along a unit vector.
   [[nodiscard]] std::vector<double> reach(std::span<const double> unit) const;
 
  private:
+  StandardFrame(const Peak& peak, Matrix factor, const Nodes& nodes);
+
   std::vector<double> centre_;
   Matrix factor_;
   const Nodes& nodes_;

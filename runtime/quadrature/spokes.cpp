@@ -20,14 +20,10 @@ double length_of(const Vector& x) {
 
 /// About how much the quantity changes within a standard deviation.
 double swing_of(const Tape& quantity, const StandardFrame& frame) {
-  const std::size_t n = frame.dimension();
-  const double middle = quantity.run(frame.point(Vector(n)), 1)[0];
+  const double middle = frame.along_axis(quantity, 0, 0);
   double swing = 0;
-  for (std::size_t k = 0; k < 2 * n; ++k) {
-    Vector z(n);
-    z[k / 2] = k % 2 == 0 ? -1 : 1;
-    swing = std::max(swing, std::abs(quantity.run(frame.point(z), 1)[0] - middle));
-  }
+  for (std::size_t k = 0; k < 2 * frame.dimension(); ++k)
+    swing = std::max(swing, std::abs(frame.along_axis(quantity, k / 2, k % 2 == 0 ? -1 : 1) - middle));
   return swing;
 }
 

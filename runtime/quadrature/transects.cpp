@@ -123,6 +123,7 @@ std::optional<Transects> transects_of(const Integrand& f, const Tape& quantity, 
   if (count > most) return std::nullopt;
 
   Transects transects{std::vector<Transects::Line>(runs.size()), layout.width};
+  Vector moments(runs.size());
   parallel_for(runs.size(), [&](std::size_t line) {
     if (runs[line].count == 0) return;
     const Vector points = grid.points(runs[line]);
@@ -130,6 +131,9 @@ std::optional<Transects> transects_of(const Integrand& f, const Tape& quantity, 
     for (double& mass : masses) mass -= peak.height;
     apply_in_place(Op::Exp, masses);
     transects.lines[line] = {quantity.run(points, runs[line].count), running_totals(masses)};
+    moments[line] =
+        std::transform_reduce(masses.begin(), masses.end(), transects.lines[line].quantity.begin(), 0.0,
+                              std::plus<>(), [](double mass, double x) { return mass > 0 ? mass * x : 0; });
   });
   double total = 0;
   for (const Transects::Line& line : transects.lines) total += line.mass.empty() ? 0 : line.mass.back();
@@ -137,6 +141,7 @@ std::optional<Transects> transects_of(const Integrand& f, const Tape& quantity, 
   for (Transects::Line& line : transects.lines) {
     for (double& mass : line.mass) mass /= total;
   }
+  transects.mean = std::reduce(moments.begin(), moments.end()) / total;
   transects.omitted = mass_beyond(transects, layout);
   transects.log_integral = peak.height + layout.log_unit + std::log(total);
   return transects;

@@ -23,8 +23,15 @@ struct Transects {
   std::vector<Line> lines;
   std::size_t width = 0;
   double log_integral = 0;
+  /// Of the quantity.
+  double mean = 0;
   /// The share of the mass that may lie beyond the lines.
   double omitted = 0;
+
+  /// That share, and what more the known log integral shows to be missing.
+  [[nodiscard]] double doubt_beside(Estimate known) const {
+    return omitted + std::max(std::abs(log_integral - known.value) - known.error, 0.0) + 64 * kEpsilon;
+  }
 };
 
 /// Nothing if the work would be great. Patience multiplies the limit on it.

@@ -19,27 +19,23 @@ bool normalise(Vector& x) {
   return std::isnormal(length);
 }
 
-Vector slope_at(const Tape& quantity, const Peak& peak, const Matrix& factor) {
-  const std::size_t n = peak.point.size();
-  Vector points;
-  for (std::size_t j = 0; j < n; ++j) {
-    for (std::size_t k = 0; k < 2 * n; ++k)
-      points.push_back(peak.point[j] + (k % 2 == 0 ? -0.5 : 0.5) * factor[j * n + k / 2]);
-  }
-  const Vector values = quantity.run(points, 2 * n);
-  Vector slope(n);
-  for (std::size_t k = 0; k < n; ++k) slope[k] = values[2 * k + 1] - values[2 * k];
+Vector slope_at_peak(const Tape& quantity, const StandardFrame& frame) {
+  Vector slope;
+  for (std::size_t k = 0; k < frame.dimension(); ++k)
+    slope.push_back(frame.along_axis(quantity, k, 0.5) - frame.along_axis(quantity, k, -0.5));
   return slope;
 }
 
 /// From a sample of the nodes.
-double mass_falling(const Tape& quantity, const Vector& unit, const Matrix& factor, const Nodes& nodes) {
+double mass_falling(const Tape& quantity, const Vector& unit, const StandardFrame& frame) {
+  const Nodes& nodes = frame.nodes();
+  const Vector direction = frame.move(unit);
   const std::size_t n = unit.size();
   const std::size_t stride = nodes.size() / kMostProbes + 1;
   const std::size_t count = nodes.size() / stride;
   Vector points;
   for (std::size_t j = 0; j < n; ++j) {
-    const double step = 0.05 * std::inner_product(unit.begin(), unit.end(), &factor[j * n], 0.0);
+    const double step = 0.05 * direction[j];
     for (std::size_t i = 0; i < 2 * count; ++i)
       points.push_back(nodes.coordinate(j)[i / 2 * stride] + (i % 2 == 0 ? -step : step));
   }
@@ -52,21 +48,20 @@ double mass_falling(const Tape& quantity, const Vector& unit, const Matrix& fact
 
 }  // namespace
 
-std::optional<Vector> uphill(const Tape& quantity, const Peak& peak, const Matrix& factor,
-                             const Nodes& nodes) {
-  const std::size_t n = peak.point.size();
-  Vector slope = slope_at(quantity, peak, factor);
+std::optional<Vector> uphill(const Tape& quantity, const StandardFrame& frame) {
+  const std::size_t n = frame.dimension();
+  Vector slope = slope_at_peak(quantity, frame);
   if (!normalise(slope)) return std::nullopt;
-  const Matrix inverse = inverse_of_lower(factor, n);
+  const Matrix inverse = inverse_of_lower(frame.factor(), n);
   Vector best = slope;
-  double least = mass_falling(quantity, slope, factor, nodes);
+  double least = mass_falling(quantity, slope, frame);
   for (std::size_t j = 0; j < n && least > kNegligibleMass; ++j) {
     Vector axis(n);
     for (std::size_t k = 0; k < n; ++k) axis[k] = inverse[k * n + j];
     normalise(axis);
     const double climb = std::inner_product(axis.begin(), axis.end(), slope.begin(), 0.0);
     for (double& part : axis) part *= std::copysign(1.0, climb);
-    const double mass = std::abs(climb) < kLeastClimb ? kInf : mass_falling(quantity, axis, factor, nodes);
+    const double mass = std::abs(climb) < kLeastClimb ? kInf : mass_falling(quantity, axis, frame);
     if (mass < least / 10) std::tie(best, least) = std::pair(axis, mass);
   }
   return best;

@@ -11,15 +11,7 @@ std::vector<Estimate> roots_of(const std::function<Estimate(double)>& f, double 
     const double inside = std::clamp(z, -reach, reach);
     scan.push_back({inside, f(inside).value});
   }
-  for (std::size_t i = 1, scanned = scan.size(); i + 1 < scanned; ++i) {
-    const double sign = scan[i].value > 0 ? 1 : -1;
-    const auto [near, far] = std::minmax({sign * scan[i - 1].value, sign * scan[i + 1].value});
-    if (sign * scan[i].value >= near || sign * scan[i].value > far / 2) continue;
-    const Extremum turn =
-        find_minimum([&](double z) { return sign * f(z).value; }, scan[i - 1].x, scan[i + 1].x, 1e-4);
-    scan.push_back({turn.x, sign * turn.value});
-  }
-  std::ranges::sort(scan, {}, &Extremum::x);
+  add_dips([&](double z) { return f(z).value; }, scan, 1e-5);
   std::vector<Estimate> roots;
   for (std::size_t i = 1; i < scan.size(); ++i) {
     if ((scan[i - 1].value > 0) == (scan[i].value > 0)) continue;

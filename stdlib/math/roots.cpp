@@ -153,4 +153,23 @@ Extremum find_minimum(const RealFunction& f, double lower, double upper, double 
   return {best.x, best.f};
 }
 
+void add_dips(const RealFunction& f, std::vector<Extremum>& samples, double width) {
+  // One that is shallower still has a floor of rounding noise.
+  constexpr double kShallowestDip = 1e-11;
+  const std::size_t count = samples.size();
+  for (std::size_t i = 1; i + 1 < count; ++i) {
+    const auto [left, middle, right] = std::array{samples[i - 1], samples[i], samples[i + 1]};
+    const double sign = middle.value > 0 ? 1 : -1;
+    const double fall = sign * (left.value - middle.value) / (middle.x - left.x);
+    const double rise = sign * (right.value - middle.value) / (right.x - middle.x);
+    // Nothing convex falls further than its slope on one side would take it on the other.
+    const double depth = std::max(fall * (right.x - middle.x), rise * (middle.x - left.x));
+    if (!(fall > 0 && rise >= 0 && middle.value != 0 && sign * middle.value < 2 * depth)) continue;
+    const Extremum turn =
+        find_minimum([&](double x) { return sign * f(x); }, left.x, right.x, width * (right.x - left.x));
+    if (turn.value < -kShallowestDip * depth) samples.push_back({turn.x, sign * turn.value});
+  }
+  if (samples.size() > count) std::ranges::sort(samples, {}, &Extremum::x);
+}
+
 }  // namespace bayes

@@ -3,6 +3,7 @@
 // One bracketed solver, and the searches built on it. None can fail to stop.
 
 #include <functional>
+#include <vector>
 
 namespace bayes {
 
@@ -38,5 +39,9 @@ struct Extremum {
 
 /// A local minimum in [lower, upper], located to within `width` as far as the values can tell.
 Extremum find_minimum(const RealFunction& f, double lower, double upper, double width);
+
+/// Where a function turns back near 0, a pair of zeros may lie between its samples, which are in order. This
+/// adds the turning point if so. It is found to within that share of the gap.
+void add_dips(const RealFunction& f, std::vector<Extremum>& samples, double width);
 
 }  // namespace bayes

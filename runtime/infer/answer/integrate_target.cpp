@@ -5,6 +5,7 @@
 
 #include "runtime/infer/answer/afresh.h"
 #include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/by_spokes.h"
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/draws.h"
 #include "runtime/infer/answer/heavy_link.h"
@@ -189,6 +190,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
   const bool has_one_axis = on_axes.node().lowest == on_axes.node().highest;
   const auto axis = has_one_axis ? space->position_of(on_axes.node().lowest) : std::nullopt;
   Estimate best{kNaN, kInf};
+  double last_allowed = 0;
   for (int refinement = 0; refinement <= kMostRefinements; ++refinement) {
     const Lattice* lattice = space->lattice(refinement);
     if (has_kinks && lattice == nullptr) break;
@@ -217,6 +219,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
     if (any_node(g, [](const Expr& x) { return x.op() == Op::Call && x.size() == 1; }))
       mean.error += 2 * space->at_peak(g).error;
     const double allowed = allowance(g, average, demand, tolerance);
+    last_allowed = allowed;
     if (is_listed ? mean.error <= 1e-11 * std::abs(mean.value) || mean.error <= 1e-12 * average.spread
                   : mean.error <= 0.5 * allowed)
       return mean;
@@ -238,6 +241,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
     if (const auto verdict = divergence_of_marginals(base, space->chart(), space->peaks()[0], g))
       return {*verdict, 0, static_cast<int>(axes)};
   }
+  if (const auto total = mean_by_spokes(*space, g, 0.9 * last_allowed)) return *total;
   if (const auto total = by_smooth_pieces(*space, g, demand)) return *total;
   Estimate fresh;
   try {

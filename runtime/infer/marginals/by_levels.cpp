@@ -44,9 +44,7 @@ class LevelMarginal final : public Marginal {
   LevelMarginal(Subject subject, std::size_t refinement, Transects transects)
       : subject_(std::move(subject)), refinement_(refinement), transects_(std::move(transects)) {
     const Space& space = *subject_.space;
-    const Estimate known = space.rough_log_integral();
-    const double missed = std::max(std::abs(transects_.log_integral - known.value) - known.error, 0.0);
-    doubt_ = {0, missed + transects_.omitted + space.noise().error + 64 * kEpsilon,
+    doubt_ = {0, transects_.doubt_beside(space.rough_log_integral()) + space.noise().error,
               std::max(static_cast<int>(space.chart().axes.size()), space.noise().dimension)};
     std::size_t steps = 0;
     for (const Transects::Line& line : transects_.lines) steps += line.mass.size();
@@ -154,10 +152,9 @@ MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bound
   if (space->rule() != Space::Rule::Lattice || space->chart().axes.size() < 2 || !kinks_of(on_axes).empty() ||
       noise_of(q).error > 0 || any_node(q, is_bump))
     return nullptr;
-  const Peak& peak = space->peaks()[0];
-  const auto factor = cholesky(peak.covariance, peak.point.size());
-  if (!factor) return nullptr;
-  const StandardFrame frame(peak, *factor, *space->nodes(0));
+  const auto found = StandardFrame::of(space->peaks()[0], *space->nodes(0));
+  if (!found) return nullptr;
+  const StandardFrame& frame = *found;
   Subject subject{space, Tape({&on_axes, 1}, space->integrand().ids()), range};
   const std::size_t refinements = is_last_hope ? kSteps.size() : 2;
   if (const auto hub = hub_of(subject.quantity, frame)) {
@@ -166,7 +163,7 @@ MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bound
     subject.layout = [frame, hub = *hub](std::size_t k) { return spokes(frame, hub, kSpokeSteps[k]); };
     if (auto marginal = first_sharp(subject, refinements, !is_last_hope)) return marginal;
   }
-  const auto direction = uphill(subject.quantity, peak, *factor, *space->nodes(0));
+  const auto direction = uphill(subject.quantity, frame);
   if (!direction) return nullptr;
   subject.patience = 1;
   subject.layout = [frame, unit = *direction](std::size_t k) {

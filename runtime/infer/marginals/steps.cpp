@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "runtime/infer/answer/coincidences.h"
+#include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/marginals/numeric.h"
+#include "stdlib/distributions/family.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/refusal.h"
@@ -46,6 +48,35 @@ std::vector<double> step_values(Engine& engine, const Scene& scene, const Expr& 
   std::vector<double> values;
   for (const Expr& each : formulas) {
     if (each.is_constant() && !std::isnan(each.value())) values.push_back(each.value());
+  }
+  return values;
+}
+
+Expr with_steps_written_out(const Expr& q) {
+  constexpr std::size_t kMostRows = 10;
+  const auto may_rest = [](const Expr& x) { return is_corner(x) || x.bounds().integer; };
+  return unrolled(q, [&](const Expr& total) {
+    const auto is_random_step = [&](const Expr& x) {
+      return !x.is_constant() && x.op() != Op::Variable && may_rest(x);
+    };
+    return !total.bounds().integer && total.arg(0).size() <= kMostRows && any_node(total, is_random_step);
+  });
+}
+
+std::vector<double> resting_values(Engine& engine, const Scene& scene, const Expr& q) {
+  constexpr std::size_t kMostPlaces = 2000;
+  std::vector<Expr> formulas = {q};
+  for (const Link& link : scene.links) {
+    const std::size_t before = has_alternatives(link) && depends_on(q, link.id()) ? formulas.size() : 0;
+    for (const Expr& point : before > 0 ? link.law.family->points(link.law) : std::vector<Expr>{}) {
+      for (std::size_t k = 0; k < before && formulas.size() < kMostPlaces; ++k)
+        formulas.push_back(substitute(formulas[k], link.id(), point));
+    }
+  }
+  std::vector<double> values = values_without_counts(q);
+  for (const Expr& formula : formulas) {
+    for (const Expr& branch : resting_branches(formula))
+      std::ranges::copy(step_values(engine, scene, branch), std::back_inserter(values));
   }
   return values;
 }

@@ -9,6 +9,12 @@ namespace bayes {
 /// The values of such a formula, from the likely values of each of its whole parts.
 std::vector<double> step_values(Engine& engine, const Scene& scene, const Expr& formula);
 
+/// The formula with those short totals written out whose rows have corners, at which they may rest.
+Expr with_steps_written_out(const Expr& q);
+
+/// The places where a formula that has a density may also rest, with each link free or at one of its points.
+std::vector<double> resting_values(Engine& engine, const Scene& scene, const Expr& q);
+
 /// The marginal of the scene's target, as an image of that of its one whole part.
 MarginalPtr marginal_by_steps(Engine& engine, const Scene& scene, const Expr& part);
 

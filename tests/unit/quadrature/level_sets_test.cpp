@@ -37,9 +37,8 @@ TEST_CASE("level sets give the cdf and the density of a total of gammas, within 
     }
     reach.weights.resize(std::size_t{1} << axes.size());
     const Tape quantity({&total, 1}, f.ids());
-    const Matrix factor = cholesky(peak.covariance, axes.size()).value();
-    const Layout layout =
-        parallel_lines({peak, factor, reach}, uphill(quantity, peak, factor, reach).value(), {0.15, 0.35});
+    const StandardFrame frame = StandardFrame::of(peak, reach).value();
+    const Layout layout = parallel_lines(frame, uphill(quantity, frame).value(), {0.15, 0.35});
     const auto transects = transects_of(f, quantity, peak, layout);
     REQUIRE(transects);
     const boost::math::gamma_distribution<> law(shapes);
@@ -76,7 +75,7 @@ TEST_CASE("spokes give the cdf of a sum of squared normals, within its error") {
     const Integrand f(log_density, axes);
     const Peak peak = climb(f.function(), std::vector<double>(dimension));
     const Tape quantity({&total, 1}, f.ids());
-    const StandardFrame frame(peak, cholesky(peak.covariance, dimension).value(), reach);
+    const StandardFrame frame = StandardFrame::of(peak, reach).value();
     const Hub hub = hub_of(quantity, frame).value();
     CHECK(std::ssize(hub.lengths) == squares);
     const Transects transects = transects_of(f, quantity, peak, spokes(frame, hub, {0.15, 0.3})).value();
