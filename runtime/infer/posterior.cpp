@@ -126,9 +126,8 @@ Estimate Posterior::log_evidence() const {
 
 Estimate Posterior::expectation(const Expr& q) const {
   if (q.is_constant()) return q.estimate();
-  Engine& engine = state_->engine();
-  const auto forced = forced_mean(engine, q);
-  return unless_zero_over_zero(engine, q, forced ? Estimate{*forced} : bayes::expectation(engine, q));
+  const auto forced = forced_mean(state_->engine(), q);
+  return forced ? Estimate{*forced} : bayes::expectation(state_->engine(), q);
 }
 
 Estimate Posterior::variance(const Expr& q) const { return covariance(q, q); }
@@ -136,10 +135,8 @@ Estimate Posterior::variance(const Expr& q) const { return covariance(q, q); }
 Estimate Posterior::covariance(const Expr& q, const Expr& r) const {
   Engine& engine = state_->engine();
   const auto forced = forced_mean(engine, q);
-  if (same(q, r))
-    return unless_zero_over_zero(engine, q,
-                                 forced ? Estimate{std::abs(*forced)} : bayes::covariance(engine, q, q));
-  return forced || forced_mean(engine, r) ? Estimate{kNaN} : bayes::covariance(engine, q, r);
+  if (same(q, r) && forced) return {std::abs(*forced)};
+  return forced || (!same(q, r) && forced_mean(engine, r)) ? Estimate{kNaN} : bayes::covariance(engine, q, r);
 }
 
 Estimate Posterior::probability(const Expr& event) const {

@@ -10,10 +10,14 @@
 
 namespace bayes {
 
-/// Numbers this near to an atom are that atom.
-inline double atom_width(double x) { return std::min(32 * kEpsilon * std::abs(x), 0.25); }
+/// Numbers this near to an atom are that atom. `blur` is the rounding of terms that cancel in it.
+inline double atom_width(double x, double blur = 0) {
+  return std::min(32 * kEpsilon * std::abs(x) + blur, 0.25);
+}
 
-inline bool is_same_atom(double atom, double x) { return atom == x || std::abs(x - atom) <= atom_width(x); }
+inline bool is_same_atom(double atom, double x, double blur = 0) {
+  return atom == x || std::abs(x - atom) <= atom_width(x, blur);
+}
 
 /// A point that leaves the atom above it.
 inline double below_atom(double x) { return std::nextafter(x - 2 * atom_width(x), -kInf); }

@@ -6,11 +6,11 @@
 namespace bayes {
 namespace {
 
-std::vector<Atom> merged(std::vector<Atom> atoms) {
+std::vector<Atom> merged(std::vector<Atom> atoms, double blur) {
   std::ranges::stable_sort(atoms, {}, &Atom::value);
   std::vector<Atom> distinct;
   for (const Atom& atom : atoms) {
-    if (!distinct.empty() && is_same_atom(distinct.back().value, atom.value)) {
+    if (!distinct.empty() && is_same_atom(distinct.back().value, atom.value, blur)) {
       distinct.back().probability = distinct.back().probability + atom.probability;
     } else {
       distinct.push_back(atom);
@@ -21,11 +21,14 @@ std::vector<Atom> merged(std::vector<Atom> atoms) {
 
 class AtomicMarginal final : public Marginal {
  public:
-  AtomicMarginal(std::vector<Atom> atoms, double omitted)
-      : atoms_(merged(std::move(atoms))), omitted_(omitted), tails_(atoms_.size() + 1) {
+  AtomicMarginal(std::vector<Atom> atoms, const Listing& listing)
+      : atoms_(merged(std::move(atoms), listing.blur)),
+        omitted_(listing.omitted),
+        blur_(listing.blur),
+        tails_(atoms_.size() + 1) {
     const std::size_t count = atoms_.size();
     tails_.front().lower =
-        tails_.back().upper = {0, omitted, count == 0 ? 0 : atoms_[0].probability.dimension};
+        tails_.back().upper = {0, omitted_, count == 0 ? 0 : atoms_[0].probability.dimension};
     for (std::size_t i = 0; i < count; ++i) {
       tails_[i + 1].lower = tails_[i].lower + atoms_[i].probability;
       tails_[count - i - 1].upper = tails_[count - i].upper + atoms_[count - i - 1].probability;
@@ -35,13 +38,17 @@ class AtomicMarginal final : public Marginal {
         support_.upper = atoms_[i].value;
       }
     }
+    if (listing.range) {
+      support_.lower = std::min(support_.lower, listing.range->lower);
+      support_.upper = std::max(support_.upper, listing.range->upper);
+    }
   }
 
   Tails tails(double x) const override { return tails_[count_up_to(x)]; }
 
   Estimate probability(double x) const override {
     const std::size_t count = count_up_to(x);
-    const bool listed = count > 0 && is_same_atom(atoms_[count - 1].value, x);
+    const bool listed = count > 0 && is_same_atom(atoms_[count - 1].value, x, blur_);
     return (listed ? atoms_[count - 1].probability : Estimate{}) + Estimate{0, omitted_};
   }
 
@@ -52,12 +59,13 @@ class AtomicMarginal final : public Marginal {
 
  private:
   std::size_t count_up_to(double x) const {
-    return static_cast<std::size_t>(std::ranges::upper_bound(atoms_, x + atom_width(x), {}, &Atom::value) -
-                                    atoms_.begin());
+    return static_cast<std::size_t>(
+        std::ranges::upper_bound(atoms_, x + atom_width(x, blur_), {}, &Atom::value) - atoms_.begin());
   }
 
   std::vector<Atom> atoms_;
   double omitted_;
+  double blur_;
   /// Just after each number of atoms.
   std::vector<Tails> tails_;
   Bounds support_{kInf, -kInf, false, false, true};
@@ -65,8 +73,8 @@ class AtomicMarginal final : public Marginal {
 
 }  // namespace
 
-MarginalPtr atomic_marginal(std::vector<Atom> atoms, double omitted) {
-  return std::make_shared<AtomicMarginal>(std::move(atoms), omitted);
+MarginalPtr atomic_marginal(std::vector<Atom> atoms, const Listing& listing) {
+  return std::make_shared<AtomicMarginal>(std::move(atoms), listing);
 }
 
 }  // namespace bayes

@@ -114,7 +114,7 @@ DensestSet likeliest_atoms(const std::vector<Atom>& atoms, double level, bool jo
       std::count_if(order.begin() + static_cast<std::ptrdiff_t>(taken), order.end(), [&](std::size_t i) {
         return may_exceed(atoms[i].probability, last) && !is_tie(atoms[i].probability, last);
       });
-  const double margin = std::min(total.value - level, level - (total.value - last.value));
+  const double margin = std::min(std::abs(total.value - level), level - (total.value - last.value));
   const double doubtful =
       static_cast<double>(rivals) +
       (total.error > std::max(margin, kTieTolerance) ? std::ceil(total.error / last.value) : 0);

@@ -117,10 +117,12 @@ class MappedMarginal final : public Marginal {
   Estimate inner_density(Estimate x, double y) const {
     x.value = std::clamp(x.value, from_.lower, from_.upper);
     Estimate own = base_->density(x.value);
-    const Estimate stretch = at(abs(slope()), {y});
+    Estimate stretch = at(slope(), {y});
+    stretch.value = std::abs(stretch.value);
     if (own.value == 0 && own.error == 0 && std::isfinite(stretch.value)) return own;
     if (x.error > 0) {
-      const double inwards = x.value + x.error < from_.upper ? x.error : -x.error;
+      const double step = std::max(x.error, kEpsilon * std::abs(x.value));
+      const double inwards = x.value + step < from_.upper ? step : -step;
       const double beside = base_->density(x.value + inwards).value;
       // Rounding may have put x on a pole.
       own = std::isinf(own.value) ? Estimate{beside, kInf, own.dimension}

@@ -65,8 +65,17 @@ Estimate diffuse_mass(const Marginal& marginal, const std::vector<Atom>& atoms, 
 /// The distribution has constant arguments of size 1, whose errors the answers carry.
 MarginalPtr closed_marginal(const Distribution& distribution);
 
-/// Equal values are merged. `omitted` bounds the probability that the list leaves out.
-MarginalPtr atomic_marginal(std::vector<Atom> atoms, double omitted = 0);
+/// How a list of atoms falls short.
+struct Listing {
+  /// A bound on the probability that it leaves out, and the range of all values if some lie beyond its own.
+  double omitted = 0;
+  std::optional<Bounds> range = {};
+  /// Values this close together differ only by the rounding of terms that cancel.
+  double blur = 0;
+};
+
+/// Equal values are merged.
+MarginalPtr atomic_marginal(std::vector<Atom> atoms, const Listing& listing = {});
 
 /// The weights sum to 1.
 MarginalPtr mixed_marginal(std::vector<Estimate> weights, std::vector<MarginalPtr> parts,

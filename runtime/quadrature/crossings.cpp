@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/math/roots.h"
@@ -22,12 +23,25 @@ std::vector<Expr> phases_in(std::span<const Expr> formulas) {
   std::vector<Expr> phases;
   for (const Expr& formula : formulas) {
     visit(formula, [&](const Expr& x) {
-      if ((x.op() == Op::Sin || x.op() == Op::Cos) && !same(x, formula))
-        phases.push_back(2 / std::numbers::pi * x.arg(0));
+      if (is_wave(x) && !same(x, formula)) phases.push_back(2 / std::numbers::pi * x.arg(0));
       return true;
     });
   }
   return phases;
+}
+
+/// Where the cdfs in a formula rise. A narrow window between two of them would show in no sample.
+std::vector<Expr> middles_of_steps(const Expr& formula, VarId id) {
+  std::vector<Expr> middles;
+  visit(formula, [&](const Expr& x) {
+    for (std::size_t j = 0;
+         x.op() == Op::Call && x.size() == 1 && x.args().size() <= 2 && j < x.args().size(); ++j) {
+      const auto inverse = x.arg(j).op() == Op::Variable ? std::nullopt : invert(x.arg(j), id, 0.0);
+      if (inverse) middles.push_back(inverse->x);
+    }
+    return x.size() == 1;
+  });
+  return middles.size() > 1 ? middles : std::vector<Expr>{};
 }
 
 /// A formula that is 0 at a point may stay so for a stretch, as a rounding does. This is where it stops, on
@@ -63,6 +77,7 @@ Crossings::Crossings(std::span<const Expr> formulas, std::span<const VarId> ids,
     } else if (must_find && scanned_rows + formula.size() <= kMostScannedRows) {
       scanned_rows += formula.size();
       unsolved.push_back(formula);
+      std::ranges::copy(middles_of_steps(formula, ids.back()), std::back_inserter(roots));
     }
   }
   if (!roots.empty()) solved_.emplace(roots, ids.first(ids.size() - 1));

@@ -45,14 +45,16 @@ Peak summit_of(const Tape& quantity, const StandardFrame& frame, double factor) 
 
 /// Distances that crowd towards 0, so that the mass there fades as it does in a tail.
 Ruler radii_to(double farthest, double step, std::size_t dimension) {
-  constexpr double kFirst = -2.9;
+  constexpr double kCrowding = -3;
+  constexpr double kFirst = kCrowding - 2.8;
   Ruler ruler;
   for (int k = 0; ruler.places.empty() || ruler.places.back() < farthest; ++k) {
     const double t = kFirst + k * step;
-    const double u = t - std::exp(-t);
+    const double squeeze = std::exp(kCrowding - t);
+    const double u = t - squeeze;
     const double s = std::log1p(std::exp(u));
     const double radius = ruler.places.emplace_back(kRulerStretch.at(s));
-    ruler.log_lengths.push_back(std::log(step * (1 + std::exp(-t))) + u - s + kRulerStretch.log_slope(s) +
+    ruler.log_lengths.push_back(std::log(step * (1 + squeeze)) + u - s + kRulerStretch.log_slope(s) +
                                 static_cast<double>(dimension - 1) * std::log(radius));
   }
   return ruler;

@@ -7,8 +7,10 @@
 namespace bayes {
 namespace {
 
-constexpr std::size_t kFirstPanels = 6;
-constexpr std::size_t kMostPanels = 60;
+constexpr double kFewestPanels = 6;
+constexpr int kMostHalvings = 54;
+/// Between the nodes of a panel, in half its width.
+constexpr double kWidestGap = 0.21;
 
 struct Span {
   double middle;
@@ -42,13 +44,13 @@ double beyond(const std::function<Estimate(double)>& f, double end) {
 }  // namespace
 
 std::optional<Estimate> integrate_by_panels(const std::function<Estimate(double)>& f, double reach,
-                                            double tolerance) {
+                                            double gap, double tolerance) {
   const double omitted = beyond(f, -reach) + beyond(f, reach);
-  const double half = reach / kFirstPanels;
+  const double half = reach / std::max(kFewestPanels, std::ceil(kWidestGap * reach / gap));
   std::vector<Span> spans;
   for (double middle = half - reach; middle < reach; middle += 2 * half)
     spans.push_back(integrated(f, {middle, half}));
-  while (spans.size() < kMostPanels) {
+  for (int halving = 0; halving < kMostHalvings; ++halving) {
     Estimate total;
     double error = omitted;
     for (const Span& span : spans) {

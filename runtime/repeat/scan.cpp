@@ -4,10 +4,11 @@
 
 namespace bayes {
 
-std::vector<Estimate> roots_of(const std::function<Estimate(double)>& f, double reach, double offset) {
+std::vector<Estimate> roots_of(const std::function<Estimate(double)>& f, double reach, double offset,
+                               double step) {
   constexpr double kRootWidth = 1e-9;
   std::vector<Extremum> scan;
-  for (double z = offset - reach - 1; z < reach + 1; ++z) {
+  for (double z = (offset - 1) * step - reach; z < reach + step; z += step) {
     const double inside = std::clamp(z, -reach, reach);
     scan.push_back({inside, f(inside).value});
   }
@@ -18,11 +19,11 @@ std::vector<Estimate> roots_of(const std::function<Estimate(double)>& f, double 
     const Bracket bracket =
         find_root([&](double z) { return f(z).value; },
                   {scan[i - 1].x, scan[i].x, scan[i - 1].value, scan[i].value}, kRootWidth);
-    constexpr double kProbe = 1e-3;
+    const double probe = 1e-3 * step;
     const Estimate here = f(bracket.lower);
-    const double slope = std::abs(f(bracket.lower + kProbe).value - here.value) / kProbe;
+    const double slope = std::abs(f(bracket.lower + probe).value - here.value) / probe;
     // Sides that agree but for rounding count as tied, which moves the change of sign a little off the root.
-    const double tied = std::abs(here.value) < 0.01 * kProbe * slope ? std::abs(here.value) : 0;
+    const double tied = std::abs(here.value) < 0.01 * probe * slope ? std::abs(here.value) : 0;
     const double blur = here.error + tied;
     roots.push_back({bracket.root(), kRootWidth + (blur > 0 ? blur / slope : 0), here.dimension});
   }

@@ -25,6 +25,7 @@ namespace {
 constexpr double kReach = 7;
 constexpr double kBeyondReach = 2e-10;
 constexpr double kFirstStep = 0.75;
+constexpr double kLeastStep = 0.04;
 constexpr double kMostNodes = 30'000;
 constexpr double kMostLines = 5'000;
 constexpr double kLeastGap = 1e-150;
@@ -55,7 +56,7 @@ std::vector<Piece> pieces_between(const std::vector<Expr>& switches, const Score
           std::copysign(std::max(std::abs(value.value), kLeastGap), batch.evaluate(inequality).value() - 0.5);
       return value;
     };
-    std::ranges::copy(roots_of(signed_gap, kReach, offset), std::back_inserter(cuts));
+    std::ranges::copy(roots_of(signed_gap, kReach, offset, score.grain), std::back_inserter(cuts));
   }
   std::ranges::sort(cuts, {}, &Estimate::value);
   std::vector<Piece> pieces;
@@ -107,7 +108,8 @@ class ScoreRule {
     double at_edge = 0;
     double last_error = kInf;
     for (double step = kFirstStep;
-         std::pow(1.5 * kReach / step, dimensions) < (inner_ ? kMostLines : kMostNodes) && step > 0.04;
+         std::pow(1.5 * kReach / step, dimensions) < (inner_ ? kMostLines : kMostNodes) &&
+         step > kLeastStep && grain() > kLeastStep;
          step /= 2) {
       const auto nodes = new_nodes(step);
       std::vector<Estimate> terms(nodes.size());
@@ -122,7 +124,7 @@ class ScoreRule {
       const double scale = std::max(1.0, std::abs(result.value));
       const double error =
           std::abs(result.value - before) + at_edge * std::pow(step, dimensions) + kBeyondReach * scale;
-      if (step == kFirstStep) continue;
+      if (step == kFirstStep || step > grain()) continue;
       const bool converged =
           error <= std::max(result.error, scale * tolerance_for(wanted, result.dimension) / 2);
       if (converged) return Estimate{result.value, result.error + error, result.dimension};
@@ -130,11 +132,16 @@ class ScoreRule {
       if (!(error < std::exchange(last_error, error) / 20)) break;
     }
     if (outer_.size() != 1 || inner_) return std::nullopt;
-    return integrate_by_panels([&](double z) { return term({z}); }, kReach, tolerance_for(wanted, 1) / 4);
+    return integrate_by_panels([&](double z) { return term({z}); }, kReach, grain(),
+                               tolerance_for(wanted, 1) / 4);
   }
 
  private:
   using Node = std::vector<double>;
+
+  [[nodiscard]] double grain() const {
+    return outer_.empty() ? 1 : std::ranges::min(outer_, {}, &Score::grain).grain;
+  }
 
   static double radius(const Node& node) {
     return std::sqrt(std::inner_product(node.begin(), node.end(), node.begin(), 0.0));

@@ -9,6 +9,8 @@ namespace bayes {
 struct Score {
   VarId id;
   MarginalPtr marginal;
+  /// The narrowest stretch of the score over which the quantity could rise and fall back.
+  double grain = 1;
   /// The statistic is confined between its quantiles at `from` and `from + width`.
   double from = 0;
   double width = 1;

@@ -15,6 +15,11 @@ bool is_extreme_of_variables(const Expr& x) {
          !any_node(x, [&](const Expr& node) { return node.op() != x.op() && node.op() != Op::Variable; });
 }
 
+bool is_bump(const Expr& x) {
+  return x.op() == Op::Exp && x.arg(0).bounds().upper < kInf &&
+         any_node(x, [](const Expr& inner) { return inner.op() == Op::Square; });
+}
+
 const Expr* clipped_at_zero(const Expr& x) {
   if (!is_extreme(x)) return nullptr;
   return x.arg(0).is(0) ? &x.arg(1) : x.arg(1).is(0) ? &x.arg(0) : nullptr;

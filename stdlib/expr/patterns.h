@@ -18,6 +18,11 @@ inline bool is_positive_product(const Expr& x) {
   return (x.op() == Op::Mul || x.op() == Op::Div) && x.bounds().lower >= 0;
 }
 
+inline bool is_wave(const Expr& x) { return x.op() == Op::Sin || x.op() == Op::Cos; }
+
+/// Such as exp(-((x - a) / w)^2), which could lie wholly between two steps of a rule.
+bool is_bump(const Expr& x);
+
 bool has_continuous_variable(const Expr& x);
 
 /// The greatest or the least of plain variables, as in max(a, b, c).

@@ -272,11 +272,7 @@ class Averager {
     const bool is_one_line = scene.continuous_dimension() <= 1 && !scene.targets[0].bounds().boolean();
     const bool is_short_sum = scene.continuous_dimension() == 0 && scene.links.size() < 4;
     if ((scene.links.empty() && scene.cores.size() < 2) || is_one_line || is_short_sum) return std::nullopt;
-    // The effects of a Gaussian block move together, which leaves each piece a hard integral.
-    const auto is_call = [](const Expr& x) { return x.op() == Op::Call; };
-    if (needs_draws(scene) && std::ranges::all_of(scene.links, is_normal) &&
-        any_node(scene.targets[0], is_call))
-      return std::nullopt;
+    if (has_drawn_block(scene)) return std::nullopt;
     const Product whole(scene.targets[0]);
     // Under conditions, each term of a sum involves fewer variables than the whole.
     std::vector<Expr> pieces = whole.pieces(!whole.conditions.empty());

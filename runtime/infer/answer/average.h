@@ -43,4 +43,8 @@ std::optional<double> divergence_of_target(const Scene& scene);
 /// Whether a scene has too many dimensions for a rule, so that it must be drawn from.
 bool needs_draws(const Scene& scene);
 
+/// Whether it must, for a target in the effects of a Gaussian block. Those move together, which leaves each
+/// piece of a question a hard integral.
+bool has_drawn_block(const Scene& scene);
+
 }  // namespace bayes

@@ -4,6 +4,9 @@
 
 namespace bayes {
 
+/// Among n points, an event with a probability below this over n may not show at all.
+inline constexpr double kUnseenDraws = 7;
+
 /// Weighted points of a scene, on which its formulas can be evaluated.
 struct Cloud {
   std::shared_ptr<const Nodes> nodes;

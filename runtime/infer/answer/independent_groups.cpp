@@ -1,6 +1,7 @@
 #include "runtime/infer/answer/independent_groups.h"
 
 #include "stdlib/expr/combination.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 
@@ -52,7 +53,6 @@ std::vector<Expr> terms_by_group(const Scene& scene, const Expr& sum) {
 }
 
 bool suit_own_rules(std::span<const Expr> parts) {
-  const auto is_wave = [](const Expr& x) { return x.op() == Op::Sin || x.op() == Op::Cos; };
   return std::ranges::all_of(
       parts, [&](const Expr& part) { return kinks_of(part).empty() && !any_node(part, is_wave); });
 }

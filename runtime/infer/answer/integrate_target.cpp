@@ -108,10 +108,9 @@ Estimate by_draws(const Scene& scene, Demand demand, double tolerance, Accuracy 
     result = average.mean;
     if (!std::isfinite(result.value))
       throw Refusal("this quantity is undefined or overflows for some values that the unknowns may take");
-    // Among n points, an event with probability below 7 / n may not show at all.
     if (g.bounds().integer || average.spread == 0 || (is_probability && !is_settled(result)))
-      result.error +=
-          7 / effective_size(cloud.nodes->weights) * (is_probability ? 1 : 1 + std::abs(result.value));
+      result.error += kUnseenDraws / effective_size(cloud.nodes->weights) *
+                      (is_probability ? 1 : 1 + std::abs(result.value));
     const double allowed = allowance(g, average, demand, tolerance);
     if (result.error <= allowed) return result;
     if (is_probability && refinement >= 3 && result.value < 0.005) break;
@@ -181,6 +180,15 @@ bool has_infinite_branch(const Expr& g) {
   return !g.bounds().finite() && any_node(g, [](const Expr& x) { return x.is(kInf) || x.is(-kInf); });
 }
 
+/// A corner that algebra cannot place may come in pairs, which fit between two nodes. Along a single line it
+/// costs little to look for them.
+bool may_hide_window(const Space& space, const Expr& g) {
+  const std::vector<Unknown>& unknowns = space.problem().unknowns;
+  return unknowns.size() == 1 && std::ranges::any_of(kinks_of(g), [&](const Expr& kink) {
+           return !invert(kink, unknowns[0].id(), 0.0);
+         });
+}
+
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Detour& detour) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
@@ -193,7 +201,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
   double last_allowed = 0;
   for (int refinement = 0; refinement <= kMostRefinements; ++refinement) {
     const Lattice* lattice = space->lattice(refinement);
-    if (has_kinks && lattice == nullptr) break;
+    if (has_kinks && (lattice == nullptr || may_hide_window(*space, g))) break;
     const Cloud cloud =
         lattice != nullptr ? cloud_on(space, &lattice->nodes(axis)) : cloud_of(space, refinement);
     if (!cloud.nodes) break;
@@ -284,6 +292,12 @@ bool needs_draws(const Scene& scene) {
   for (const SpacePtr& core : scene.cores) discrete += core->rule() == Space::Rule::Sum ? 1 : 0;
   const std::size_t continuous = scene.continuous_dimension();
   return continuous > kMostLatticeAxes || (continuous > 0 && continuous + discrete > kMostLatticeAxes);
+}
+
+bool has_drawn_block(const Scene& scene) {
+  const auto is_normal = [](const Link& link) { return link.law.is("Normal"); };
+  return needs_draws(scene) && std::ranges::all_of(scene.links, is_normal) &&
+         any_node(scene.targets[0], [](const Expr& x) { return x.op() == Op::Call; });
 }
 
 std::optional<double> divergence_of_target(const Scene& scene) {

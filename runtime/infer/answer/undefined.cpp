@@ -2,6 +2,7 @@
 
 #include "runtime/infer/answer/average.h"
 #include "stdlib/expr/node_memo.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/zeros.h"
 
@@ -39,11 +40,6 @@ Expr undefined_when(const Expr& formula) {
   return event(formula);
 }
 
-/// Whether it can be 0 though a variable in it is continuous. A sum finds the zeros of a count by itself.
-bool rests_at_zero(const Expr& x) {
-  return std::ranges::any_of(leaves_of({&x, 1}), is_diffuse) && !zero_event(x).is(0);
-}
-
 }  // namespace
 
 bool may_be_undefined(Engine& engine, const Expr& q) {
@@ -57,7 +53,7 @@ std::optional<double> forced_mean(Engine& engine, const Expr& q) {
   visit(q, [&](const Expr& x) {
     const Op op = x.op();
     const bool has_pole = op == Op::Div || op == Op::Log || (op == Op::Pow && x.arg(1).bounds().lower < 0);
-    if (has_pole && x.size() == 1 && rests_at_zero(x.arg(op == Op::Div ? 1 : 0))) poles.push_back(x);
+    if (has_pole && x.size() == 1 && !zero_event(x.arg(op == Op::Div ? 1 : 0)).is(0)) poles.push_back(x);
     return x.size() == 1 && !x.bounds().bounded();
   });
   std::optional<double> total;
@@ -65,8 +61,15 @@ std::optional<double> forced_mean(Engine& engine, const Expr& q) {
     const Expr& divisor = pole.arg(pole.op() == Op::Div ? 1 : 0);
     const Expr is_zero = zero_event(divisor);
     // An equality may seem to hold on a sliver that rounding makes.
-    const double least = any_node(is_zero, [](const Expr& x) { return x.op() == Op::Equal; }) ? 1e-12 : 0;
-    if (!(expectation(engine, is_zero).value > least)) continue;
+    const auto is_blurred = [](const Expr& x) { return x.op() == Op::Equal && has_continuous_variable(x); };
+    const double least = any_node(is_zero, is_blurred) ? 1e-12 : 0;
+    const auto may_happen = [&](const Expr& event) {
+      return !event.is(0) && expectation(engine, event).value > least;
+    };
+    if (!may_happen(is_zero)) continue;
+    if (pole.op() == Op::Div &&
+        may_happen(both(both(is_zero, zero_event(pole.arg(0))), undefined_when(replaced(q, pole, kNaN)))))
+      return kNaN;
     const Expr there = replaced(q, divisor, 0.0);
     // The algebra that solves a comparison cannot divide by 0.
     const Expr nearly = pole.op() == Op::Log ? there : replaced(q, divisor, 1e-300);
@@ -74,22 +77,10 @@ std::optional<double> forced_mean(Engine& engine, const Expr& q) {
       // A NaN fails every comparison, so it counts for both signs.
       const Expr is_infinite =
           there.is_constant() ? (sign * there.value() < kInf ? 0.0 : 1.0) : less(1e100, sign * nearly);
-      if (expectation(engine, both(is_zero, is_infinite)).value > least)
-        total = total.value_or(0) + sign * kInf;
+      if (may_happen(both(is_zero, is_infinite))) total = total.value_or(0) + sign * kInf;
     }
   }
   return total;
-}
-
-Estimate unless_zero_over_zero(Engine& engine, const Expr& q, Estimate moment) {
-  if (!std::isinf(moment.value)) return moment;
-  const bool has_one = any_node(q, [&](const Expr& x) {
-    if (x.op() != Op::Div || x.size() > 1) return false;
-    const Expr event =
-        both(both(zero_event(x.arg(0)), zero_event(x.arg(1))), undefined_when(replaced(q, x, kNaN)));
-    return !event.is(0) && expectation(engine, event).value > 1e-12;
-  });
-  return has_one ? Estimate{kNaN} : moment;
 }
 
 }  // namespace bayes

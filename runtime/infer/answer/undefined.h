@@ -11,10 +11,7 @@ namespace bayes {
 bool may_be_undefined(Engine& engine, const Expr& q);
 
 /// The mean that those regions force: NaN if it may be undefined, and inf, -inf or NaN if it divides by a
-/// step function that may be 0, or takes its logarithm.
+/// count or a step function that may be 0, or takes its logarithm.
 std::optional<double> forced_mean(Engine& engine, const Expr& q);
-
-/// An infinite mean or variance, or NaN if the formula may also divide 0 by 0.
-Estimate unless_zero_over_zero(Engine& engine, const Expr& q, Estimate moment);
 
 }  // namespace bayes

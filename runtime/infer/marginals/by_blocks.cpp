@@ -124,7 +124,8 @@ MarginalPtr marginal_of_links(const Scene& scene, Accuracy accuracy) {
   const Expr& q = scene.targets[0];
   const bool is_one_line = scene.continuous_dimension() == 2 && has_closed_tail(scene);
   if (!is_one_line && !is_extreme(q)) return nullptr;
-  return cdf_marginal(Engine::for_scenes(accuracy), scene, guess_of(q, scene.problem()), {}, true);
+  return cdf_marginal(Engine::for_scenes(accuracy), scene, guess_of(q, scene.problem()),
+                      std::vector<double>(), true);
 }
 
 /// Without a variance, a mean may come from beyond the reach of a marginal.

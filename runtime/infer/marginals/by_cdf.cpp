@@ -1,5 +1,6 @@
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/marginals/numeric.h"
+#include "runtime/infer/marginals/steps.h"
 #include "runtime/marginal/atom_width.h"
 #include "runtime/marginal/cdf_slope.h"
 #include "runtime/marginal/end_density.h"
@@ -24,17 +25,21 @@ bool is_exact(const Expr& q) {
 
 class CdfMarginal : public Marginal {
  public:
-  CdfMarginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> places,
-              bool has_density)
+  CdfMarginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess,
+              std::optional<std::vector<double>> places, bool has_density)
       : engine_(std::move(engine)),
         scene_(std::move(scene)),
         guess_(guess),
         support_(tight_bounds(scene_.targets[0])),
         has_density_(has_density),
         is_rounded_(!has_density && !is_exact(scene_.targets[0])),
-        places_(std::move(places)) {
+        blur_(is_rounded_ ? blur_of(scene_) : 0),
+        can_list_(places.has_value()),
+        places_(std::move(places).value_or(std::vector<double>())) {
     sort_distinct(places_);
-    places_.erase(std::unique(places_.begin(), places_.end(), is_same_atom), places_.end());
+    places_.erase(std::unique(places_.begin(), places_.end(),
+                              [&](double a, double b) { return is_same_atom(a, b, blur_); }),
+                  places_.end());
   }
 
   [[nodiscard]] Bounds support() const override { return support_; }
@@ -114,6 +119,7 @@ class CdfMarginal : public Marginal {
 
   /// Each is an integral, and quantiles need only a few.
   [[nodiscard]] const std::vector<Atom>& listed() const {
+    if (!can_list_) throw too_many_values();
     has_atoms_([&] {
       std::vector<Atom> all;
       for (const double place : places_) all.push_back({place, probability(place)});
@@ -123,7 +129,9 @@ class CdfMarginal : public Marginal {
     return atoms_;
   }
 
-  [[nodiscard]] double width(double x) const { return is_rounded_ && std::isfinite(x) ? atom_width(x) : 0; }
+  [[nodiscard]] double width(double x) const {
+    return is_rounded_ && std::isfinite(x) ? atom_width(x, blur_) : 0;
+  }
 
   [[nodiscard]] Estimate chance(const Expr& event) const {
     Estimate result = mean_in(*engine_, scene_, event);
@@ -137,6 +145,8 @@ class CdfMarginal : public Marginal {
   Bounds support_;
   bool has_density_;
   bool is_rounded_;
+  double blur_;
+  bool can_list_;
   /// Where there may be atoms.
   std::vector<double> places_;
   mutable Once has_atoms_;
@@ -146,8 +156,8 @@ class CdfMarginal : public Marginal {
 
 }  // namespace
 
-MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms,
-                         bool has_density) {
+MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess,
+                         std::optional<std::vector<double>> atoms, bool has_density) {
   return std::make_shared<CdfMarginal>(std::move(engine), std::move(scene), guess, std::move(atoms),
                                        has_density);
 }

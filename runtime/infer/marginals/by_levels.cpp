@@ -8,6 +8,7 @@
 #include "runtime/quadrature/spokes.h"
 #include "runtime/quadrature/uphill.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/once.h"
@@ -118,12 +119,6 @@ class LevelMarginal final : public Marginal {
   mutable Once has_finer_;
   mutable MarginalPtr finer_;
 };
-
-/// Such as exp(-((x - a) / w)^2), which could lie wholly between two steps.
-bool is_bump(const Expr& x) {
-  return x.op() == Op::Exp && x.arg(0).bounds().upper < kInf &&
-         any_node(x, [](const Expr& inner) { return inner.op() == Op::Square; });
-}
 
 bool has_sharp_density(const Marginal& marginal, double tolerance) {
   return std::ranges::all_of(std::array{0.25, 0.5, 0.75}, [&](double p) {

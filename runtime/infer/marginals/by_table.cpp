@@ -99,6 +99,9 @@ MarginalPtr marginal_by_table(Engine& engine, const Scene& scene) {
   const std::vector<double> places = at_combinations(scene.targets[0], counts, *values);
   if (std::ranges::any_of(places, [](double x) { return std::isnan(x); })) return nullptr;
   const SpacePtr core = engine.space_of(rest);
+  const auto is_endless = [](const Link& link) { return !link.leaf.bounds().bounded(); };
+  const auto range =
+      std::ranges::any_of(counts, is_endless) ? std::optional(scene.targets[0].bounds()) : std::nullopt;
   std::vector<double> coarser;
   for (int refinement = 0;; ++refinement) {
     const Cloud cloud = cloud_of(core, refinement);
@@ -114,7 +117,8 @@ MarginalPtr marginal_by_table(Engine& engine, const Scene& scene) {
       if (chances[i] > 0)
         atoms.push_back({places[i], {chances[i], error, cloud.nodes->log_integral.dimension}});
     }
-    if (total_error <= core->tolerance()) return atomic_marginal(std::move(atoms), unseen);
+    if (total_error <= core->tolerance())
+      return atomic_marginal(std::move(atoms), {unseen, range, blur_of(scene)});
     coarser = std::move(chances);
   }
 }

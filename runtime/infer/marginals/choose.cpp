@@ -37,8 +37,12 @@ class Chooser {
                                                !same(q_, scene_.links[0].leaf) || scene_.cores.empty()))
       return listed(scene_);
     if (auto marginal = rounded()) return marginal;
-    if (q_.bounds().integer) return by_cdf({}, false);
-    const Expr written_out = with_steps_written_out(q_);
+    if (auto marginal =
+            marginal_by_counting(scene_, engine_.accuracy().tolerance(scene_.continuous_dimension())))
+      return marginal;
+    if (q_.bounds().integer) return by_cdf(std::vector<double>(), false);
+    // Draws show for themselves where a total rests.
+    const Expr written_out = needs_draws(scene_) ? q_ : with_steps_written_out(q_);
     if (const std::vector<Expr> parts = whole_parts(written_out); !parts.empty()) {
       MarginalPtr marginal = marginal_by_table(engine_, scene_);
       if (!marginal && parts.size() == 1) marginal = marginal_by_steps(engine_, scene_, parts[0]);
@@ -97,10 +101,10 @@ class Chooser {
                        {nodes.weights[i], 2 * nodes.doubts[i] + 2 * cloud.noise * nodes.weights[i],
                         nodes.log_integral.dimension}});
     }
-    return atomic_marginal(std::move(atoms), 1e-22);
+    return atomic_marginal(std::move(atoms), {.omitted = 1e-22, .blur = blur_of(scene)});
   }
 
-  MarginalPtr by_cdf(std::vector<double> atoms, bool has_density) {
+  MarginalPtr by_cdf(std::optional<std::vector<double>> atoms, bool has_density) {
     return cdf_marginal(Engine::for_scenes(engine_.accuracy()), scene_, guess_of(q_, scene_.problem()),
                         std::move(atoms), has_density);
   }

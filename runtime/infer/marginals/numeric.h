@@ -65,8 +65,8 @@ MarginalPtr recentred_marginal(Engine& engine, const Space& core, const NarrowLi
 MarginalPtr sampled_marginal(Draws draws, Expr target, double tolerance, bool has_sd);
 
 /// A marginal that takes one integral for each probability: the last resort, and exact for discrete
-/// quantities.
-MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess, std::vector<double> atoms,
-                         bool has_density);
+/// quantities. `atoms` holds the places where there may be any, or nothing if those are too many to list.
+MarginalPtr cdf_marginal(std::shared_ptr<Engine> engine, Scene scene, Guess guess,
+                         std::optional<std::vector<double>> atoms, bool has_density);
 
 }  // namespace bayes

@@ -2,8 +2,11 @@
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/marginals/scrambled_values.h"
+#include "runtime/marginal/atom_width.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/expr/zeros.h"
+#include "stdlib/work/refusal.h"
 
 namespace bayes {
 namespace {
@@ -83,6 +86,26 @@ class Bridge {
   double guide_unit_ = 0;
 };
 
+/// A continuous quantity never repeats itself, so those that it does are atoms. They are in increasing order.
+std::vector<double> repeated_values(const Draws& draws, const Expr& target) {
+  constexpr double kLightestAtom = 1e-3;
+  if (is_diffuse(target)) return {};
+  const Cloud cloud = draws.at(draws.first_worth_trying());
+  const std::vector<double> values = cloud.values({&target, 1});
+  std::map<double, std::pair<int, double>> counts_and_weights;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!std::isfinite(values[i])) continue;
+    auto& [count, weight] = counts_and_weights[values[i]];
+    ++count;
+    weight += cloud.nodes->weights[i];
+  }
+  std::vector<double> places;
+  for (const auto& [value, seen] : counts_and_weights) {
+    if (seen.first > 2 && seen.second > kLightestAtom) places.push_back(value);
+  }
+  return places;
+}
+
 /// Each answer takes the first refinement that meets the tolerance, so it does not depend on what was asked
 /// before.
 class SampledMarginal : public Marginal {
@@ -93,18 +116,30 @@ class SampledMarginal : public Marginal {
         tolerance_(tolerance),
         has_sd_(has_sd),
         support_(tight_bounds(target_)),
-        control_(draws_.control(target_)),
+        places_(repeated_values(draws_, target_)),
+        control_(places_.empty() ? draws_.control(target_) : std::nullopt),
         bridge_(control_) {}
 
   [[nodiscard]] Bounds support() const override { return support_; }
   [[nodiscard]] bool has_density() const override { return true; }
-  [[nodiscard]] Estimate probability(double /*x*/) const override { return {}; }
+  [[nodiscard]] Estimate probability(double x) const override {
+    return std::ranges::binary_search(places_, x) ? mass_between(tails(below_atom(x)), tails(x)) : Estimate{};
+  }
+  [[nodiscard]] std::vector<Atom> atoms() const override {
+    std::vector<Atom> all;
+    for (const double place : places_) all.push_back({place, probability(place)});
+    return all;
+  }
   [[nodiscard]] Tails tails(double x) const override {
     return settled().smoothest().tails(bridge_.score_of(x));
   }
 
   [[nodiscard]] Estimate density(double x) const override {
     if (x < support_.lower || x > support_.upper) return {};
+    if (!places_.empty()) {
+      throw Refusal("this quantity rests on some values, and draws cannot tell its density from those",
+                    "Ask for `report credible`, or for probabilities of ranges.");
+    }
     return density_at(settled(), x);
   }
 
@@ -159,7 +194,7 @@ class SampledMarginal : public Marginal {
                      [&](double x) { return std::clamp(bridge_.score_of(x), -20.0, 20.0); });
       own.scores.emplace(cloud.nodes, std::move(scores), cloud.noise, bridge_.control());
     }
-    own.plain.emplace(cloud.nodes, std::move(values), cloud.noise, control_);
+    own.plain.emplace(cloud.nodes, std::move(values), cloud.noise, control_, !places_.empty());
     return own;
   }
 
@@ -252,6 +287,8 @@ class SampledMarginal : public Marginal {
   double tolerance_;
   bool has_sd_;
   Bounds support_;
+  /// Of the atoms.
+  std::vector<double> places_;
   std::optional<Control> control_;
   Bridge bridge_;
   mutable std::mutex lock_;

@@ -76,7 +76,7 @@ double normal_below(double score) { return std::erfc(-score / std::sqrt(2.0)) / 
 }  // namespace
 
 ScrambledValues::ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise,
-                                 const std::optional<Control>& control)
+                                 const std::optional<Control>& control, bool has_atoms)
     : nodes_(std::move(nodes)),
       values_(std::move(values)),
       noise_(noise),
@@ -86,7 +86,7 @@ ScrambledValues::ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector
     if (std::isnan(values_[i]))
       throw Refusal("this quantity is undefined for some values that the unknowns may take");
   }
-  bin(control);
+  bin(control, has_atoms);
   if (below_.empty()) return;
   if (expand()) choose_order();
 }
@@ -95,7 +95,7 @@ double ScrambledValues::bound(const std::array<double, kScrambles>& deviations) 
   return nodes_->class_error(deviations, 1);
 }
 
-void ScrambledValues::bin(const std::optional<Control>& control) {
+void ScrambledValues::bin(const std::optional<Control>& control, bool has_atoms) {
   const std::vector<double>& weights = nodes_->weights;
   double centre = std::transform_reduce(values_.begin(), values_.end(), weights.begin(), 0.0);
   double squares = 0;
@@ -106,7 +106,7 @@ void ScrambledValues::bin(const std::optional<Control>& control) {
     distances += weights[i] * std::abs(values_[i] - centre);
   }
   spread_ = std::sqrt(squares);
-  if (!(spread_ < 1.7 * distances)) {
+  if (has_atoms || !(spread_ < 1.7 * distances)) {
     const double range = counted_quantile(0.75).value - counted_quantile(0.25).value;
     if (!(spread_ < 5 * range)) spread_ = range > 0 ? range : spread_;
     return;

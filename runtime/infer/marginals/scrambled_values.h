@@ -15,10 +15,11 @@ namespace bayes {
 /// Counting nodes converges slowly, so the quantile function is also expanded in polynomials of the
 /// normal score. Its coefficients are smooth averages, on which quasi-random points do well. An answer takes
 /// the order whose noise and next terms are least, and falls back on counting when no order agrees with it.
+/// With atoms it only counts.
 class ScrambledValues {
  public:
   ScrambledValues(std::shared_ptr<const Nodes> nodes, std::vector<double> values, double noise,
-                  const std::optional<Control>& control);
+                  const std::optional<Control>& control, bool has_atoms = false);
 
   [[nodiscard]] Estimate quantile(double p) const;
   [[nodiscard]] Tails tails(double x) const;
@@ -31,7 +32,7 @@ class ScrambledValues {
   static constexpr std::size_t kTerms = 13;
   using Series = std::array<double, kTerms>;
 
-  void bin(const std::optional<Control>& control);
+  void bin(const std::optional<Control>& control, bool has_atoms);
   bool expand();
   /// The quantile in bins, or NaN beyond them.
   [[nodiscard]] double place_of(double p) const;

@@ -21,13 +21,17 @@ constexpr double kOmittedTail = 1e-12;
 std::vector<Atom> likely_atoms(const Marginal& marginal, double most) {
   auto atoms = list_atoms(marginal, kOmittedTail, most);
   if (!atoms || static_cast<double>(atoms->size()) > most) {
-    throw Refusal("this quantity takes too many separate values to list",
-                  "Ask for its mean, or for probabilities of ranges.");
+    throw too_many_values();
   }
   return std::move(*atoms);
 }
 
 }  // namespace
+
+Refusal too_many_values() {
+  return Refusal("this quantity takes too many separate values to list",
+                 "Ask for its mean, or for probabilities of ranges.");
+}
 
 std::vector<double> step_values(Engine& engine, const Scene& scene, const Expr& formula) {
   std::vector<Expr> formulas = {formula};
@@ -63,7 +67,7 @@ Expr with_steps_written_out(const Expr& q) {
   });
 }
 
-std::vector<double> resting_values(Engine& engine, const Scene& scene, const Expr& q) {
+std::optional<std::vector<double>> resting_values(Engine& engine, const Scene& scene, const Expr& q) {
   constexpr std::size_t kMostPlaces = 2000;
   std::vector<Expr> formulas = {q};
   for (const Link& link : scene.links) {
@@ -74,11 +78,26 @@ std::vector<double> resting_values(Engine& engine, const Scene& scene, const Exp
     }
   }
   std::vector<double> values = values_without_counts(q);
-  for (const Expr& formula : formulas) {
-    for (const Expr& branch : resting_branches(formula))
-      std::ranges::copy(step_values(engine, scene, branch), std::back_inserter(values));
+  try {
+    for (const Expr& formula : formulas) {
+      for (const Expr& branch : resting_branches(formula))
+        std::ranges::copy(step_values(engine, scene, branch), std::back_inserter(values));
+    }
+  } catch (const Refusal&) {
+    return std::nullopt;
   }
   return values;
+}
+
+double blur_of(const Scene& scene) {
+  const Expr& q = scene.targets[0];
+  if (q.bounds().integer || (q.op() != Op::Add && q.op() != Op::Sub)) return 0;
+  Expr size = 0.0;
+  for (const Expr& term : terms_of(q)) size = size + abs(term);
+  double largest = 0;
+  for (const double x : values_around(size, scene.problem().unknowns, 3))
+    largest = std::isfinite(x) ? std::max(largest, x) : largest;
+  return 16 * kEpsilon * largest;
 }
 
 MarginalPtr marginal_by_steps(Engine& engine, const Scene& scene, const Expr& part) {
@@ -95,7 +114,9 @@ MarginalPtr marginal_by_steps(Engine& engine, const Scene& scene, const Expr& pa
     if (std::isnan(atom.value))
       throw Refusal("this quantity is undefined for some values that the unknowns may take");
   }
-  return atomic_marginal(std::move(atoms), 2 * kOmittedTail);
+  return atomic_marginal(
+      std::move(atoms),
+      {2 * kOmittedTail, part.bounds().bounded() ? std::nullopt : std::optional(forward.bounds())});
 }
 
 }  // namespace bayes

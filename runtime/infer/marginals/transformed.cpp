@@ -57,11 +57,15 @@ class Transforms {
     MarginalPtr gap = marginal_in(engine_, scene_.about({leaves_[0] - vertex}));
     const Tails sides = gap->tails(0);
     if (std::min(sides.lower.value, sides.upper.value) < 1e-12) return nullptr;
+    // Measured from the vertex, the mass in a pole at an end would lose its digits.
+    const auto is_pole = [&](double end) { return std::isfinite(end) && gap->density(end).value == kInf; };
+    if (is_pole(gap->support().lower) || is_pole(gap->support().upper)) return nullptr;
     const Expr x = new_variable({0, kInf});
     const Expr turn = substitute(q_, id, vertex);
     const Expr y = Expr::variable(x.ids()[0], Bounds::open(-kInf, kInf));
     return if_sharp(mapped_marginal(folded_marginal(std::move(gap)), x.ids()[0], turn + bend * square(x),
-                                    sqrt(max((y - turn) / bend, 0.0)), bend.value() > 0));
+                                    sqrt(max(bend.value() > 0 ? y - turn : turn - y, 0.0) / abs(bend)),
+                                    bend.value() > 0));
   }
 
  private:

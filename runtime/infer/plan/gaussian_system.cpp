@@ -4,12 +4,12 @@
 #include "runtime/infer/plan/gaussian_system.h"
 
 #include <Eigen/SparseCholesky>
+#include <boost/container/small_vector.hpp>
 #include <optional>
 #include <utility>
 
 #include "runtime/infer/plan/gaussian_matrix.h"
 #include "stdlib/expr/node.h"
-#include "stdlib/work/arena.h"
 
 namespace bayes {
 namespace {
@@ -180,8 +180,7 @@ struct GaussianSystem::Solver {
 
   /// a' Q^-1 b from the factor.
   [[nodiscard]] double solve(const Solution& solution, const Form& a, const Form& b) const {
-    Arena arena;
-    std::pmr::vector<std::array<double, 2>> y(n + 1, &arena);
+    boost::container::small_vector<std::array<double, 2>, 32> y(n + 1, std::array{0.0, 0.0});
     for (std::size_t k = 0; k < a.unknowns.size(); ++k)
       y[matrix.place_of(a.unknowns[k])][0] += a.coefficients[k];
     for (std::size_t k = 0; k < b.unknowns.size(); ++k)
@@ -265,6 +264,8 @@ std::shared_ptr<const GaussianSystem::Solution> GaussianSystem::solution(
     // None is ever dropped, so threads need not contend for its count of owners.
     if (const auto found = solutions_.find(key); found != solutions_.end())
       return {std::shared_ptr<const Solution>(), found->second.get()};
+    if (!latest_.empty() && latest_[key % latest_.size()].first == key)
+      return latest_[key % latest_.size()].second;
   }
   auto solved = std::make_shared<Solution>(solver_->factorise(point));
   if (!solver_->keeps_factor()) {
@@ -275,7 +276,12 @@ std::shared_ptr<const GaussianSystem::Solution> GaussianSystem::solution(
   }
   const double bytes = 300 + 8 * static_cast<double>(2 * solved->means.size() + solved->below.size());
   const std::lock_guard lock(lock_);
-  if (bytes * static_cast<double>(solutions_.size()) < kMostRememberedBytes) solutions_.emplace(key, solved);
+  if (bytes * static_cast<double>(solutions_.size()) < kMostRememberedBytes) {
+    solutions_.emplace(key, solved);
+  } else {
+    latest_.resize(static_cast<std::size_t>(0.1 * kMostRememberedBytes / bytes) + 1);
+    latest_[key % latest_.size()] = {key, solved};
+  }
   return solved;
 }
 

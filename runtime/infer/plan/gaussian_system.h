@@ -63,6 +63,8 @@ class GaussianSystem {
   std::unique_ptr<const Solver> solver_;
   mutable std::mutex lock_;
   mutable std::unordered_map<std::uint64_t, std::shared_ptr<const Solution>> solutions_;
+  /// Once those are too many, the latest few, since a formula asks for many moments at each point.
+  mutable std::vector<std::pair<std::uint64_t, std::shared_ptr<const Solution>>> latest_;
 };
 
 }  // namespace bayes

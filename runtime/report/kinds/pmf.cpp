@@ -30,6 +30,12 @@ std::vector<Atom> values_to_list(const Marginal& marginal) {
   return atoms;
 }
 
+/// A point below the first value, and above any that is left out.
+double before(std::span<const Atom> atoms) {
+  const double gap = atoms.size() > 1 ? atoms[1].value - atoms[0].value : 0;
+  return below_atom(atoms[0].value - 1e-6 * gap);
+}
+
 void add_values(const Request& request, const Target& target, Section& section) {
   const MarginalPtr marginal = Portrait(request.posterior, target).marginal();
   const std::vector<Atom> atoms = marginal->has_density() ? marginal->atoms() : values_to_list(*marginal);
@@ -49,7 +55,7 @@ void add_values(const Request& request, const Target& target, Section& section) 
   if (!marginal->has_density()) {
     const Bounds support = marginal->support();
     if (support.lower >= atoms.front().value && support.upper <= atoms.back().value) return;
-    rest = marginal->tails(below_atom(atoms.front().value)).lower + marginal->tails(atoms.back().value).upper;
+    rest = marginal->tails(before(atoms)).lower + marginal->tails(atoms.back().value).upper;
   }
   section.add(prefix + "rest", {section.cells.absolute(rest)});
 }
