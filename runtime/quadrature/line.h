@@ -21,6 +21,8 @@ struct LineJob {
   /// A range of whole numbers up to this long is summed in full.
   double longest_full_range = 20'000;
   std::size_t most_terms = 20'000'000;
+  /// If not, a slowly falling tail soon becomes an integral.
+  bool needs_terms = true;
   /// In a sum, the terms in this range are all taken, whatever their neighbours are.
   double dense_lower = kInf;
   double dense_upper = -kInf;

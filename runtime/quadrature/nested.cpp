@@ -42,7 +42,8 @@ class Nest {
   /// The largest share of any sum that its listed terms leave out.
   [[nodiscard]] double unlisted() const { return unlisted_; }
 
-  void fix(std::span<const double> fixed, double lower, double upper) {
+  void fix(std::span<const double> fixed, double lower, double upper, bool needs_terms) {
+    needs_terms_ = needs_terms;
     outer_.assign(fixed.begin(), fixed.end());
     first_ = fixed.size();
     axes_[first_].lower = std::max(axes_[first_].lower, lower);
@@ -130,6 +131,7 @@ class Nest {
     LineJob job{f_.landmarks(level).find(outer_)};
     job.tolerance = tolerance;
     job.stretch = stretch_;
+    job.needs_terms = needs_terms_;
     if (f_.dimension() == 1)
       job.longest_full_range = std::clamp(1e8 / f_.cost(), 2e4, f_.is_irregular() ? 4e6 : 2e5);
     if (first_ > 0) job.most_terms = 50'000;
@@ -225,6 +227,7 @@ class Nest {
   std::vector<double> outer_;
   std::vector<double> points_;
   double work_left_;
+  bool needs_terms_ = true;
   bool diverges_ = false;
   double unlisted_ = 0;
 };
@@ -244,9 +247,9 @@ Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double
 }
 
 Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower,
-                        double upper) {
+                        double upper, bool needs_terms) {
   Nest nest(f, {}, 1, kMostWork);
-  nest.fix(fixed, lower, upper);
+  nest.fix(fixed, lower, upper, needs_terms);
   return nest.integrate(tolerance, -kInf, nullptr);
 }
 

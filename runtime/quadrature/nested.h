@@ -19,7 +19,7 @@ Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double
 /// The same with the first axes held at `fixed`, for the first of those that remain.
 /// If that one is discrete, it is kept to [lower, upper].
 Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower,
-                        double upper);
+                        double upper, bool needs_terms = true);
 
 Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double tolerance,
                    double most_work = kMostWork);

@@ -8,6 +8,9 @@ namespace bayes {
 namespace {
 
 constexpr double kTermsBeforeIntegral = 8000;
+/// Of a tail that is 200 terms or more from its summit: its third derivative against its first, less the
+/// square of its slope.
+constexpr double kMostBend = 1e-4;
 constexpr double kMostIrregularTerms = 1e6;
 
 class Series {
@@ -78,7 +81,8 @@ class Series {
       }
       const double last_fall = terms_.rbegin()[1].log_value - terms_.back().log_value;
       const bool is_smooth = job.dense_lower > job.dense_upper;
-      if (done > kTermsBeforeIntegral && std::abs(last_fall) < 30 / done &&
+      const bool is_level = !job.needs_terms && done > 200 && std::abs(last_fall) < 0.01;
+      if ((is_level || (done > kTermsBeforeIntegral && std::abs(last_fall) < 30 / done)) &&
           (is_smooth || done > kMostIrregularTerms)) {
         if (!is_smooth) error_ += 1.5 * rest;
         return is_smooth ? add_integral(first + direction * (done - 0.5), direction, limit, last_fall)
@@ -101,9 +105,13 @@ class Series {
     add_fan(job.seeds, 8, 3, 5, 16);
     const Estimate log_rest = integrate_line(on_log_scale, job).log_integral;
     const double rest = std::exp(log_rest.value - log_scale_);
-    const double correction = -last_fall * std::exp(terms_.back().log_value - log_scale_) / 24;
+    const double next = from + direction / 2;
+    std::array<double, 2> log_next_and_error{};
+    f_({&next, 1}, log_next_and_error.data(), &log_next_and_error[1]);
+    const double last = terms_.back().log_value;
+    const double correction = std::exp(last - log_scale_) * std::expm1(log_next_and_error[0] - last) / 24;
     total_ += rest + correction;
-    error_ += rest * log_rest.error + std::abs(correction) / 100;
+    error_ += rest * log_rest.error + std::abs(correction) * (last_fall * last_fall + kMostBend);
     omitted_ += std::isfinite(rest) ? rest / static_cast<double>(total_) : kInf;
   }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <numeric>
 
+#include "stdlib/expr/each_point.h"
 #include "stdlib/expr/node_kinds.h"
 #include "stdlib/work/refusal.h"
 
@@ -293,14 +294,7 @@ Expr call(std::shared_ptr<const Function> function, std::vector<Expr> args) {
 }
 
 void Function::evaluate(std::span<const double* const> args, std::span<double> out) const {
-  std::vector<double> point(args.size());
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    // Along an inner line of an integral, the arguments often stay put.
-    bool has_moved = i == 0;
-    for (std::size_t j = 0; j < args.size(); ++j)
-      has_moved = bits(std::exchange(point[j], args[j][i])) != bits(args[j][i]) || has_moved;
-    out[i] = has_moved ? at(point).value : out[i - 1];
-  }
+  evaluate_each(args, out, [this](std::span<const double> point) { return at(point).value; });
 }
 
 double Function::evaluate_one(std::span<const double> args) const {

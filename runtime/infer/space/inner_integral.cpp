@@ -4,6 +4,8 @@
 
 #include "runtime/infer/graph/factor.h"
 #include "runtime/quadrature/nested.h"
+#include "runtime/quadrature/short_sum.h"
+#include "stdlib/expr/each_point.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
@@ -112,7 +114,8 @@ Estimate InnerIntegral::at(std::span<const double> args) const {
   Profile profile;
   try {
     profile = integrate_inner(f, args, tolerance_, first.discrete() ? std::ceil(scale.lower) : -kInf,
-                              first.discrete() ? std::floor(scale.upper) : kInf);
+                              first.discrete() ? std::floor(scale.upper) : kInf,
+                              result_ != InnerResult::LogIntegral);
   } catch (const Refusal&) {
     // Searches try absurd outer points. If this one matters, the outer rule's error shows the hole.
     return {kNaN};
@@ -137,6 +140,17 @@ Estimate InnerIntegral::at(std::span<const double> args) const {
   if (result_ == InnerResult::Mean)
     return {mean, 4 * result.error * std::sqrt(variance) + 4 * kEpsilon * std::abs(mean), result.dimension};
   return {variance, 16 * result.error * variance, result.dimension};
+}
+
+void InnerIntegral::evaluate(std::span<const double* const> args, std::span<double> out) const {
+  if (inner_.size() > 1 || !inner_[0].discrete() || result_ != InnerResult::LogIntegral)
+    return Function::evaluate(args, out);
+  evaluate_each(args, out, [&](std::span<const double> point) {
+    const double lower = std::max(std::ceil(point[0]), inner_[0].leaf.bounds().lower);
+    const double upper = std::min(point[1], inner_[0].leaf.bounds().upper);
+    const auto total = short_sum(integrand(false, false), point, lower, upper);
+    return total ? *total : at(point).value;
+  });
 }
 
 Bounds InnerIntegral::range() const {

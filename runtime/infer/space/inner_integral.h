@@ -34,6 +34,7 @@ class InnerIntegral : public Function {
   InnerIntegral(Abstraction log_formula, std::vector<Unknown> inner, InnerResult result, double tolerance);
 
   [[nodiscard]] Estimate at(std::span<const double> args) const override;
+  void evaluate(std::span<const double* const> args, std::span<double> out) const override;
   [[nodiscard]] Bounds range() const override;
   [[nodiscard]] Estimate noise() const override;
   [[nodiscard]] double cost() const override { return inner_.size() > 1 ? 1e6 : 1e4; }
