@@ -152,6 +152,11 @@ Estimate Posterior::probability(const Expr& event) const {
 MarginalPtr Posterior::marginal(const Expr& q) const {
   Engine& engine = state_->engine();
   require_defined(engine, q);
+  if (may_be_zero_over_zero(engine, q)) {
+    throw Refusal(
+        "this quantity is undefined for some values that the unknowns may take, since it divides 0 by 0",
+        "Guard it with `if`, or add a little to each count.");
+  }
   const auto listed = [&](VarId id) { return listed_values(model().owner(id).distribution); };
   const std::vector<Scene> scenes = engine.scenes({as_quotient(q, listed)});
   return scenes.size() == 1 ? marginal_in(engine, scenes[0]) : mix_cases(engine, scenes);

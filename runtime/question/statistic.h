@@ -75,6 +75,9 @@ class Statistic final : public Function {
   [[nodiscard]] Bounds range() const override;
   [[nodiscard]] Estimate noise() const override;
   [[nodiscard]] const Analysis& analysis() const { return *analysis_; }
+  [[nodiscard]] bool is_probability() const {
+    return reading_.follows && reading_.follows->bounds().boolean();
+  }
   [[nodiscard]] Trend trend_in(std::size_t argument) const;
   [[nodiscard]] const std::shared_ptr<const Statistic>& cdf() const { return reading_.cdf; }
 

@@ -139,8 +139,9 @@ class ScoreRule {
  private:
   using Node = std::vector<double>;
 
+  /// The sum along an inner score blurs what is narrow along the others.
   [[nodiscard]] double grain() const {
-    return outer_.empty() ? 1 : std::ranges::min(outer_, {}, &Score::grain).grain;
+    return inner_ || outer_.empty() ? 1 : std::ranges::min(outer_, {}, &Score::grain).grain;
   }
 
   static double radius(const Node& node) {

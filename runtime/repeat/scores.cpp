@@ -2,6 +2,7 @@
 
 #include "runtime/marginal/intervals.h"
 #include "runtime/question/graph.h"
+#include "runtime/question/statistic.h"
 #include "runtime/question/trend.h"
 #include "runtime/repeat/axis.h"
 #include "runtime/repeat/experiment.h"
@@ -53,6 +54,12 @@ bool is_monotone_in_steps(const Expr& quantity, VarId id) {
          std::ranges::none_of(*switches, [&](const Expr& x) { return trend_of(x, id) == Trend::Unknown; });
 }
 
+/// A comparison or a probability. A moment or an interval's width changes broadly with the data.
+bool may_be_window(const Expr& x) {
+  const Statistic* statistic = Statistic::called_by(x);
+  return is_order(x) || (statistic != nullptr ? statistic->is_probability() : x.op() == Op::Call);
+}
+
 /// A posterior follows a statistic no more sharply than its noise allows, which is this share of its spread.
 double grain_of(const Posterior& generator, const Score& score) {
   const Model& model = generator.model();
@@ -91,7 +98,8 @@ std::optional<Estimate> integrate_scores(const Experiment& experiment, const Exp
     if (closed ? closed->has_atoms() : !is_diffuse(leaf_of(model, id)) || !marginal->has_cheap_quantiles())
       return std::nullopt;
     scores.push_back({id, closed ? closed_marginal(*closed) : marginal});
-    if (trend_of(quantity, id) == Trend::Unknown && !is_monotone_in_steps(quantity, id))
+    if (trend_of(quantity, id) == Trend::Unknown && !is_monotone_in_steps(quantity, id) &&
+        (data.size() == 1 || any_node(quantity, may_be_window)))
       scores.back().grain = grain_of(experiment.generator, scores.back());
     if (!(scores.back().grain > kFinestGrain)) return std::nullopt;
     if (!closed) doubt = doubt + doubt_of(*marginal);
@@ -99,7 +107,7 @@ std::optional<Estimate> integrate_scores(const Experiment& experiment, const Exp
   // With one statistic the scan has no other lines to check it. An adaptive rule is surer, but it asks at
   // absurd data, which only closed forms can answer.
   if (data.size() == 1 && !is_monotone_in_steps(quantity, data[0]) &&
-      ((doubt.dimension == 0 && !has_numerical_statistic(quantity, scores)) ||
+      ((doubt.dimension == 0 && (scores[0].grain < 0.5 || !has_numerical_statistic(quantity, scores))) ||
        !has_light_tails(quantity, scores)))
     return std::nullopt;
   auto total = integrate_pieces(quantity, scores, experiment.generator.tolerance());

@@ -3,6 +3,7 @@
 #include "runtime/infer/answer/average.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/patterns.h"
+#include "stdlib/expr/quotient.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/zeros.h"
 
@@ -40,44 +41,106 @@ Expr undefined_when(const Expr& formula) {
   return event(formula);
 }
 
+/// A node that is infinite where one of its operands takes a value.
+struct Pole {
+  Expr node;
+  std::size_t operand = 0;
+  double place = 0;
+
+  [[nodiscard]] const Expr& part() const { return node.arg(operand); }
+  [[nodiscard]] Expr event() const {
+    if (place == 0) return zero_event(part());
+    return part().bounds().lower > place || is_diffuse(part())
+               ? 0.0
+               : compare_keeping_ties(Op::Equal, part(), place);
+  }
+};
+
+std::optional<Pole> as_pole(const Expr& x) {
+  const Op op = x.op();
+  if (op == Op::Div) return Pole{x, 1};
+  if (op == Op::Log1p) return Pole{x, 0, -1};
+  const bool is_at_zero = op == Op::Log || op == Op::Lgamma || (op == Op::Pow && x.arg(1).bounds().lower < 0);
+  return is_at_zero ? std::optional(Pole{x}) : std::nullopt;
+}
+
+/// Those that have a chance of being hit, to judge by their form.
+std::vector<Pole> poles_in(const Expr& q, bool may_be_bounded) {
+  std::vector<Pole> poles;
+  visit(q, [&](const Expr& x) {
+    const auto pole = x.size() == 1 ? as_pole(x) : std::nullopt;
+    if (pole && !pole->event().is(0)) poles.push_back(*pole);
+    return x.size() == 1 && (may_be_bounded || !x.bounds().bounded());
+  });
+  return poles;
+}
+
+/// With the first rows of each total written out, if its rows have a pole at a count. One infinite row is
+/// enough.
+Expr with_poles_of_rows(const Expr& q) {
+  constexpr std::size_t kMostRows = 30;
+  return rewrite(q, [&](const Expr& x) -> std::optional<Expr> {
+    if (x.op() != Op::Sum) return std::nullopt;
+    const auto has_count = [](const Expr& y) { return y.op() == Op::Variable && y.bounds().integer; };
+    if (x.size() > 1 || x.grouping() || !any_node(x, has_count) || poles_in(x.arg(0).row(0), false).empty())
+      return x;
+    std::vector<Expr> rows;
+    for (std::size_t i = 0; i < std::min(x.arg(0).size(), kMostRows); ++i) rows.push_back(x.arg(0).row(i));
+    return add_all(rows);
+  });
+}
+
+/// The event that the pole is 0 / 0, on a branch that is taken.
+Expr zero_over_zero(const Expr& q, const Pole& pole) {
+  if (pole.node.op() != Op::Div) return 0.0;
+  return both(both(pole.event(), zero_event(pole.node.arg(0))), undefined_when(replaced(q, pole.node, kNaN)));
+}
+
+/// The formula where the pole is hit. The algebra that solves a comparison cannot divide by 0, so a quotient
+/// or a power is only huge.
+Expr at_pole(const Expr& q, const Pole& pole) {
+  const Expr there = replaced(q, pole.part(), pole.place);
+  if (there.is_constant() || (pole.node.op() != Op::Div && pole.node.op() != Op::Pow)) return there;
+  const Expr huge = pole.node.op() == Op::Div ? pole.node.arg(0) * 1e300 : pow(1e-300, pole.node.arg(1));
+  return replaced(replaced(q, pole.node, huge), pole.part(), pole.place);
+}
+
+bool may_happen(Engine& engine, const Expr& event, double least) {
+  return !event.is(0) && expectation(engine, event).value > least;
+}
+
 }  // namespace
 
 bool may_be_undefined(Engine& engine, const Expr& q) {
-  const Expr event = q.depth() == 0 ? 0.0 : undefined_when(q);
-  return !event.is(0) && expectation(engine, event).value > 1e-12;
+  return q.depth() > 0 && may_happen(engine, undefined_when(q), 1e-12);
 }
 
-std::optional<double> forced_mean(Engine& engine, const Expr& q) {
-  if (may_be_undefined(engine, q)) return kNaN;
-  std::vector<Expr> poles;
-  visit(q, [&](const Expr& x) {
-    const Op op = x.op();
-    const bool has_pole = op == Op::Div || op == Op::Log || (op == Op::Pow && x.arg(1).bounds().lower < 0);
-    if (has_pole && x.size() == 1 && !zero_event(x.arg(op == Op::Div ? 1 : 0)).is(0)) poles.push_back(x);
-    return x.size() == 1 && !x.bounds().bounded();
-  });
+bool may_be_zero_over_zero(Engine& engine, const Expr& q) {
+  return q.depth() > 0 && std::ranges::any_of(poles_in(q, true), [&](const Pole& pole) {
+           return may_happen(engine, zero_over_zero(q, pole), 1e-7);
+         });
+}
+
+std::optional<double> forced_mean(Engine& engine, const Expr& whole) {
+  if (whole.depth() == 0) return std::nullopt;
+  if (may_be_undefined(engine, whole)) return kNaN;
+  const Expr q = with_poles_of_rows(whole);
   std::optional<double> total;
-  for (const Expr& pole : poles) {
-    const Expr& divisor = pole.arg(pole.op() == Op::Div ? 1 : 0);
-    const Expr is_zero = zero_event(divisor);
+  for (const Pole& pole : poles_in(q, false)) {
+    const Expr is_hit = pole.event();
     // An equality may seem to hold on a sliver that rounding makes.
     const auto is_blurred = [](const Expr& x) { return x.op() == Op::Equal && has_continuous_variable(x); };
-    const double least = any_node(is_zero, is_blurred) ? 1e-12 : 0;
-    const auto may_happen = [&](const Expr& event) {
-      return !event.is(0) && expectation(engine, event).value > least;
-    };
-    if (!may_happen(is_zero)) continue;
-    if (pole.op() == Op::Div &&
-        may_happen(both(both(is_zero, zero_event(pole.arg(0))), undefined_when(replaced(q, pole, kNaN)))))
-      return kNaN;
-    const Expr there = replaced(q, divisor, 0.0);
-    // The algebra that solves a comparison cannot divide by 0.
-    const Expr nearly = pole.op() == Op::Log ? there : replaced(q, divisor, 1e-300);
+    const double least = any_node(is_hit, is_blurred) ? 1e-12 : 0;
+    const Expr there = at_pole(q, pole);
+    if (there.is_constant() && std::isfinite(there.value())) continue;
+    if (may_happen(engine, zero_over_zero(q, pole), least)) return kNaN;
     for (const double sign : {1.0, -1.0}) {
       // A NaN fails every comparison, so it counts for both signs.
       const Expr is_infinite =
-          there.is_constant() ? (sign * there.value() < kInf ? 0.0 : 1.0) : less(1e100, sign * nearly);
-      if (may_happen(both(is_zero, is_infinite))) total = total.value_or(0) + sign * kInf;
+          there.is_constant() ? (sign * there.value() < kInf ? 0.0 : 1.0) : less(1e100, sign * there);
+      const bool is_known = total && !(sign * *total < kInf);
+      if (!is_known && may_happen(engine, both(is_hit, is_infinite), least))
+        total = total.value_or(0) + sign * kInf;
     }
   }
   return total;
