@@ -52,7 +52,13 @@ bool is_always_zero(const Expr& gap) {
 std::optional<double> hidden_constant(const Expr& x) {
   if (x.op() != Op::Div || !is_diffuse(x) || x.size() > 1) return std::nullopt;
   const Estimate value = at_arbitrary_point(x);
-  return std::isfinite(value.value) && is_always_zero(x - value) ? std::optional(value.value) : std::nullopt;
+  const auto is_level = [&](VarId id) {
+    const Expr slope = derivative(x, id);
+    return slope.is(0) || is_always_zero(slope);
+  };
+  return std::isfinite(value.value) && std::ranges::all_of(variables_of(x), is_level)
+             ? std::optional(value.value)
+             : std::nullopt;
 }
 
 void add_resting(const Expr& x, std::vector<Expr>& found, int& branches_left) {
