@@ -3,7 +3,6 @@
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/many_tails.h"
 #include "runtime/infer/formula_family.h"
-
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes {
