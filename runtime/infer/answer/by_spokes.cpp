@@ -36,7 +36,7 @@ double largest_size(const Transects& transects) {
 std::optional<Estimate> mean_by_spokes(const Space& space, const Expr& g, double allowed) {
   const auto sum = space.rule() == Space::Rule::Lattice && space.chart().axes.size() > 1 ? sum_under_root(g)
                                                                                          : std::nullopt;
-  if (!sum || !kinks_of(g).empty() || noise_of(g).error > 0) return std::nullopt;
+  if (!sum || !(allowed > 0) || !kinks_of(g).empty() || noise_of(g).error > 0) return std::nullopt;
   const auto tape_of = [&](const Expr& x) {
     return Tape(std::array{space.chart().on_axes(x)}, space.integrand().ids());
   };
@@ -44,12 +44,12 @@ std::optional<Estimate> mean_by_spokes(const Space& space, const Expr& g, double
   const auto hub = frame ? hub_of(tape_of(*sum), *frame) : std::nullopt;
   if (!frame || !hub) return std::nullopt;
   const Tape quantity = tape_of(g);
+  const Estimate known = space.rough_log_integral();
   double coarser = kInf;
   for (const TransectSteps steps : kSteps) {
     const auto lines =
         transects_of(space.integrand(), quantity, space.peaks()[0], spokes(*frame, *hub, steps));
     if (!lines) break;
-    const Estimate known = space.rough_log_integral();
     const double doubt = lines->doubt_beside(known) + space.noise().error;
     const double error =
         std::abs(lines->mean - std::exchange(coarser, lines->mean)) + doubt * largest_size(*lines);

@@ -182,18 +182,18 @@ bool has_infinite_branch(const Expr& g) {
 
 /// A corner that algebra cannot place may come in pairs, which fit between two nodes. Along a single line it
 /// costs little to look for them.
-bool may_hide_window(const Space& space, const Expr& g) {
+bool may_hide_window(const Space& space, std::span<const Expr> kinks) {
   const std::vector<Unknown>& unknowns = space.problem().unknowns;
-  return unknowns.size() == 1 && std::ranges::any_of(kinks_of(g), [&](const Expr& kink) {
-           return !invert(kink, unknowns[0].id(), 0.0);
-         });
+  return unknowns.size() == 1 &&
+         std::ranges::any_of(kinks, [&](const Expr& kink) { return !invert(kink, unknowns[0].id(), 0.0); });
 }
 
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Detour& detour) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
   const bool is_listed = space->rule() == Space::Rule::Sum;
-  const bool has_kinks = !is_listed && std::ranges::any_of(kinks_of(g), has_continuous_variable);
+  const std::vector<Expr> kinks = is_listed ? std::vector<Expr>() : kinks_of(g);
+  const bool has_kinks = std::ranges::any_of(kinks, has_continuous_variable);
   const Expr on_axes = space->chart().on_axes(g);
   const bool has_one_axis = on_axes.node().lowest == on_axes.node().highest;
   const auto axis = has_one_axis ? space->position_of(on_axes.node().lowest) : std::nullopt;
@@ -201,7 +201,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
   double last_allowed = 0;
   for (int refinement = 0; refinement <= kMostRefinements; ++refinement) {
     const Lattice* lattice = space->lattice(refinement);
-    if (has_kinks && (lattice == nullptr || may_hide_window(*space, g))) break;
+    if (has_kinks && (lattice == nullptr || may_hide_window(*space, kinks))) break;
     const Cloud cloud =
         lattice != nullptr ? cloud_on(space, &lattice->nodes(axis)) : cloud_of(space, refinement);
     if (!cloud.nodes) break;

@@ -54,10 +54,11 @@ class CdfMarginal : public Marginal {
   /// Whatever ranks densities needs these, and would be misled by an atom that is not listed.
   [[nodiscard]] std::vector<double> landmarks() const override {
     std::vector<double> points = Marginal::landmarks();
+    if (!has_density_) return points;
     for (const double p : {0.1, 0.32, 0.5, 0.68, 0.9}) {
-      const Estimate x = has_density_ ? quantile(p) : Estimate{kNaN};
+      const Estimate x = quantile(p);
       const double reach = std::max(1e-12 * std::abs(x.value), 1e-300) + 2 * x.error;
-      if (has_density_ && unlisted_mass(x.value - reach, x.value + reach) > kHiddenAtom)
+      if (unlisted_mass(x.value - reach, x.value + reach) > kHiddenAtom)
         throw Refusal("this quantity rests on values that could not be listed",
                       "Ask for its quantiles, or for probabilities of ranges.");
     }
@@ -122,8 +123,9 @@ class CdfMarginal : public Marginal {
     if (!can_list_) throw too_many_values();
     has_atoms_([&] {
       std::vector<Atom> all;
-      for (const double place : places_) all.push_back({place, probability(place)});
-      std::erase_if(all, [](const Atom& atom) { return !(atom.probability.value > 0); });
+      for (const double place : places_) {
+        if (const Estimate mass = probability(place); mass.value > 0) all.push_back({place, mass});
+      }
       atoms_ = std::move(all);
     });
     return atoms_;

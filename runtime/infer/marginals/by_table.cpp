@@ -90,10 +90,9 @@ MarginalPtr marginal_by_table(Engine& engine, const Scene& scene) {
     counts.push_back(link);
     link.law.for_each_arg([&](const Expr& arg) { parameters.push_back(arg); });
   }
+  if (counts.size() < 2 || variables_of(scene.targets[0]).size() != counts.size()) return nullptr;
   const Scene rest = scene.about(parameters);
-  if (counts.size() < 2 || variables_of(scene.targets[0]).size() != counts.size() ||
-      rest.continuous_dimension() == 0 || needs_draws(rest))
-    return nullptr;
+  if (rest.continuous_dimension() == 0 || needs_draws(rest)) return nullptr;
   const auto values = likely_values(engine, scene, counts);
   if (!values) return nullptr;
   const std::vector<double> places = at_combinations(scene.targets[0], counts, *values);

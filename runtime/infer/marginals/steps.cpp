@@ -20,9 +20,7 @@ constexpr double kOmittedTail = 1e-12;
 
 std::vector<Atom> likely_atoms(const Marginal& marginal, double most) {
   auto atoms = list_atoms(marginal, kOmittedTail, most);
-  if (!atoms || static_cast<double>(atoms->size()) > most) {
-    throw too_many_values();
-  }
+  if (!atoms || static_cast<double>(atoms->size()) > most) throw too_many_values();
   return std::move(*atoms);
 }
 
@@ -101,10 +99,10 @@ double blur_of(const Scene& scene) {
 }
 
 MarginalPtr marginal_by_steps(Engine& engine, const Scene& scene, const Expr& part) {
-  MarginalPtr base = marginal_in(engine, scene.about({part}));
   const VarId id = scene.next_id;
   const Expr forward = replaced(scene.targets[0], part, Expr::variable(id, part.bounds()));
   if (variables_of(forward) != std::vector{id}) return nullptr;
+  MarginalPtr base = marginal_in(engine, scene.about({part}));
   if (const auto inverse = monotone_inverse(forward, id, Expr::variable(id, Bounds::open(-kInf, kInf))))
     return mapped_marginal(std::move(base), id, forward, inverse->x, inverse->increasing.is(1));
   std::vector<Atom> atoms = likely_atoms(*base, kMostValues);

@@ -157,8 +157,9 @@ void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {
     for (std::size_t j = 0; j <= i; ++j) {
       std::vector<Expr> explained;
       for (std::size_t k = 0; k < j; ++k) explained.push_back(factor[i][k] * factor[j][k]);
-      const Expr left = moment(forms[i], &forms[j]) - add_all(explained);
-      factor[i].push_back(j == i ? spread_of(left, moment(forms[i], &forms[i]), is_fresh(forms, i))
+      const Expr covariance = moment(forms[i], &forms[j]);
+      const Expr left = covariance - add_all(explained);
+      factor[i].push_back(j == i ? spread_of(left, covariance, is_fresh(forms, i))
                                  : select(less(0.0, factor[j][j]), left / factor[j][j], 0.0));
       noise.push_back(factor[i][j] / common_scale * normals[j]);
     }
