@@ -5,7 +5,6 @@
 #include "runtime/eval/distributions.h"
 #include "runtime/eval/variables.h"
 #include "stdlib/expr/node.h"
-#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 
 namespace bayes::eval {
@@ -15,15 +14,6 @@ constexpr double kNegligible = 1e-12;
 constexpr double kRoughTolerance = 1e-2;
 constexpr std::size_t kMostRowsTried = 8;
 constexpr std::size_t kMostVariablesTried = 30;
-
-bool holds_by_bounds(const Expr& condition) {
-  if (condition.is_constant()) return condition.bounds().lower > 0;
-  if (condition.op() == Op::And) return std::ranges::all_of(condition.args(), holds_by_bounds);
-  if (condition.op() == Op::Or) return std::ranges::any_of(condition.args(), holds_by_bounds);
-  if (!is_order(condition)) return false;
-  const Bounds gap = tight_bounds(condition.arg(1) - condition.arg(0));
-  return condition.op() == Op::Less ? gap.positive() : gap.lower >= 0;
-}
 
 /// The rows where a condition is likeliest to fail: the ends, and wherever its data are extreme.
 std::vector<std::size_t> telling_rows(const Expr& condition) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 #include "runtime/infer/memo.h"
+#include "stdlib/conjugate/disguise.h"
 #include "stdlib/distributions/family.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
@@ -169,7 +170,9 @@ Distribution formula_distribution(const Expr& formula, VarId point, const Expr& 
   const FormulaParts parts{discrete ? "Mass" : "Density", leaf, abstraction, integral, integral};
   Distribution d = formula_distribution(parts, std::move(args));
   check(d, parts, bounded);
-  return d;
+  // Fixed arguments are normalised only once, and a formula that may be negative has no logarithm.
+  if (d.is_constant() || bounded.bounds().lower < 0) return d;
+  return family_behind(log(bounded), leaf, {lower, upper}).value_or(d);
 }
 
 std::optional<Expr> tabulated_probability(const Distribution& d, const Expr& lower, const Expr& upper) {

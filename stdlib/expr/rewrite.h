@@ -46,5 +46,7 @@ Expr derivative(const Expr& x, const Expr& leaf);
 
 /// x.bounds(), narrowed where a variable that appears twice makes them loose, as in `p * a + (1 - p) * b`.
 Bounds tight_bounds(const Expr& x);
+/// Whether those show that a condition always holds.
+bool holds_by_bounds(const Expr& condition);
 
 }  // namespace bayes

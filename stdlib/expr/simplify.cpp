@@ -110,6 +110,10 @@ Simpler simplify_unary(Op op, const Expr& x) {
       if (inner == Op::Log && non_negative(x.arg(0))) return x.arg(0);
       if (inner == Op::Log1mexp && x.arg(0).bounds().upper <= 0) return -expm1(x.arg(0));
       break;
+    case Op::Expm1:
+      if (inner == Op::Log && non_negative(x.arg(0))) return x.arg(0) - 1.0;
+      if (inner == Op::Log1p && x.arg(0).bounds().lower >= -1) return x.arg(0);
+      break;
     case Op::Log: return simplify_log(x);
     case Op::Log1p: return simplify_log1p(x);
     case Op::Abs: return simplify_abs(x);

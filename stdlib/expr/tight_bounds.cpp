@@ -75,4 +75,13 @@ Bounds tight_bounds(const Expr& formula) {
   return bounds;
 }
 
+bool holds_by_bounds(const Expr& condition) {
+  if (condition.is_constant()) return condition.bounds().lower > 0;
+  if (condition.op() == Op::And) return std::ranges::all_of(condition.args(), holds_by_bounds);
+  if (condition.op() == Op::Or) return std::ranges::any_of(condition.args(), holds_by_bounds);
+  if (!is_order(condition)) return false;
+  const Bounds gap = tight_bounds(condition.arg(1) - condition.arg(0));
+  return condition.op() == Op::Less ? gap.positive() : gap.lower >= 0;
+}
+
 }  // namespace bayes
