@@ -31,7 +31,7 @@ struct Factor {
 
   Expr log_density = 0.0;
   std::size_t rows = 1;
-  /// Of size 1. The density is 0 unless they all hold.
+  /// Of size 1. The density is 0 unless they all hold. One may stand for the most extreme of the rows.
   std::vector<Expr> conditions = {};
   std::optional<Source> source = {};
   /// A prior's source has the unknowns as its value, with a weight of 1.
@@ -47,7 +47,9 @@ struct Factor {
   [[nodiscard]] bool is_joint() const { return source && source->law.joint_size() > 0; }
   [[nodiscard]] Expr total() const { return sum(log_density, rows); }
   [[nodiscard]] Expr with_conditions() const;
-  /// The same with a weight of 1 on every row.
+  /// The same with each row under its own conditions alone, for rows that go into different totals.
+  [[nodiscard]] Expr by_row() const { return source ? source->weight * unweighted() : with_conditions(); }
+  /// That with a weight of 1 on every row.
   [[nodiscard]] Expr unweighted() const;
   [[nodiscard]] Factor map(const std::function<Expr(const Expr&)>& f) const;
   [[nodiscard]] Factor pick(const Indices& picked) const;

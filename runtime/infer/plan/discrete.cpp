@@ -31,9 +31,11 @@ std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_
   for (const Expr& value : values) {
     Expr log_weight = source.law.log_pdf(value);
     for (const Plate::Child& child : plate->children) {
-      const Factor fixed =
-          child.factor.map([&](const Expr& x) { return replaced(x, child.leaf.value(), value); });
-      log_weight = log_weight + Plate::total(child, fixed.with_conditions());
+      const auto fixed = [&](const Expr& x) { return replaced(x, child.leaf.value(), value); };
+      // Mapping a bare formula would let the bound of one row stand for all.
+      const Factor& factor = child.factor;
+      log_weight = log_weight +
+                   Plate::total(child, factor.source ? factor.map(fixed).by_row() : fixed(factor.by_row()));
     }
     log_mass = log_add_exp(log_mass, log_weight);
     log_weights.push_back(std::move(log_weight));

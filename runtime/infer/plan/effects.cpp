@@ -184,7 +184,6 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
 
   Expr log_density = factors[prior].unweighted();
   for (const Plate::Child& child : plate->children) {
-    const auto& given = child.factor.source;
     // A condition on the shared unknowns alone is left outside; one on a group's effect stays with its rows.
     const bool is_restricted = std::any_of(
         child.factor.conditions.begin(), child.factor.conditions.end(), [&](const Expr& condition) {
@@ -192,10 +191,8 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
           return std::any_of(used.begin(), used.end(), [&](VarId id) { return places.contains(id); });
         });
     if (!is_restricted) plate->others.push_back({0.0, 1, child.factor.conditions});
-    const Expr by_row = !is_restricted ? child.factor.log_density
-                        : given        ? given->weight * child.factor.unweighted()
-                                       : child.factor.with_conditions();
-    log_density = log_density + Plate::total(child, by_row);
+    log_density =
+        log_density + Plate::total(child, is_restricted ? child.factor.by_row() : child.factor.log_density);
   }
   if (log_density.size() != plate->ids.size()) return std::nullopt;
   std::vector<Expr> args = {-kInf, kInf};
