@@ -24,6 +24,8 @@ bool is_at_lower_end(const Expr& equality) {
          equality.arg(1).is(equality.arg(0).bounds().lower);
 }
 
+bool is_count(const Expr& x) { return x.op() == Op::Variable && x.bounds().integer; }
+
 bool is_in_exponent(const Expr& constant, const Expr& formula) {
   const auto is_it = [&](const Expr& term) {
     return same(term.op() == Op::Neg ? term.arg(0) : term, constant);
@@ -33,14 +35,17 @@ bool is_in_exponent(const Expr& constant, const Expr& formula) {
   });
 }
 
+enum class Sought : std::uint8_t { Landmarks, ContinuousKinks, DiscreteKinks };
+
 /// Gives each formula to the last axis that it uses.
-std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axis>& axes, bool must_find) {
+std::vector<Crossings> by_axis(std::vector<Expr> formulas, const std::vector<Axis>& axes, Sought sought) {
+  const bool must_find = sought != Sought::Landmarks;
   const std::vector<VarId> ids = ids_of(axes);
   std::vector<Crossings> crossings(axes.size());
   for (std::size_t j = axes.size(); j-- > 0;) {
     const auto own = std::stable_partition(formulas.begin(), formulas.end(),
                                            [&](const Expr& formula) { return !depends_on(formula, ids[j]); });
-    if (!axes[j].discrete || !must_find)
+    if (!must_find || axes[j].discrete == (sought == Sought::DiscreteKinks))
       crossings[j] = Crossings({own, formulas.end()}, std::span(ids).first(j + 1), must_find);
     formulas.erase(own, formulas.end());
   }
@@ -127,23 +132,29 @@ const SeparatedFormula* Integrand::separated() const {
 
 const Integrand::Shape& Integrand::shape() const {
   shape_known_([&] {
-    const std::vector<Expr> kinks = kinks_of(formula_);
     std::vector<Expr> landmarks = squared_terms(formula_, kMostLandmarkRows);
     if (std::any_of(axes_.begin(), axes_.end(), [](const Axis& axis) { return axis.discrete; })) {
       visit(formula_, [&](const Expr& node) {
         const Op op = node.op();
         const bool compares = (op == Op::Equal || op == Op::Less || op == Op::LessEqual) && node.size() == 1;
         if (compares) landmarks.push_back(node.arg(0) - node.arg(1));
+        if (op == Op::Abs && node.size() == 1 && any_node(node, is_count)) landmarks.push_back(node.arg(0));
         shape_.is_irregular = shape_.is_irregular || (op == Op::Equal && !is_at_lower_end(node)) ||
                               op == Op::Or || op == Op::Sin || op == Op::Cos || op == Op::Floor ||
                               (compares && variables_of(node).size() > 1);
         return true;
       });
     }
-    shape_.kinks = by_axis(kinks, axes_, true);
-    shape_.landmarks = by_axis(landmarks, axes_, false);
+    shape_.kinks = by_axis(kinks_of(formula_), axes_, Sought::ContinuousKinks);
+    shape_.landmarks = by_axis(landmarks, axes_, Sought::Landmarks);
   });
   return shape_;
+}
+
+const Crossings& Integrand::kinks(std::size_t axis) const {
+  if (!axes_[axis].discrete) return shape().kinks[axis];
+  steps_known_([&] { steps_ = by_axis(kinks_of(formula_), axes_, Sought::DiscreteKinks); });
+  return steps_[axis];
 }
 
 Estimate noise_of(const Expr& formula) {

@@ -51,7 +51,7 @@ class Integrand {
   /// Whether the terms along a discrete axis may vanish and come back, or swing, so that none can be skipped.
   [[nodiscard]] bool is_irregular() const { return shape().is_irregular; }
   /// Where the function jumps or has a corner.
-  [[nodiscard]] const Crossings& kinks(std::size_t axis) const { return shape().kinks[axis]; }
+  [[nodiscard]] const Crossings& kinks(std::size_t axis) const;
   /// Where a squared term vanishes, which is where a narrow peak could hide.
   [[nodiscard]] const Crossings& landmarks(std::size_t axis) const { return shape().landmarks[axis]; }
 
@@ -73,6 +73,9 @@ class Integrand {
   std::optional<Surrogate> surrogate_;
   mutable Once shape_known_;
   mutable Shape shape_;
+  /// The kinks along discrete axes, which few sums need.
+  mutable Once steps_known_;
+  mutable std::vector<Crossings> steps_;
   mutable Once separation_known_;
   mutable std::optional<SeparatedFormula> separated_;
   /// The formula, then the total of its terms' magnitudes, which sets its rounding.

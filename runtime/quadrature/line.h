@@ -23,6 +23,8 @@ struct LineJob {
   std::size_t most_terms = 20'000'000;
   /// If not, a slowly falling tail soon becomes an integral.
   bool needs_terms = true;
+  /// A sum's kinks and jumps, which it needs only then.
+  std::function<std::vector<double>()> find_steps = [] { return std::vector<double>(); };
   /// In a sum, the terms in this range are all taken, whatever their neighbours are.
   double dense_lower = kInf;
   double dense_upper = -kInf;

@@ -42,8 +42,9 @@ class Nest {
   /// The largest share of any sum that its listed terms leave out.
   [[nodiscard]] double unlisted() const { return unlisted_; }
 
-  void fix(std::span<const double> fixed, double lower, double upper, bool needs_terms) {
-    needs_terms_ = needs_terms;
+  void fix(std::span<const double> fixed, double lower, double upper, SumEffort effort) {
+    needs_terms_ = effort.needs_terms;
+    most_terms_ = effort.most_terms;
     outer_.assign(fixed.begin(), fixed.end());
     first_ = fixed.size();
     axes_[first_].lower = std::max(axes_[first_].lower, lower);
@@ -134,7 +135,7 @@ class Nest {
     job.needs_terms = needs_terms_;
     if (f_.dimension() == 1)
       job.longest_full_range = std::clamp(1e8 / f_.cost(), 2e4, f_.is_irregular() ? 4e6 : 2e5);
-    if (first_ > 0) job.most_terms = 50'000;
+    job.most_terms = most_terms_;
     job.most_splits = inner_levels > 0 ? 150 : level > 0 ? 300 : 5000;
     if (axis.discrete && axis.upper - axis.lower < 100) return job;
     if (!axis.discrete && !job.seeds.empty()) add_valleys(job.seeds, axis);
@@ -163,6 +164,16 @@ class Nest {
     add_fan(job.seeds, axis.centre, axis.spread, kFanReach,
             static_cast<std::size_t>(std::clamp(affordable, 8.0, 128.0)));
     if (f_.dimension() == 1) add_fan(job.seeds, axis.centre, kFanReach * axis.spread, 1e6, 24);
+    // A Mass may have a second mode anywhere.
+    if (axis.discrete && first_ > 0 && inner_levels == 0) add_fan(job.seeds, axis.centre, 1e3, 1e6, 40);
+    if (axis.discrete) {
+      job.find_steps = [this, level] {
+        std::vector<double> grid;
+        add_fan(grid, axes_[level].centre, axes_[level].spread, 1e12, 128);
+        return f_.kinks(level).find(outer_, grid);
+      };
+      return job;
+    }
     std::vector<double> grid = job.seeds;
     if (f_.kinks(level).needs_grid()) {
       add_fan(grid, axis.centre, axis.spread, 1e4, level == 0 ? 256 : 32);
@@ -228,6 +239,7 @@ class Nest {
   std::vector<double> points_;
   double work_left_;
   bool needs_terms_ = true;
+  std::size_t most_terms_ = LineJob{}.most_terms;
   bool diverges_ = false;
   double unlisted_ = 0;
 };
@@ -247,9 +259,9 @@ Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double
 }
 
 Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower,
-                        double upper, bool needs_terms) {
+                        double upper, SumEffort effort) {
   Nest nest(f, {}, 1, kMostWork);
-  nest.fix(fixed, lower, upper, needs_terms);
+  nest.fix(fixed, lower, upper, effort);
   return nest.integrate(tolerance, -kInf, nullptr);
 }
 

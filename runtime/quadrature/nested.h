@@ -16,10 +16,16 @@ inline constexpr double kMostWork = 3e10;
 Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double tolerance,
                          double most_work = kMostWork);
 
+/// As in LineJob.
+struct SumEffort {
+  bool needs_terms = true;
+  std::size_t most_terms = 50'000;
+};
+
 /// The same with the first axes held at `fixed`, for the first of those that remain.
 /// If that one is discrete, it is kept to [lower, upper].
 Profile integrate_inner(const Integrand& f, std::span<const double> fixed, double tolerance, double lower,
-                        double upper, bool needs_terms = true);
+                        double upper, SumEffort effort = {});
 
 Nodes nested_nodes(const Integrand& f, std::span<const Peak> peaks, double tolerance,
                    double most_work = kMostWork);

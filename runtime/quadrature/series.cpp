@@ -12,6 +12,11 @@ constexpr double kTermsBeforeIntegral = 8000;
 /// square of its slope.
 constexpr double kMostBend = 1e-4;
 constexpr double kMostIrregularTerms = 1e6;
+/// So many terms are added one by one on the way to a limit or a jump, where they may change quickly.
+constexpr double kTermsBeforeEnd = 256;
+constexpr double kShortestIntegral = 1000;
+/// In logarithms. No number of such terms adds up to anything.
+constexpr double kBeyondDoubles = 1500;
 
 class Series {
  public:
@@ -62,7 +67,7 @@ class Series {
                    [](auto a, auto b) { return a.log_value < b.log_value; })
             ->log_value;
       };
-      if (level(0) == -kInf) return;
+      if (level(0) == -kInf || level(0) < log_scale_ - kBeyondDoubles) return;
       const double power =
           (level(count / 2) - level(0)) / -std::log1p(-static_cast<double>(count) / (2 * done));
       const double reach = std::min(power > 1 ? 1 + done / (power - 1) : kInf, left);
@@ -82,18 +87,37 @@ class Series {
       const double last_fall = terms_.rbegin()[1].log_value - terms_.back().log_value;
       const bool is_smooth = job.dense_lower > job.dense_upper;
       const bool is_level = !job.needs_terms && done > 200 && std::abs(last_fall) < 0.01;
-      if ((is_level || (done > kTermsBeforeIntegral && std::abs(last_fall) < 30 / done)) &&
-          (is_smooth || done > kMostIrregularTerms)) {
-        if (!is_smooth) error_ += 1.5 * rest;
-        return is_smooth ? add_integral(first + direction * (done - 0.5), direction, limit, last_fall)
-                         : void(omitted_ += rest / static_cast<double>(total_));
+      if (!is_level && !(done > kTermsBeforeIntegral && std::abs(last_fall) < 30 / done)) continue;
+      if (!is_smooth && done > kMostIrregularTerms) {
+        error_ += 1.5 * rest;
+        omitted_ += rest / static_cast<double>(total_);
+        return;
       }
+      if (!is_smooth) continue;
+      if (!steps_) steps_ = job.find_steps();
+      const double next = first + direction * done;
+      const double length = smooth_length(next, direction, limit, *steps_) - kTermsBeforeEnd;
+      if (length < kShortestIntegral) continue;
+      add_integral(next - direction / 2, direction, length);
+      if (length == kInf) return;
+      first = next + direction * length;
+      done = 0;
+      batch = 8;
     }
   }
 
-  /// A power-law tail is the integral of its terms, by the midpoint rule (Euler and Maclaurin).
-  void add_integral(double from, double direction, double limit, double last_fall) {
-    const double length = std::abs(limit - from) + 0.5;
+  /// How many terms there are from `next` to the limit, or to the first jump or corner.
+  static double smooth_length(double next, double direction, double limit, std::span<const double> steps) {
+    double length = (limit - next) * direction;
+    for (const double place : steps) {
+      if (const double ahead = std::floor((place - next) * direction); ahead > -3)
+        length = std::min(length, ahead);
+    }
+    return length;
+  }
+
+  /// Terms that change slowly add up to their integral, by the midpoint rule (Euler and Maclaurin).
+  void add_integral(double from, double direction, double length) {
     const LineFunction on_log_scale = [&](std::span<const double> u, double* log_values, double* errors) {
       std::vector<double> x(u.size());
       for (std::size_t i = 0; i < u.size(); ++i) x[i] = from + direction * std::min(std::exp(u[i]), length);
@@ -103,16 +127,27 @@ class Series {
     };
     LineJob job{{}, std::isfinite(length) ? std::vector{std::log(length)} : std::vector<double>{}, 1e-13};
     add_fan(job.seeds, 8, 3, 5, 16);
+    // Among huge numbers the places round, and no splitting would smooth that.
+    job.most_splits = 30;
     const Estimate log_rest = integrate_line(on_log_scale, job).log_integral;
     const double rest = std::exp(log_rest.value - log_scale_);
-    const double next = from + direction / 2;
-    std::array<double, 2> log_next_and_error{};
-    f_({&next, 1}, log_next_and_error.data(), &log_next_and_error[1]);
-    const double last = terms_.back().log_value;
-    const double correction = std::exp(last - log_scale_) * std::expm1(log_next_and_error[0] - last) / 24;
-    total_ += rest + correction;
-    error_ += rest * log_rest.error + std::abs(correction) * (last_fall * last_fall + kMostBend);
+    total_ += rest;
+    error_ += rest * log_rest.error;
+    correct_end(from, direction);
+    if (std::isfinite(length)) correct_end(from + direction * length, -direction);
     omitted_ += std::isfinite(rest) ? rest / static_cast<double>(total_) : kInf;
+  }
+
+  /// The midpoint rule is out by a 24th of the slope at each end.
+  void correct_end(double end, double inwards) {
+    std::array<double, 4> logs_and_errors{};
+    f_(std::array{end - inwards / 2, end + inwards / 2}, logs_and_errors.data(), &logs_and_errors[2]);
+    const double outer = logs_and_errors[0];
+    const double rise = logs_and_errors[1] - outer;
+    if (!std::isfinite(rise)) return;
+    const double correction = std::exp(outer - log_scale_) * std::expm1(rise) / 24;
+    total_ += correction;
+    error_ += std::abs(correction) * (rise * rise + kMostBend);
   }
 
   Profile finish(std::vector<Summit> summits) {
@@ -130,11 +165,20 @@ class Series {
   const LineFunction& f_;
   std::size_t most_terms_;
   std::vector<Sample> terms_;
+  std::optional<std::vector<double>> steps_;
   double log_scale_ = -kInf;
   long double total_ = 0;
   long double error_ = 0;
   double omitted_ = 0;
 };
+
+/// The lowest sample from one summit up to the next.
+double valley_between(std::span<const Sample> samples, double left, double right) {
+  return std::ranges::min_element(std::ranges::lower_bound(samples, left, {}, &Sample::x),
+                                  std::ranges::lower_bound(samples, right, {}, &Sample::x), {},
+                                  &Sample::log_value)
+      ->x;
+}
 
 }  // namespace
 
@@ -155,7 +199,8 @@ Profile sum_line(const LineFunction& f, const LineJob& job, double lower, double
     for (std::size_t i = 0; converges && i < found.summits.size(); ++i) {
       const double top = summits.emplace_back(found.summits[i]).x;
       if (std::abs(top) > 0x1p52) throw Refusal("this sum runs over whole numbers too large to tell apart");
-      const double limit = i + 1 < found.summits.size() ? std::floor((top + found.summits[i + 1].x) / 2) : to;
+      const double limit =
+          i + 1 < found.summits.size() ? valley_between(found.samples, top, found.summits[i + 1].x) : to;
       series.add_tail(top, 1, limit, job);
       series.add_tail(top - 1, -1, from, job);
       from = limit + 1;

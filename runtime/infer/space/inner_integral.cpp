@@ -16,6 +16,7 @@ namespace {
 /// Placeholders proper come after those for the two limits.
 constexpr VarId kLowerId = kPlaceholderIds;
 constexpr VarId kUpperId = kPlaceholderIds + 1;
+constexpr double kLargestRounding = 1e-10;
 
 }  // namespace
 
@@ -111,18 +112,21 @@ Estimate InnerIntegral::at(std::span<const double> args) const {
   if (std::any_of(args.begin(), args.end(), [](double x) { return std::isnan(x); })) return {kNaN};
   if (first.discrete() ? scale.upper < scale.lower : scale.upper <= scale.lower) return {-kInf};
   const Integrand& f = integrand(has_lower && !first.discrete(), has_upper && !first.discrete());
+  SumEffort effort{.needs_terms = result_ != InnerResult::LogIntegral};
+  // With nothing random in it, the sum is not repeated at every node.
+  if (log_formula_.placeholders.empty()) effort.most_terms = LineJob{}.most_terms;
   Profile profile;
   try {
     profile = integrate_inner(f, args, tolerance_, first.discrete() ? std::ceil(scale.lower) : -kInf,
-                              first.discrete() ? std::floor(scale.upper) : kInf,
-                              result_ != InnerResult::LogIntegral);
+                              first.discrete() ? std::floor(scale.upper) : kInf, effort);
   } catch (const Refusal&) {
     // Searches try absurd outer points. If this one matters, the outer rule's error shows the hole.
     return {kNaN};
   }
   Estimate result = profile.log_integral;
   if (result.error == kUnresolvedError) return {kNaN};
-  result.dimension = noise().dimension;
+  // A sum that was cut short is no more exact than an integral, and its error must be carried as one's is.
+  result.dimension = std::max(noise().dimension, result.error > kLargestRounding ? 1 : 0);
   if (result_ == InnerResult::LogIntegral) return result;
   const auto average = [&](const auto& g) {
     double total = 0;
