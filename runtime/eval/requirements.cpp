@@ -11,6 +11,7 @@ namespace bayes::eval {
 namespace {
 
 constexpr double kNegligible = 1e-12;
+constexpr double kRounding = 1e-13;
 constexpr double kRoughTolerance = 1e-2;
 constexpr std::size_t kMostRowsTried = 8;
 constexpr std::size_t kMostVariablesTried = 30;
@@ -33,13 +34,25 @@ std::vector<std::size_t> telling_rows(const Expr& condition) {
   return rows;
 }
 
+/// A cdf, or a difference of two, may reach 0 or 1 by rounding, at more places than any rule could follow.
+Expr with_room_for_rounding(const Expr& holds) {
+  if (holds.op() == Op::And)
+    return both(with_room_for_rounding(holds.arg(0)), with_room_for_rounding(holds.arg(1)));
+  if (holds.op() != Op::LessEqual) return holds;
+  const Expr& low = holds.arg(0);
+  const Expr& high = holds.arg(1);
+  if (low.is(0) && high.op() == Op::Sub && high.bounds().lower >= -1 - kRounding)
+    return less_equal(-kRounding, high);
+  return high.is(1) ? less_equal(low, 1 + kRounding) : holds;
+}
+
 /// The least that the prior probability of failure can be. A question that is beyond reach counts as 0.
 double chance_of_failure(const Evaluator& evaluator, const Expr& holds) {
   if (variables_of(holds).size() > kMostVariablesTried) return 0;
   try {
     const Posterior prior(evaluator.world().model(evaluator.trace.rival, std::span(&holds, 1)).prior(),
                           kRoughTolerance, evaluator.context().fits);
-    const Estimate chance = prior.probability(negation(holds));
+    const Estimate chance = prior.probability(negation(with_room_for_rounding(holds)));
     return chance.value - chance.error > kNegligible ? chance.value : 0;
   } catch (const Refusal&) {
     return 0;

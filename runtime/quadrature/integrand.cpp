@@ -35,6 +35,19 @@ bool is_in_exponent(const Expr& constant, const Expr& formula) {
   });
 }
 
+/// The total of their magnitudes. A mixture has those of its larger part.
+Expr size_of_terms(const Expr& formula, bool opens_mixtures = true) {
+  Expr total = 0.0;
+  for (const Expr& term : terms_of(formula)) {
+    if (term.is_constant()) continue;
+    total = make_node(Op::Add, {total, make_node(Op::Abs, {term})});
+    if (term.op() == Op::LogAddExp && opens_mixtures)
+      total = total + select(less(term.arg(0), term.arg(1)), size_of_terms(term.arg(1), false),
+                             size_of_terms(term.arg(0), false));
+  }
+  return total;
+}
+
 enum class Sought : std::uint8_t { Landmarks, ContinuousKinks, DiscreteKinks };
 
 /// Gives each formula to the last axis that it uses.
@@ -96,13 +109,7 @@ void Integrand::operator()(const double* points, std::size_t count, double* log_
 
 void Integrand::evaluate_with_errors(const double* points, std::size_t count, double* log_values,
                                      double* errors) const {
-  sizes_compiled_([&] {
-    Expr size = 0.0;
-    for (const Expr& term : terms_of(formula_)) {
-      if (!term.is_constant()) size = make_node(Op::Add, {size, make_node(Op::Abs, {term})});
-    }
-    with_sizes_.emplace(std::array{formula_, size}, ids_);
-  });
+  sizes_compiled_([&] { with_sizes_.emplace(std::array{formula_, size_of_terms(formula_)}, ids_); });
   const std::vector<double> results = with_sizes_.value().run({points, count * dimension()}, count);
   for (std::size_t i = 0; i < count; ++i) {
     const double value = results[i];

@@ -55,6 +55,7 @@ class Log1mexpOfExp final : public CompiledFunction {
     const double value = args[0] < kLimit ? args[0] : log1mexp(-power);
     return {value, std::isfinite(value + power) ? kEpsilon * (3 + power) * std::abs(value) : 0};
   }
+  [[nodiscard]] Bounds range() const override { return {-kInf, 0}; }
 
  private:
   static constexpr double kLimit = -40;

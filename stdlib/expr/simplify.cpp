@@ -41,6 +41,7 @@ Simpler simplify_log(const Expr& x) {
       if (x.arg(0).op() == Op::Mul && x.arg(0).arg(0).is_constant())
         return log(-x.arg(0).arg(0) * x.arg(0).arg(1));
       return x.arg(0).op() == Op::Expm1 ? Simpler(log1mexp(x.arg(0).arg(0))) : std::nullopt;
+    case Op::Expm1: return non_negative(x.arg(0)) ? Simpler(x.arg(0) + log1mexp(-x.arg(0))) : std::nullopt;
     case Op::Sqrt: return 0.5 * log(x.arg(0));
     case Op::Square: return 2.0 * log(abs(x.arg(0)));
     case Op::Select: return select(x.arg(0), log(x.arg(1)), log(x.arg(2)));
@@ -149,6 +150,7 @@ Simpler simplify_difference(const Expr& a, const Expr& b) {
   if (b.op() == Op::Sub && same(b.arg(0), a)) return b.arg(1);
   // The logarithm of a share near 1 would be lost in rounding.
   if (const Expr* other = b.op() == Op::LogAddExp ? beside(a, b) : nullptr) return -softplus(*other - a);
+  if (a.op() == Op::Exp && b.is(1) && non_negative(a.arg(0))) return expm1(a.arg(0));
   if (a.op() != Op::Constant) return std::nullopt;
   if (a.is(1) && b.op() == Op::Logistic) return logistic(-b.arg(0));
   // The chance of at least one event would otherwise round to 0 at a small rate.

@@ -9,6 +9,7 @@
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/draws.h"
 #include "runtime/infer/answer/heavy_link.h"
+#include "runtime/infer/answer/near_one.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/infer/space/marginal_tails.h"
 #include "stdlib/expr/node.h"
@@ -330,7 +331,7 @@ Estimate integrate_target(Engine& engine, const Scene& scene, Demand demand, con
   if (const auto verdict = may_diverge ? space->divergence().verdict(g) : std::nullopt)
     return {*verdict, 0, dimension};
   if (const auto probability = by_marginal(engine, scene, space)) return *probability;
-  return by_rule(space, g, demand, detour);
+  return by_rule(space, g, demand, detour) + Estimate{0, error_near_one(scene, *space)};
 }
 
 }  // namespace bayes
