@@ -72,6 +72,17 @@ bool is_extreme_on_top(const Expr& x) {
   return is_extreme(x) || (x.op() == Op::Div && is_extreme(x.arg(0)) && x.arg(1).bounds().positive());
 }
 
+/// A lift over the best of the others, multiplied through by that.
+std::optional<Expr> without_extreme_divisor(const Expr& comparison, const Combination& difference) {
+  if (difference.terms.size() != 1) return std::nullopt;
+  const auto& [lift, coefficient] = difference.terms[0];
+  if (lift.op() != Op::Div || !is_extreme(lift.arg(1)) || !lift.arg(1).bounds().positive() || may_tie(lift))
+    return std::nullopt;
+  const Expr limit = -difference.constant / coefficient.value * lift.arg(1);
+  return coefficient.value > 0 ? with_args(comparison, {lift.arg(0), limit})
+                               : with_args(comparison, {limit, lift.arg(0)});
+}
+
 /// Puts a lone max or min on a side of its own, where it can be taken apart.
 Expr with_extreme_alone(const Expr& comparison, const Combination& difference) {
   const auto& terms = difference.terms;
@@ -112,6 +123,7 @@ Expr rearranged(const Expr& condition) {
   if (const auto order = op == Op::Equal ? std::nullopt : as_plain_order(condition, difference);
       order && order->op() == op && without_shared_function(*order))
     return *order;
+  if (const auto plain = without_extreme_divisor(condition, difference)) return *plain;
   return with_extreme_alone(condition, difference);
 }
 

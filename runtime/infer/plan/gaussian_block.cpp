@@ -8,6 +8,7 @@
 
 #include "runtime/infer/plan/linear_form.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/product.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/zeros.h"
 #include "stdlib/work/budget.h"
@@ -122,6 +123,11 @@ Expr GaussianBlock::moment(const Form& a, const Form* b) const {
 
 void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {
   constexpr std::size_t kMostForms = 150;
+  // That one is the greatest is a matter of its gaps to the others, which are one fewer.
+  for (Expr& target : scene.targets) {
+    if (target.bounds().boolean() && std::ranges::any_of(target.args(), is_extreme))
+      target = Product(target).formula();
+  }
   std::vector<Expr> spelt = affine_forms(scene, [&](VarId id) { return contains(ids, id); });
   // A form such as z * d is a normal for most values of z, but an atom where z is 0.
   const auto may_vanish = [&](const Expr& x) {
@@ -175,7 +181,9 @@ void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {
       return substitute(x, [&](VarId id) { return lookup(Expr::variable(id, x.bounds())); });
     });
   });
-  for (const Expr& normal : normals) scene.links.push_back({normal, make("Normal", {0.0, 1.0})});
+  // The last is innermost, so that a limit on each form bounds its own normal given those before.
+  for (auto normal = normals.rbegin(); normal != normals.rend(); ++normal)
+    scene.links.push_back({*normal, make("Normal", {0.0, 1.0})});
 }
 
 }  // namespace bayes

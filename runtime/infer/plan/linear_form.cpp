@@ -100,12 +100,13 @@ void gather(const Expr& x, double power, Expr& column, std::vector<std::pair<Exp
   const Op op = x.op();
   const bool whole = power == std::floor(power);
   const auto splits = [&] { return whole || (x.arg(0).bounds().lower >= 0 && x.arg(1).bounds().lower >= 0); };
+  const bool is_product = op == Op::Mul || (op == Op::Weigh && x.arg(1).bounds().finite());
   if (op == Op::Neg && std::abs(power) == 1) {
     column = -column;
     gather(x.arg(0), power, column, scalars);
-  } else if ((op == Op::Mul || op == Op::Div) && splits()) {
+  } else if ((is_product || op == Op::Div) && splits()) {
     gather(x.arg(0), power, column, scalars);
-    gather(x.arg(1), op == Op::Mul ? power : -power, column, scalars);
+    gather(x.arg(1), is_product ? power : -power, column, scalars);
   } else if (op == Op::Square && whole) {
     gather(x.arg(0), 2 * power, column, scalars);
   } else if (op == Op::Sqrt) {
