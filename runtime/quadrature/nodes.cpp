@@ -132,4 +132,18 @@ double effective_size(std::span<const double> weights) {
   return squares > 0 ? 1 / squares : 0;
 }
 
+bool Nodes::is_outgrown_by(std::span<const double> values, const Average& average, double hidden) const {
+  if (kind == Kind::Scrambled) return false;
+  const double scale = average.spread + hidden;
+  const double top = largest(weights);
+  const double most_power = log_integral.dimension == 3 ? 0.5 : 0.42;
+  const double least_gap = scale * std::pow(1e8, most_power);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const double gap = std::abs(values[i] - average.mean.value);
+    if (gap < least_gap || weights[i] > 1e-8 * top || weights[i] * gap < 1e-16 * scale) continue;
+    if (std::log(gap / scale) > most_power * std::log(top / weights[i])) return true;
+  }
+  return false;
+}
+
 }  // namespace bayes

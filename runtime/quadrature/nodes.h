@@ -49,6 +49,10 @@ struct Nodes {
     double spread = 0;
   };
   [[nodiscard]] Average average(std::span<const double> values) const;
+  /// Whether the values grow so fast in the tails, against the fall of the weights, that the nodes stop too
+  /// soon. `hidden` adds to their spread. Scrambled nodes cannot tell.
+  [[nodiscard]] bool is_outgrown_by(std::span<const double> values, const Average& average,
+                                    double hidden = 0) const;
 };
 
 /// Turns logarithms into weights that sum to 1, and returns the log of their total from before.

@@ -17,7 +17,7 @@ struct Kernel {
   Expr reciprocal = 0.0;
   Expr log = 0.0;
   Expr log1m = 0.0;
-  /// The likelihood is 0 below this.
+  /// The likelihood is 0 below this. Only a prior without atoms may ignore whether it is 0 there too.
   Expr lower = -kInf;
 
   using Term = Expr Kernel::*;

@@ -9,7 +9,7 @@ namespace {
 std::optional<Update> update(const Distribution& prior, const Kernel& likelihood) {
   Kernel varying = likelihood;
   varying.constant = 0.0;
-  return Update{prior, select(less_equal(likelihood.lower, prior.args[0]), varying.at(prior.args[0]), -kInf)};
+  return Update{prior, varying.at(prior.args[0])};
 }
 
 std::optional<Distribution> predictive(const Distribution& parent, const Distribution& child,
@@ -19,6 +19,6 @@ std::optional<Distribution> predictive(const Distribution& parent, const Distrib
 
 }  // namespace
 
-extern constinit const ConjugateRule kPointRule{"Point", update, predictive, true};
+extern constinit const ConjugateRule kPointRule{"Point", update, predictive};
 
 }  // namespace bayes

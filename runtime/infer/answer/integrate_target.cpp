@@ -59,30 +59,11 @@ Estimate controlled_mean(const Nodes& nodes, std::span<const double> values, dou
           nodes.class_error(deviations, 1) + greatest, nodes.log_integral.dimension};
 }
 
-/// Whether the formula grows so fast in the tails, against the fall of the weights, that the nodes stop too
-/// soon.
-bool outgrows_nodes(const Nodes& nodes, std::span<const double> values, const Nodes::Average& average,
-                    double hidden) {
-  const double scale = average.spread + hidden;
-  const double top = largest(nodes.weights);
-  const double most_power = nodes.log_integral.dimension == 3 ? 0.5 : 0.42;
-  const double least_size = scale * std::pow(1e8, most_power);
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const double size = std::abs(values[i] - average.mean.value);
-    if (size < least_size || nodes.weights[i] > 1e-8 * top || nodes.weights[i] * size < 1e-16 * scale)
-      continue;
-    if (std::log(size / scale) > most_power * std::log(top / nodes.weights[i])) return true;
-  }
-  return false;
-}
-
 Nodes::Average average_on(const Cloud& cloud, const Expr& g, Demand demand,
                           const std::optional<Control>& control = {}) {
   const std::vector<double> values = cloud.values({&g, 1});
   Nodes::Average average = cloud.nodes->average(values);
-  if (cloud.nodes->kind != Nodes::Kind::Scrambled &&
-      outgrows_nodes(*cloud.nodes, values, average, demand.hidden))
-    average.mean.error = kInf;
+  if (cloud.nodes->is_outgrown_by(values, average, demand.hidden)) average.mean.error = kInf;
   if (control)
     average.mean = better(average.mean, controlled_mean(*cloud.nodes, values, average.mean.value, *control));
   const Estimate own_noise = noise_of(g);

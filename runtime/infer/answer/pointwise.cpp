@@ -138,13 +138,16 @@ class PointwiseAccuracy {
       squares += nodes.weights[i] > 0 ? nodes.weights[i] * work[i] * work[i] : 0;
     }
     const Estimate inverse = mean_of(work);
+    // Without its row, the posterior may reach far beyond the nodes.
+    const bool is_cut_short = nodes.is_outgrown_by(work, {inverse, inverse.value});
     row.left_out = centre - log(inverse);
     for (std::size_t i = 0; i < logs.size(); ++i) work[i] = logs[i] / mean.value + work[i] / inverse.value;
     row.optimism = row.log_mean - row.left_out;
     const double second_order = std::pow(row.optimism.error, 2);
     row.optimism.error = std::min(row.optimism.error, mean_of(work).error + second_order);
     // Scrambles cannot see a tail that none of them reached, which very uneven new weights warn of.
-    if (nodes.kind == Nodes::Kind::Scrambled && !(squares < 5 * inverse.value * inverse.value))
+    if (is_cut_short ||
+        (nodes.kind == Nodes::Kind::Scrambled && !(squares < 5 * inverse.value * inverse.value)))
       row.left_out.error = row.optimism.error = kInf;
   }
 

@@ -25,9 +25,8 @@ std::optional<Expr> turning_points(const Expr& x, VarId id) {
 }
 
 /// The ends of the range and every turning point within it. Nothing if the unknown has another use.
-std::optional<std::vector<double>> edges_of(const Factors& others, const Expr& leaf) {
-  const VarId id = leaf.ids()[0];
-  std::vector<double> edges = {leaf.bounds().lower, leaf.bounds().upper};
+std::optional<std::vector<double>> edges_of(const Factors& others, VarId id, const Bounds& range) {
+  std::vector<double> edges = {range.lower, range.upper};
   bool has_other_use = false;
   const auto look_at = [&](const Expr& x) {
     if (has_other_use || id < x.node().lowest || id > x.node().highest) return false;
@@ -69,7 +68,8 @@ bool split_at_change_points(Fit& fit, const Factors& factors, std::size_t prior,
   if (leaf.size() > 1 || !law.is_constant() || law.has_atoms() || has_costly_tails(law)) return false;
   Factors others = factors;
   others.erase(others.begin() + static_cast<std::ptrdiff_t>(prior));
-  const auto edges = edges_of(others, leaf);
+  // The leaf's own bounds span every element of its vector, and every value of its parents.
+  const auto edges = edges_of(others, leaf.ids()[0], overlap(law.bounds(), leaf.bounds()));
   const std::size_t count = edges ? edges->size() - 1 : 0;
   if (count < 2 || count > kMostIntervals || cases_so_far * static_cast<double>(count) > kMostMixtureCases)
     return false;

@@ -39,10 +39,9 @@ class Groups {
         whole_->skip_hermite();
         return true;
       }
-      own.insert(own.end(), &points[(found - ids.begin()) * count],
-                 &points[(found - ids.begin()) * count] + count);
+      std::ranges::copy(points.subspan((found - ids.begin()) * count, count), std::back_inserter(own));
     }
-    whole_->tune(own, allowed_error);
+    points.empty() ? whole_->be_rough() : whole_->tune(own, allowed_error);
     return true;
   }
 

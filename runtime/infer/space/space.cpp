@@ -108,6 +108,7 @@ bool Space::integrate(std::span<const Tuner> tuners, const PeakTaker& taker) {
   }
   std::vector<double> centre;
   for (const Axis& axis : chart_.axes) centre.push_back(axis.centre);
+  for (const Tuner& tuner : tuners) tuner(integrand_->ids(), {}, 0);
   std::optional<Peak> unfit_for_lattice;
   // A known total shows whether the first peak found holds all the mass, which spares the search.
   if (problem_.known && dimension_ <= kMostLatticeAxes) {

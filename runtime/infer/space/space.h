@@ -27,7 +27,8 @@ struct Accuracy {
 };
 
 /// Sharpens the approximations inside a density, given typical values of its unknowns: for each, one number
-/// for the peak then equally many points near it and far from it. Returns whether the density has changed.
+/// for the peak then equally many points near it and far from it. Returns whether the density has changed. A
+/// first call without points lets them be rough while the peak is sought.
 using Tuner =
     std::function<bool(std::span<const VarId> ids, std::span<const double> points, double allowed_error)>;
 

@@ -49,8 +49,8 @@ GroupIntegral::GroupIntegral(Expr log_density, std::span<const Unknown> effects,
       result_(result),
       allowed_error_(tolerance),
       inherited_(noise_of_logarithm(log_density_).error) {
-  if (is_bell_shaped(log_density_, effects)) rule_ = bell_rule(5);
-  if (!rule_ && !spike_of(log_density_, effects)) return;
+  suits_hermite_ = is_bell_shaped(log_density_, effects);
+  if (!suits_hermite_ && !spike_of(log_density_, effects)) return;
   density_.emplace(log_density_, effects, outer);
   starts_.assign(density_->groups(), density_->start_from(effects));
 }
@@ -156,7 +156,7 @@ const CompiledFunction& GroupIntegral::panels() const {
 
 Estimate GroupIntegral::at(std::span<const double> args) const {
   const double value = evaluate_one(args);
-  return {value, 8 * kEpsilon * std::abs(value), noise().dimension};
+  return noise() + Estimate{value, 8 * kEpsilon * std::abs(value)};
 }
 
 Bounds GroupIntegral::range() const {
@@ -181,7 +181,12 @@ double GroupIntegral::importance(double value) const {
   return important_ && value < *important_ ? std::exp(value - *important_) : 1;
 }
 
+void GroupIntegral::be_rough() {
+  if (suits_hermite_ && !rule_) rule_ = bell_rule(5);
+}
+
 void GroupIntegral::skip_hermite() {
+  suits_hermite_ = false;
   rule_.reset();
   if (effects_.size() > 1) density_.reset();
 }
@@ -189,7 +194,7 @@ void GroupIntegral::skip_hermite() {
 void GroupIntegral::tune_like(const GroupIntegral& whole) {
   is_normaliser_ = result_ == InnerResult::LogIntegral;
   const std::size_t order = whole.rule_ ? whole.rule_->nodes.size() * 5 / 4 + 3 : kMostHermiteOrder + 1;
-  if (!rule_ || order > kMostHermiteOrder) return skip_hermite();
+  if (!suits_hermite_ || order > kMostHermiteOrder) return skip_hermite();
   rule_ = bell_rule(order);
   most_roughness_ = kOutlyingSlack * whole.allowed_error_;
   hermite_error_ = whole.hermite_error_ / static_cast<double>(whole.starts_.size());
@@ -210,7 +215,7 @@ void GroupIntegral::tune(std::span<const double> points, double allowed_error) {
     if (std::isfinite(frame.centre[0])) starts_[g] = {frame, priors[g]};
   }
   important_ = std::min(least_important(outer, first_points(count)), important_.value_or(kInf));
-  if (rule_) choose_order(outer, first_points(count));
+  if (suits_hermite_) choose_order(outer, first_points(count));
 }
 
 double GroupIntegral::least_important(Outer outer, const Points& points) const {

@@ -31,8 +31,11 @@ class GroupIntegral : public Function {
   /// need fewer digits in proportion.
   void relax_below(double depth) { depth_ = depth; }
 
-  // It must be tuned in one of these ways before its noise holds. None is thread-safe.
+  // Until it is tuned in one of these ways, it keeps to the slower rules, which check themselves. None is
+  // thread-safe.
 
+  /// For the search that finds where to tune it, which must follow.
+  void be_rough();
   /// Chooses the lowest Gauss-Hermite order that is accurate enough at the outer points of a Tuner, if any
   /// is, and starts later searches from the peak.
   void tune(std::span<const double> points, double allowed_error);
@@ -74,7 +77,8 @@ class GroupIntegral : public Function {
   std::optional<GroupDensity> density_;
   std::vector<GroupStart> starts_;
 
-  /// Empty if no order is accurate enough.
+  bool suits_hermite_ = false;
+  /// Empty until an order is found to be accurate enough.
   std::optional<BellRule> rule_;
   /// Whether one step from the starts is usually enough.
   bool is_hasty_ = false;
