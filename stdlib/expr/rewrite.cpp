@@ -185,11 +185,13 @@ std::vector<VarId> variables_of(const Expr& x) {
       return false;
     }
     if (node.op() != Op::Variable) return true;
-    std::vector<bool> seen(node.ids().max() - node.ids().min() + 1);
+    // Long data repeat a few ids, but ids from different bands are far apart.
+    const auto span = static_cast<std::size_t>(node.ids().max() - node.ids().min()) + 1;
+    std::vector<bool> seen(span <= 64 * node.size() ? span : 0);
     for (std::size_t i = 0; i < node.size(); ++i) {
       const VarId id = node.ids()[i];
-      if (!seen[id - node.ids().min()]) ids.push_back(id);
-      seen[id - node.ids().min()] = true;
+      if (seen.empty() || !seen[id - node.ids().min()]) ids.push_back(id);
+      if (!seen.empty()) seen[id - node.ids().min()] = true;
     }
     return false;
   });

@@ -19,6 +19,8 @@ struct Term {
 constexpr int kMostExpansions = 2000;
 
 constexpr std::size_t kMostLocations = 6;
+/// In nanoseconds.
+constexpr double kCostlyCall = 1000;
 /// Groups with fewer rows than this gain nothing from one logarithm for all of them.
 constexpr std::size_t kLeastRun = 3;
 
@@ -166,6 +168,7 @@ class RowSum {
         return times(1.0 / square(root.arg(1)), square(root.arg(0)));
       }
       case Op::Exp: return by_group_factors(scale, weight, x) || by_few_locations(scale, weight, x.arg(0));
+      case Op::Call: return by_distinct_rows(scale, weight, x);
       case Op::Select:
         if (!x.arg(0).is_constant()) return false;
         expand(scale, select(x.arg(0), weight, 0.0), x.arg(1));
@@ -220,6 +223,15 @@ class RowSum {
       totals_.push_back(scale * (exp(shape * (top - gap.arg(1).row(kind[0]))) *
                                  sum(weight.rows(rows) * exp(shape * (data - top)), kind.size())));
     }
+    return !kinds.empty();
+  }
+
+  /// A costly call, such as a normaliser, is made once for all the rows that have the same arguments.
+  bool by_distinct_rows(const Expr& scale, const Expr& weight, const Expr& call) {
+    if (groups_ || call.function()->cost() < kCostlyCall) return false;
+    const auto kinds = few_kinds_of_row(call, std::min(kMostLocations, rows_ / 2));
+    for (const std::vector<int>& kind : kinds)
+      totals_.push_back(scale * weigh(sum(weight.rows(Indices(kind)), kind.size()), call.row(kind[0])));
     return !kinds.empty();
   }
 

@@ -19,19 +19,6 @@
 namespace bayes {
 namespace {
 
-/// The weights sum to 1, so their errors matter only as far as the values differ.
-Estimate weighted(const std::vector<Scene>& scenes, const std::vector<Estimate>& values) {
-  if (scenes.size() == 1) return values[0];
-  Estimate total;
-  for (std::size_t s = 0; s < scenes.size(); ++s)
-    total = total + Estimate{scenes[s].weight.value, 0, scenes[s].weight.dimension} * values[s];
-  for (std::size_t s = 0; s < scenes.size() && std::isfinite(total.value); ++s) {
-    total.error += scenes[s].weight.error * std::abs(values[s].value - total.value) +
-                   4 * kEpsilon * scenes[s].weight.value * std::abs(values[s].value);
-  }
-  return total;
-}
-
 std::vector<Estimate> means_of(Engine& engine, const std::vector<Scene>& scenes, std::size_t target) {
   std::vector<Estimate> means(scenes.size());
   parallel_for(scenes.size(),

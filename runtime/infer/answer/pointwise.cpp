@@ -10,9 +10,9 @@
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/draws.h"
 #include "runtime/infer/answer/inner_rule.h"
+#include "runtime/infer/answer/reweighting.h"
 #include "runtime/infer/answer/whole_model.h"
 #include "runtime/infer/formula_family.h"
-#include "stdlib/expr/kernels/kernels.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
@@ -23,6 +23,8 @@ namespace {
 /// A closed-form model is refitted for every distinct row, which is exact, unless there are more than this.
 constexpr std::size_t kMostExactRefits = 1000;
 constexpr std::size_t kMostCoreRefits = 100;
+/// A longer list may have lost cases that would matter without one of the rows.
+constexpr std::size_t kMostCases = 16;
 constexpr std::size_t kLeastRowsForLattice = 30;
 constexpr std::size_t kValuesPerChunk = 1 << 16;
 
@@ -67,11 +69,8 @@ class PointwiseAccuracy {
       rows_[row].count =
           factor_.source ? factor_.source->weight.value(factor_.source->weight.size() > 1 ? row : 0) : 1;
     const bool is_exact = has_exact_fit_ && rows_.size() <= kMostExactRefits;
-    if (const auto shared = is_exact ? std::nullopt : shared_space()) {
-      on_core(shared->space, shared->log_likelihood);
-    } else {
+    if (is_exact || !on_shared_spaces())
       parallel_for(rows_.size(), [&](std::size_t row) { on_its_own(row, is_exact); });
-    }
     return rows_;
   }
 
@@ -82,13 +81,9 @@ class PointwiseAccuracy {
     Expr log_likelihood;
   };
 
-  /// The core that holds them all, or else a lattice over the few that there are.
-  [[nodiscard]] std::optional<Shared> shared_space() const {
-    const std::vector<Expr> leaves = leaves_of({&log_likelihood_, 1});
-    if (leaves.empty() || leaves.size() > 100) return std::nullopt;
-    const std::vector<Scene> scenes = engine_.scenes(leaves);
-    const Scene& scene = scenes[0];
-    if (scenes.size() > 1) return std::nullopt;
+  /// The core that holds them all, or else a lattice over the few that there are. The scene's targets are the
+  /// leaves.
+  [[nodiscard]] std::optional<Shared> shared_space(const Scene& scene, std::span<const Expr> leaves) const {
     if (scene.is_one_core() && std::ranges::equal(leaves, scene.targets, same))
       return Shared{scene.cores[0], log_likelihood_};
     const auto is_awkward = [](const Link& link) {
@@ -98,11 +93,27 @@ class PointwiseAccuracy {
         std::ranges::any_of(scene.links, is_awkward))
       return std::nullopt;
     const SpacePtr space = engine_.space_of(scene);
-    if (space->rule() != Space::Rule::Lattice) return std::nullopt;
+    if (space->rule() != Space::Rule::Lattice && space->rule() != Space::Rule::Line) return std::nullopt;
     return Shared{space, substitute(log_likelihood_, [&](VarId id) {
                     const auto leaf = std::ranges::find(leaves, id, [](const Expr& x) { return x.ids()[0]; });
                     return scene.targets[leaf - leaves.begin()];
                   })};
+  }
+
+  /// False unless each case has such a space.
+  bool on_shared_spaces() {
+    const std::vector<Expr> leaves = leaves_of({&log_likelihood_, 1});
+    if (leaves.empty() || leaves.size() > 100) return false;
+    const std::vector<Scene> cases = engine_.scenes(leaves);
+    if (cases.size() > kMostCases) return false;
+    std::vector<Shared> spaces;
+    for (const Scene& scene : cases) {
+      auto shared = shared_space(scene, leaves);
+      if (!shared) return false;
+      spaces.push_back(std::move(*shared));
+    }
+    on_spaces(cases, spaces);
+    return true;
   }
 
   /// Errors add over the rows, so each gets a share of the tolerance, though no less than rounding allows.
@@ -110,45 +121,6 @@ class PointwiseAccuracy {
     const double tolerance = engine_.accuracy().tolerance(cloud.nodes->log_integral.dimension);
     return std::max(tolerance / static_cast<double>(all_rows_),
                     cloud.nodes->kind == Nodes::Kind::Scrambled ? 2 * tolerance : 1e-10);
-  }
-
-  /// Fills a row from its log likelihood at the nodes.
-  void summarise(const Cloud& cloud, std::span<double> logs, Pointwise& row) const {
-    const Nodes& nodes = *cloud.nodes;
-    const auto mean_of = [&](std::span<const double> values) {
-      Nodes::Average average = nodes.average(values);
-      average.mean.error += 2 * cloud.noise * average.spread;
-      return average.mean;
-    };
-    row.mean_log = mean_of(logs);
-    const Estimate centre{std::isfinite(row.mean_log.value) ? row.mean_log.value : 0};
-    std::vector<double> work(logs.size());
-    for (std::size_t i = 0; i < logs.size(); ++i) {
-      logs[i] -= centre.value;
-      work[i] = logs[i] * logs[i];
-    }
-    row.variance_log = mean_of(work);
-    apply_in_place(Op::Exp, logs);
-    const Estimate mean = mean_of(logs);
-    row.log_mean = log(mean) + centre;
-    if (!leave_out_) return;
-    double squares = 0;
-    for (std::size_t i = 0; i < logs.size(); ++i) {
-      work[i] = 1 / logs[i];
-      squares += nodes.weights[i] > 0 ? nodes.weights[i] * work[i] * work[i] : 0;
-    }
-    const Estimate inverse = mean_of(work);
-    // Without its row, the posterior may reach far beyond the nodes.
-    const bool is_cut_short = nodes.is_outgrown_by(work, {inverse, inverse.value});
-    row.left_out = centre - log(inverse);
-    for (std::size_t i = 0; i < logs.size(); ++i) work[i] = logs[i] / mean.value + work[i] / inverse.value;
-    row.optimism = row.log_mean - row.left_out;
-    const double second_order = std::pow(row.optimism.error, 2);
-    row.optimism.error = std::min(row.optimism.error, mean_of(work).error + second_order);
-    // Scrambles cannot see a tail that none of them reached, which very uneven new weights warn of.
-    if (is_cut_short ||
-        (nodes.kind == Nodes::Kind::Scrambled && !(squares < 5 * inverse.value * inverse.value)))
-      row.left_out.error = row.optimism.error = kInf;
   }
 
   /// Whether the sums over the rows, as they are reported, are within the tolerance.
@@ -171,32 +143,53 @@ class PointwiseAccuracy {
                                });
   }
 
-  void on_core(const SpacePtr& core, const Expr& log_likelihood) {
-    Cloud cloud;
-    const bool is_cubature = core->rule() == Space::Rule::Cubature;
+  void fill_rows(std::span<const Scene> cases, std::span<const Shared> spaces,
+                 std::span<const Cloud> clouds) {
+    const std::size_t per_chunk = std::max<std::size_t>(kValuesPerChunk / clouds[0].nodes->size(), 16);
+    parallel_for((rows_.size() + per_chunk - 1) / per_chunk, [&](std::size_t chunk) {
+      const Indices picked = Indices::range(static_cast<int>(chunk * per_chunk),
+                                            std::min(per_chunk, rows_.size() - chunk * per_chunk));
+      std::vector<Pointwise> parts(picked.size() * cases.size());
+      for (std::size_t c = 0; c < cases.size(); ++c) {
+        const Expr formula = spaces[c].log_likelihood.rows(picked);
+        const std::vector<double> logs = clouds[c].values({&formula, 1});
+        std::vector<double> own(clouds[c].nodes->size());
+        for (std::size_t i = 0; i < picked.size(); ++i) {
+          std::copy_n(&logs[logs.size() > own.size() ? i * own.size() : 0], own.size(), own.begin());
+          parts[i * cases.size() + c] = accuracy_on(clouds[c], own, leave_out_);
+        }
+      }
+      for (std::size_t i = 0; i < picked.size(); ++i)
+        set_row(picked[i], accuracy_over(cases, std::span(parts).subspan(i * cases.size(), cases.size())));
+    });
+  }
+
+  void set_row(std::size_t row, Pointwise accuracy) {
+    accuracy.count = rows_[row].count;
+    rows_[row] = accuracy;
+  }
+
+  void on_spaces(std::span<const Scene> cases, std::span<const Shared> spaces) {
+    std::vector<Cloud> clouds(spaces.size());
+    const auto is_sampled = [](const Shared& each) { return each.space->rule() == Space::Rule::Cubature; };
+    const auto coarsest = std::ranges::max_element(spaces, {}, is_sampled);
+    const bool is_cubature = is_sampled(*coarsest);
     bool is_settled = false;
     for (int refinement = 0; !is_settled && refinement < (is_cubature ? 4 : 3); ++refinement) {
-      Cloud finer = cloud_of(core, is_cubature ? 2 + refinement : refinement);
-      if (!finer.nodes && !cloud.nodes) finer = cloud_of(core, 0);
-      if (!finer.nodes) break;
-      cloud = std::move(finer);
-      const std::size_t size = cloud.nodes->size();
-      const std::size_t per_chunk = std::max<std::size_t>(kValuesPerChunk / size, 16);
-      parallel_for((rows_.size() + per_chunk - 1) / per_chunk, [&](std::size_t chunk) {
-        const Indices picked = Indices::range(static_cast<int>(chunk * per_chunk),
-                                              std::min(per_chunk, rows_.size() - chunk * per_chunk));
-        const Expr formula = log_likelihood.rows(picked);
-        const std::vector<double> logs = cloud.values({&formula, 1});
-        std::vector<double> own(size);
-        for (std::size_t i = 0; i < picked.size(); ++i) {
-          std::copy_n(&logs[logs.size() > size ? i * size : 0], size, own.begin());
-          summarise(cloud, own, rows_[picked[i]]);
-        }
-      });
-      is_settled = totals_are_within(core->tolerance());
+      bool has_finer = false;
+      for (std::size_t c = 0; c < spaces.size(); ++c) {
+        Cloud finer = cloud_of(spaces[c].space, is_sampled(spaces[c]) ? 2 + refinement : refinement);
+        if (!finer.nodes && !clouds[c].nodes) finer = cloud_of(spaces[c].space, 0);
+        has_finer = has_finer || finer.nodes;
+        if (finer.nodes) clouds[c] = std::move(finer);
+      }
+      if (!has_finer) break;
+      fill_rows(cases, spaces, clouds);
+      is_settled = totals_are_within(coarsest->space->tolerance());
     }
     // Rows need no share of a tolerance that their total already meets.
-    const double row_error = is_settled && !is_cubature ? std::numeric_limits<double>::max() : allowed(cloud);
+    const double row_error = is_settled && !is_cubature ? std::numeric_limits<double>::max()
+                                                        : allowed(clouds[coarsest - spaces.begin()]);
     parallel_for(leave_out_ ? rows_.size() : 0, [&](std::size_t row) { mend_left_out(row, row_error); });
   }
 
@@ -222,7 +215,7 @@ class PointwiseAccuracy {
       const Cloud cloud =
           needs_draws(scenes[0]) ? Draws(scenes[0]).at(2) : cloud_of(engine_.space_of(scenes[0]), 0);
       std::vector<double> logs = cloud.values(scenes[0].targets);
-      summarise(cloud, logs, result);
+      set_row(row, accuracy_on(cloud, logs, leave_out_));
       if (leave_out_) mend_left_out(row, allowed(cloud));
       return;
     }

@@ -181,6 +181,25 @@ Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>&
   return pieces;
 }
 
+Factors with_bounds_by_unknown(Factors factors) {
+  for (std::size_t f = 0; f < factors.size(); ++f) {
+    const Expr whole = factors[f].log_density;
+    const Expr& density = whole.op() == Op::Mul ? whole.arg(1) : whole;
+    if (!factors[f].source || density.op() != Op::Select || !density.arg(2).is(-kInf)) continue;
+    std::optional<Expr> leaf;
+    visit(density.arg(0), [&](const Expr& x) {
+      if (x.op() == Op::Variable && x.size() > 1) leaf = x;
+      return x.size() == factors[f].rows && x.op() != Op::Sum;
+    });
+    if (!leaf || leaf->size() != factors[f].rows) continue;
+    Factors sides =
+        split_rows(factors[f], [&](std::size_t row) { return leaf->ids()[row] == leaf->ids()[0]; });
+    factors[f] = std::move(sides.front());
+    if (sides.size() > 1) factors.push_back(std::move(sides.back()));
+  }
+  return factors;
+}
+
 std::vector<Expr> leaves_of(std::span<const Expr> formulas) {
   std::vector<Expr> leaves;
   std::unordered_set<VarId> seen_in_rows;

@@ -70,6 +70,10 @@ Factor with_equal_rows_merged(const Expr& log_density, std::size_t rows);
 /// The rows where the mask holds, then the others. Either may be missing.
 Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>& mask);
 
+/// Where the support of each row depends on one of a few unknowns, the rows of each get a factor of their
+/// own, whose conditions can become that unknown's bounds.
+Factors with_bounds_by_unknown(Factors factors);
+
 /// Splits factors into sets that share no variable, row by row. Those without variables form the first set.
 std::vector<Factors> independent_parts(Factors factors);
 

@@ -96,6 +96,20 @@ void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double 
   prune_cases(fit);
 }
 
+bool split_at_corner(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far,
+                     const CaseFitter& fit_case) {
+  const Factor::Source& source = factors[prior].source.value();
+  const Distribution& law = source.law;
+  if (!law.is("Laplace") || source.value.size() > 1 || !law.args[0].is_constant()) return false;
+  const Expr& corner = law.args[0];
+  Factors halved = factors;
+  halved[prior].source.value().law =
+      make("Mixture", {1.0, 1.0},
+           {make("Truncated", {-kInf, corner}, {law}), make("Truncated", {corner, kInf}, {law})});
+  split_by_parts(fit, halved, prior, cases_so_far, fit_case);
+  return true;
+}
+
 void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns,
                      const CaseFitter& fit_case) {
   double states = 1;

@@ -18,6 +18,11 @@ void prune_cases(Fit& fit);
 void split_by_parts(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far,
                     const CaseFitter& fit_case);
 
+/// One for each side of a Laplace prior's corner, where the density is smooth enough for a lattice. False if
+/// the prior has none.
+bool split_at_corner(Fit& fit, const Factors& factors, std::size_t prior, double cases_so_far,
+                     const CaseFitter& fit_case);
+
 /// One case for each likely value of the first discrete unknown.
 void split_by_values(Fit& fit, const Factors& factors, std::span<const Unknown> unknowns,
                      const CaseFitter& fit_case);

@@ -221,6 +221,13 @@ class Planner {
     }
     if (split_at_change_point()) return;
     if (continuous_count() > 1 && split_by_ways(*fit_, factors_, cases_so_far_, fit_case)) return;
+    if (leaves_.size() > 1 && leaves_.size() <= kMostLatticeAxes && continuous_count() == leaves_.size()) {
+      const auto splits = [&](std::size_t prior) {
+        return split_at_corner(*fit_, factors_, prior, cases_so_far_, fit_case);
+      };
+      if (std::ranges::any_of(priors(), splits)) return;
+      factors_ = with_bounds_by_unknown(std::move(factors_));
+    }
     if (continuous_count() > kMostCoreDimensions) throw BeyondReach{fit_->remaining};
     Problem problem;
     for (const Expr& leaf : leaves_) problem.unknowns.push_back({leaf, context_.guess(leaf.ids()[0])});

@@ -132,6 +132,18 @@ Problem Scene::problem() const {
   return joint;
 }
 
+Estimate weighted(std::span<const Scene> scenes, std::span<const Estimate> values) {
+  if (scenes.size() == 1) return values[0];
+  Estimate total;
+  for (std::size_t s = 0; s < scenes.size(); ++s)
+    total = total + Estimate{scenes[s].weight.value, 0, scenes[s].weight.dimension} * values[s];
+  for (std::size_t s = 0; s < scenes.size() && std::isfinite(total.value); ++s) {
+    total.error += scenes[s].weight.error * std::abs(values[s].value - total.value) +
+                   4 * kEpsilon * scenes[s].weight.value * std::abs(values[s].value);
+  }
+  return total;
+}
+
 bool are_independent(const Scene& scene, const Expr& q, const Expr& r) {
   const Scene first = scene.about({q});
   const Scene second = scene.about({r});

@@ -42,6 +42,10 @@ struct Scene {
   [[nodiscard]] Problem problem() const;
 };
 
+/// The average of a value for each case. The weights sum to 1, so their errors matter only as far as the
+/// values differ.
+Estimate weighted(std::span<const Scene> scenes, std::span<const Estimate> values);
+
 /// Whether two formulas need no link or core in common.
 bool are_independent(const Scene& scene, const Expr& q, const Expr& r);
 
