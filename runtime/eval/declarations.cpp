@@ -104,7 +104,10 @@ void declare(Evaluator& evaluator, const lang::Statement& statement, const lang:
     sampling.distribution.for_each_arg(
         [&](const Expr& arg) { evaluator.trace.require_present(arg, "an argument"); });
   });
-  Binding binding{statement.name, evaluator.scope(), Array{0.0, sampling.shape}, {evaluator.trace.rival}};
+  Binding binding{statement.name,
+                  evaluator.scope(),
+                  Array{0.0, sampling.shape},
+                  {.rival = evaluator.trace.rival, .settled = evaluator.trace.settled}};
   if (sampling.shape.length > 0) {
     binding.entry = evaluator.world().add_variable(statement.name, sampling, evaluator.trace.rival);
   }

@@ -151,7 +151,9 @@ Array Evaluator::compare(Operator op, Array a, Array b) {
                ? std::nullopt
                : listed_values(world_.entry(world_.entry_of(id)).variable->distribution);
   };
-  return {relate(op, pair[0].expr, pair[1].expr, listed), shape, Type::Boolean};
+  const Expr result = relate(op, pair[0].expr, pair[1].expr, listed);
+  trace.note_if_settled(result, pair);
+  return {result, shape, Type::Boolean};
 }
 
 Array Evaluator::comparison(const Term& term, std::size_t first) {

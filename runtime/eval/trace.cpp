@@ -26,6 +26,11 @@ Expr missing_rows(const Expr& x, NodeMemo<Expr>& known) {
   });
 }
 
+void add_once(const Expr& leaf, std::vector<Expr>& leaves) {
+  if (std::ranges::none_of(leaves, [&](const Expr& other) { return same(other, leaf); }))
+    leaves.push_back(leaf);
+}
+
 const Array* column_missing_at(const std::vector<Array>& gaps, std::size_t rows, std::size_t row) {
   const auto found = std::ranges::find_if(gaps, [&](const Array& column) {
     return column.length() == rows && std::isnan(column.expr.value(row));
@@ -67,6 +72,17 @@ void Trace::merge(const Trace& other) {
   fixed = fixed || other.fixed;
   undefined = undefined || other.undefined;
   for (const Array& column : other.gaps) note_column(column);
+  for (const Expr& leaf : other.settled) add_once(leaf, settled);
+}
+
+void Trace::note_if_settled(const Expr& result, std::span<const Array> operands) {
+  if (is_corner(result) || (result.bounds().boolean() && !result.is_constant())) return;
+  for (const Array& operand : operands) {
+    visit(operand.expr, [&](const Expr& x) {
+      if (x.op() == Op::Variable) add_once(x, settled);
+      return !x.is_constant() && x.op() != Op::Call;
+    });
+  }
 }
 
 void Trace::note_column(const Array& column) {

@@ -14,10 +14,14 @@ struct Trace {
   bool undefined = false;
   /// The table columns used that have missing cells.
   std::vector<Array> gaps = {};
+  /// The variables whose ranges settled a comparison, or the side of a corner, with those ranges.
+  std::vector<Expr> settled = {};
 
   /// Refuses to join two models.
   void merge(const Trace& other);
   void note_column(const Array& column);
+  /// For an operator that should have left a jump or a corner.
+  void note_if_settled(const Expr& result, std::span<const Array> operands);
   void note_result(const Expr& result, std::span<const Array> operands);
 
   /// Refuses a missing value in any row of x, naming its cell. `what` is the role of x, such as "a bound".

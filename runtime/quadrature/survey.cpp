@@ -44,6 +44,7 @@ class Surveyor {
       add_fan(wanted_, centre, 1e-3, 1e18, 128);
       evaluate();
     }
+    most_deep_samples_ = kMostNoisySamples + 20 * samples_.size();
     for (int round = 0; round < kMostRounds; ++round) {
       for (std::size_t i = 0; i < samples_.size(); ++i) {
         if (is_maximum(i)) close_in(i);
@@ -149,7 +150,9 @@ class Surveyor {
     const double left_drop = top.log_value - left.log_value;
     const double right_drop = top.log_value - right.log_value;
     // Nothing smooth climbs so far above its samples, and at such depths differences are mostly rounding.
-    if (top.log_value + 30 * std::max(left_drop, right_drop) < best_ - 10 * kIrrelevant) return;
+    // Where a formula breaks down in patches, each would lead to more.
+    const double climb = samples_.size() > most_deep_samples_ ? 0 : 30 * std::max(left_drop, right_drop);
+    if (top.log_value + climb < best_ - 10 * kIrrelevant) return;
     if (i == 0) extend(top, -1);
     if (i + 1 == samples_.size()) extend(top, 1);
     const double resolved = kResolvedDrop + 1e-12 * std::abs(top.log_value);
@@ -194,6 +197,7 @@ class Surveyor {
   std::vector<Sample> samples_;
   double best_ = -kInf;
   double best_error_ = 0;
+  std::size_t most_deep_samples_ = 0;
   double least_margin_ = 1e-13;
 };
 

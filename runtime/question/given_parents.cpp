@@ -10,6 +10,8 @@ namespace bayes {
 std::optional<Expr> answer_about(const Expr& leaf, const Distribution& law, const Question& question,
                                  const Expr& point) {
   if (question.kind == Question::Kind::Probability) {
+    // Only among whole numbers does a window tell a strict bound from the other kind.
+    if (law.has_atoms() && !leaf.bounds().integer) return std::nullopt;
     const auto window = solve_comparisons(question.subject, leaf);
     return window ? std::optional(exp(law.log_between(window->lower, window->upper))) : std::nullopt;
   }

@@ -10,6 +10,8 @@
 #include "runtime/question/graph.h"
 #include "runtime/question/statistic.h"
 #include "runtime/repeat/experiment.h"
+#include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
@@ -53,6 +55,13 @@ Experiment at_truths(const Experiment& experiment, const Truths& truths) {
   };
   Model model = experiment.generator.model();
   for (auto& variable : model.variables) {
+    const auto is_own = [&](const auto& truth) { return variable->owns(truth.first); };
+    if (const auto count = static_cast<std::size_t>(std::ranges::count_if(truths, is_own));
+        count > 0 && count < variable->distribution.joint_size()) {
+      throw Refusal(
+          fmt::format("the elements of `{}` depend on each other, so `at` must fix them all", variable->name),
+          fmt::format("write `at {} = [...]`", variable->name));
+    }
     Variable fixed = *variable;
     fixed.distribution = fixed.distribution.map(fix);
     if (fixed.distribution.hash() == variable->distribution.hash()) continue;
@@ -147,6 +156,22 @@ std::vector<Estimate> average(const Experiment& experiment) {
   return integrals;
 }
 
+/// Outside a Batch, rounding would settle a rule that rests on its limit, as P(b > a) > 0.5 does for equal
+/// counts.
+Question with_room_for_ties(Question question) {
+  constexpr double kRounding = 1e-12;
+  for (Expr* formula : {&question.subject, &question.other, &question.condition}) {
+    *formula = rewrite(*formula, [](const Expr& x) -> std::optional<Expr> {
+      const auto is_count = [](const Expr& y) { return y.op() == Op::Variable && y.bounds().integer; };
+      if (!is_order(x) || !has_statistic(x) || !any_node(x, is_count)) return std::nullopt;
+      const Expr& limit = x.arg(x.arg(0).is_constant() ? 0 : 1);
+      const Expr room = (x.op() == Op::Less ? kRounding : -kRounding) * abs(limit);
+      return with_args(x, {x.arg(0) + room, x.arg(1)});
+    });
+  }
+  return question;
+}
+
 }  // namespace
 
 std::vector<std::vector<Estimate>> average_over_data(const Posterior& prior, const std::vector<VarId>& data,
@@ -176,7 +201,7 @@ Estimate answer_looking_ahead(const Posterior& posterior, const Question& questi
   const auto subject = averages && question.condition.is(1) && has_statistic(question.subject)
                            ? with_values_seen(posterior.model(), question.subject)
                            : std::nullopt;
-  if (!subject) return answer(posterior, question, point);
+  if (!subject) return answer(posterior, with_room_for_ties(question), point);
   if (subject->is_constant()) return subject->estimate();
   const std::vector<VarId> awaited = awaited_data(*subject);
   if (awaited.empty()) return answer(posterior, {question.kind, *subject});

@@ -1,5 +1,7 @@
 #include "runtime/repeat/kinds.h"
 
+#include "runtime/infer/graph/factor.h"
+#include "runtime/marginal/atom_width.h"
 #include "runtime/marginal/intervals.h"
 #include "runtime/question/statistic.h"
 #include "runtime/report/bayes_estimate.h"
@@ -11,8 +13,14 @@ namespace {
 using Results = Analysis::Results;
 
 std::shared_ptr<const Analysis> analyse(const Study& study, std::function<Results(const Posterior&)> method) {
+  // A custom loss may bring in other variables, and with them other data.
+  std::vector<Expr> asked = leaves_of({&study.loss.formula, 1});
+  std::erase_if(asked, [&](const Expr& x) {
+    return x.ids()[0] == study.loss.truth || x.ids()[0] == study.loss.action;
+  });
+  asked.push_back(study.target);
   return std::make_shared<const Analysis>(
-      study.prior, study.data, std::vector{study.target},
+      study.prior, study.data, std::move(asked),
       [method = std::move(method)](const Posterior& posterior, std::span<const double>) {
         return method(posterior);
       });
@@ -40,8 +48,15 @@ constexpr std::size_t kFirstEnd = 2;
 Estimate margin(const Results& results, std::span<const double> truth) {
   Estimate deepest{-kInf};
   for (std::size_t i = kFirstEnd; i < results.size(); i += 2) {
-    const Estimate above = Estimate{truth[0]} - results[i];
-    const Estimate below = results[i + 1] - Estimate{truth[0]};
+    // A discrete set ends on an atom, which another route may have rounded differently.
+    const auto past = [&](const Estimate& end) {
+      return is_same_atom(end.value, truth[0],
+                          kEpsilon * (std::abs(results[i].value) + std::abs(results[i + 1].value)))
+                 ? Estimate{0, end.dimension > 0 ? end.error : 0, end.dimension}
+                 : Estimate{truth[0]} - end;
+    };
+    const Estimate above = past(results[i]);
+    const Estimate below = -past(results[i + 1]);
     const Estimate depth = above.value < below.value ? above : below;
     if (depth.value > deepest.value) deepest = depth;
   }

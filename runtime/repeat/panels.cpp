@@ -1,7 +1,9 @@
 #include "runtime/repeat/panels.h"
 
 #include <algorithm>
+#include <array>
 #include <boost/math/quadrature/gauss_kronrod.hpp>
+#include <span>
 #include <vector>
 
 namespace bayes {
@@ -11,6 +13,7 @@ constexpr double kFewestPanels = 6;
 constexpr int kMostHalvings = 54;
 /// Between the nodes of a panel, in half its width.
 constexpr double kWidestGap = 0.21;
+constexpr double kEndGap = 0.0086;
 
 struct Span {
   double middle;
@@ -20,9 +23,24 @@ struct Span {
   double rule_error = 0;
 };
 
+using Sample = std::array<double, 2>;
+
+/// The polynomial through the samples.
+double extrapolated(std::span<const Sample> samples, double x) {
+  double total = 0;
+  for (const auto& [place, value] : samples) {
+    double term = value;
+    for (const Sample& other : samples) term *= other[0] == place ? 1 : (x - other[0]) / (place - other[0]);
+    total += term;
+  }
+  return total;
+}
+
 Span integrated(const std::function<Estimate(double)>& f, Span span) {
+  std::vector<Sample> samples;
   const auto value = [&](double x) {
     const Estimate own = f(span.middle + span.half * x);
+    samples.push_back({x, own.value});
     span.integral.error = std::max(span.integral.error, 2 * span.half * own.error);
     span.integral.dimension = std::max({span.integral.dimension, own.dimension, 1});
     return span.half * own.value;
@@ -30,6 +48,10 @@ Span integrated(const std::function<Estimate(double)>& f, Span span) {
   // Boost's own halving does not scale the error to the panel.
   span.integral.value =
       boost::math::quadrature::gauss_kronrod<double, 15>::integrate(value, -1, 1, 0, 0, &span.rule_error);
+  // A jump could lie between the last node and the end.
+  for (const double end : {-1.0, 1.0})
+    span.rule_error +=
+        kEndGap * span.half * std::abs(f(span.middle + span.half * end).value - extrapolated(samples, end));
   return span;
 }
 

@@ -132,7 +132,7 @@ struct Pooled {
   bool heavy_tailed = false;
 };
 
-Pooled pool(const std::vector<std::vector<Tally>>& scrambles, std::size_t q, const Bounds& bounds) {
+Pooled pool(const std::vector<std::vector<Tally>>& scrambles, std::size_t q, const Expr& quantity) {
   Tally all;
   for (const auto& tallies : scrambles) {
     const Tally& own = tallies[q];
@@ -146,8 +146,15 @@ Pooled pool(const std::vector<std::vector<Tally>>& scrambles, std::size_t q, con
   for (const auto& tallies : scrambles) squares += std::pow(tallies[q].sum - mean * tallies[q].weight, 2);
   const double sampling = kScrambleBound * std::sqrt(squares * kScrambles / (kScrambles - 1)) / all.weight;
   const double reach = std::max(all.most - mean, mean - all.least);
+  const Bounds& bounds = quantity.bounds();
   const bool bounded = std::isfinite(bounds.upper - bounds.lower);
-  const double unseen = kUnseen * (bounds.boolean() ? 1 : reach) / all.weight;
+  // Beyond a step that no draw has crossed, the quantity could be anywhere in its range.
+  const bool has_steps =
+      any_node(quantity, [](const Expr& x) { return x.bounds().boolean() && !x.is_constant(); });
+  const double jump = has_steps && bounded ? bounds.upper - bounds.lower
+                      : reach > 0          ? reach
+                                           : 1 + std::abs(mean);
+  const double unseen = quantity.is_constant() ? 0 : kUnseen * jump / all.weight;
   return {{mean, std::max(sampling, unseen) + all.error / all.weight},
           !bounded && reach > 0.02 * all.weight * std::max(std::abs(mean), sampling)};
 }
@@ -166,7 +173,7 @@ std::vector<Estimate> sample_data(const Experiment& experiment) {
     std::vector<Estimate> means;
     bool finished = true;
     for (std::size_t q = 0; q < experiment.quantities.size(); ++q) {
-      const auto [mean, heavy_tailed] = pool(scrambles, q, experiment.quantities[q].bounds());
+      const auto [mean, heavy_tailed] = pool(scrambles, q, experiment.quantities[q]);
       if (heavy_tailed && blocks == kMostBlocks) {
         throw Refusal("a few generated data sets dominate this average, so it may not exist",
                       "fix the true values with `at`, or average something bounded");

@@ -62,7 +62,7 @@ class PowerSums {
     const auto degree = [&](std::size_t j) { return degree_in_row(x.arg(j), highest_inside); };
     if (x.depth() > kDeepestPolynomial) return kNoPolynomial;
     switch (x.op()) {
-      case Op::Variable: return x.size() == group_.size() && variables_of(x) == group_ ? 1 : kNoPolynomial;
+      case Op::Variable: return is_whole_group(x) ? 1 : kNoPolynomial;
       case Op::Neg: return degree(0);
       case Op::Add:
       case Op::Sub: return std::max(degree(0), degree(1));
@@ -71,6 +71,13 @@ class PowerSums {
       case Op::Div: return degree(1) == 0 ? degree(0) : kNoPolynomial;
       default: return kNoPolynomial;
     }
+  }
+
+  /// In order, since a product of two orders is no sum of powers.
+  [[nodiscard]] bool is_whole_group(const Expr& leaf) const {
+    bool is_whole = leaf.size() == group_.size();
+    for (std::size_t i = 0; is_whole && i < group_.size(); ++i) is_whole = leaf.ids()[i] == group_[i];
+    return is_whole;
   }
 
   static constexpr int kDeepestPolynomial = 12;

@@ -1,4 +1,5 @@
-// A climb from the posterior's medians finds the peak, and Newton's method on the exact gradient finishes it.
+// A search from the posterior's medians finds the peak, and Newton's method on the exact gradient finishes
+// it.
 
 #include "runtime/report/likelihood_peak.h"
 
@@ -7,7 +8,7 @@
 #include <Eigen/Cholesky>
 
 #include "runtime/marginal/intervals.h"
-#include "runtime/quadrature/peak.h"
+#include "runtime/quadrature/peak_search.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/expr/tape.h"
@@ -18,7 +19,7 @@ namespace bayes {
 namespace {
 
 using Vector = Eigen::VectorXd;
-using Matrix = Eigen::MatrixXd;
+using SquareMatrix = Eigen::MatrixXd;
 
 constexpr std::size_t kMaxParameters = 200;
 
@@ -73,8 +74,8 @@ class LogLikelihood {
   }
 
   /// The inverse of minus the Hessian, by fourth-order differences of the gradient.
-  [[nodiscard]] Matrix covariance(const Vector& x, const Vector& steps) const {
-    Matrix information(x.size(), x.size());
+  [[nodiscard]] SquareMatrix covariance(const Vector& x, const Vector& steps) const {
+    SquareMatrix information(x.size(), x.size());
     for (Eigen::Index j = 0; j < x.size(); ++j) {
       const auto slope = [&](double step) -> Vector {
         const Vector right = x + step * Vector::Unit(x.size(), j);
@@ -83,13 +84,13 @@ class LogLikelihood {
       };
       information.col(j) = (4 * slope(steps[j]) - slope(2 * steps[j])) / 3;
     }
-    const Eigen::LLT<Matrix> factor(information);
+    const Eigen::LLT<SquareMatrix> factor(information);
     if (!information.allFinite() || factor.info() != Eigen::Success) refuse_irregular();
-    return factor.solve(Matrix::Identity(x.size(), x.size()));
+    return factor.solve(SquareMatrix::Identity(x.size(), x.size()));
   }
 
   /// Whether a short way out along each parameter's profile, the fall is about what the curvature says.
-  [[nodiscard]] bool is_quadratic(const Vector& x, const Matrix& covariance) const {
+  [[nodiscard]] bool is_quadratic(const Vector& x, const SquareMatrix& covariance) const {
     constexpr double kDistance = 0.02;
     const double top = at(x);
     for (Eigen::Index j = 0; j < x.size(); ++j) {
@@ -141,6 +142,25 @@ std::vector<double> starting_point(const Posterior& posterior, std::span<const V
   return start;
 }
 
+/// The likelihood may have a higher peak than the one that the prior favours.
+Peak highest_beside(Peak peak, const Expr& formula, std::span<const VarId> ids,
+                    std::span<const Bounds> bounds) {
+  constexpr std::size_t kMostSearched = 6;
+  if (ids.size() > kMostSearched || !peak.converged) return peak;
+  std::vector<Axis> axes;
+  Expr inside = 1.0;
+  for (std::size_t j = 0; j < ids.size(); ++j) {
+    axes.push_back(
+        {.id = ids[j], .centre = peak.point[j], .spread = std::sqrt(peak.covariance[j * ids.size() + j])});
+    const Expr x = Expr::variable(ids[j], Bounds::open(-kInf, kInf));
+    inside = both(inside, both(less(bounds[j].lower, x), less(x, bounds[j].upper)));
+  }
+  for (Peak& other : find_peaks(Integrand(select(inside, formula, -kInf), std::move(axes)), peak.point)) {
+    if (other.converged && other.height > peak.height + 1e-3) peak = std::move(other);
+  }
+  return peak;
+}
+
 }  // namespace
 
 LikelihoodPeak::LikelihoodPeak(const Posterior& posterior) {
@@ -151,19 +171,22 @@ LikelihoodPeak::LikelihoodPeak(const Posterior& posterior) {
   const std::vector<double> start = starting_point(posterior, ids_);
   std::vector<Bounds> bounds;
   for (const VarId id : ids_) bounds.push_back(element(posterior.model(), id).bounds());
-  const LogLikelihood likelihood(formula, ids_, std::move(bounds));
-  const Peak peak = climb(
-      [&](const double* x, std::size_t count, double* out) { likelihood.at_points(x, count, out); }, start);
+  const LogLikelihood likelihood(formula, ids_, bounds);
+  const auto height = [&](const double* x, std::size_t count, double* out) {
+    likelihood.at_points(x, count, out);
+  };
+  const Peak peak = highest_beside(climb(height, start), formula, ids_, bounds);
   const auto size = static_cast<Eigen::Index>(ids_.size());
   if (peak.covariance.size() != ids_.size() * ids_.size()) refuse_irregular();
 
   Vector x = Vector::Map(peak.point.data(), size);
-  Matrix covariance = Matrix::Map(peak.covariance.data(), size, size);
+  SquareMatrix covariance = SquareMatrix::Map(peak.covariance.data(), size, size);
   Vector steps;
   Vector move;
   for (int round = 0; round < 4; ++round) {
     // A parameter's sd with the others held fixed is the scale on which the gradient bends.
-    steps = 2e-3 * covariance.llt().solve(Matrix::Identity(size, size)).diagonal().cwiseInverse().cwiseSqrt();
+    steps = 2e-3 *
+            covariance.llt().solve(SquareMatrix::Identity(size, size)).diagonal().cwiseInverse().cwiseSqrt();
     covariance = likelihood.covariance(x, steps);
     move = covariance * likelihood.gradient(x);
     x += move;
@@ -180,7 +203,7 @@ LikelihoodPeak::LikelihoodPeak(const Posterior& posterior) {
       if (determines(condition) && at_peak(freed(condition)).value == 0) refuse_irregular();
     }
   }
-  const Matrix coarse = likelihood.covariance(x, 2 * steps);
+  const SquareMatrix coarse = likelihood.covariance(x, 2 * steps);
   covariance_.assign(covariance.data(), covariance.data() + covariance.size());
   coarse_covariance_.assign(coarse.data(), coarse.data() + coarse.size());
 }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "runtime/session/targets.h"
+#include "stdlib/expr/rewrite.h"
 
 namespace bayes::session {
 namespace {
@@ -87,6 +88,36 @@ std::vector<Truths> truths_at(Evaluator& evaluator, const Points& points, std::s
     allow_for(evaluator, setting, parameter);
   }
   return truths;
+}
+
+void require_settled_ranges(const Evaluator& evaluator, const Truths& truths) {
+  const eval::World& world = evaluator.world();
+  eval::Trace all{.settled = evaluator.trace.settled};
+  for (const eval::Binding& binding : world.bindings()) {
+    if (binding.entry >= 0) all.merge({.settled = binding.trace.settled});
+  }
+  const auto truth_of = [&](VarId id) {
+    const auto found = std::ranges::find(truths, id, &Truths::value_type::first);
+    return found == truths.end() ? std::nullopt : std::optional<Expr>(found->second);
+  };
+  for (const Expr& leaf : truths.empty() ? std::span<const Expr>() : all.settled) {
+    const VarId id = leaf.ids()[0];
+    if (eval::World::is_placeholder(id)) continue;
+    const Variable& variable = *world.entry(world.entry_of(id)).variable;
+    const Bounds generated =
+        variable.distribution.map([&](const Expr& arg) { return substitute(arg, truth_of); }).bounds();
+    const Bounds& assumed = leaf.bounds();
+    const Bounds taken = truth_of(id) ? substitute(leaf, truth_of).bounds() : generated;
+    const Bounds both = hull(assumed, taken);
+    if (both.lower == assumed.lower && both.upper == assumed.upper && both.lower_open == assumed.lower_open &&
+        both.upper_open == assumed.upper_open)
+      continue;
+    throw Refusal(
+        fmt::format(
+            "a formula was simplified by the range that the prior gives `{}`, and `at` goes beyond that",
+            variable.name),
+        "write the comparison in the report itself, or widen the prior");
+  }
 }
 
 }  // namespace bayes::session

@@ -33,4 +33,7 @@ Points points_of(const Interpreter& interpreter, eval::Evaluator& evaluator, con
 std::vector<Truths> truths_at(eval::Evaluator& evaluator, const Points& points, std::size_t first,
                               std::size_t last);
 
+/// Refuses true values that take a variable beyond a range by which some formula was simplified.
+void require_settled_ranges(const eval::Evaluator& evaluator, const Truths& truths);
+
 }  // namespace bayes::session

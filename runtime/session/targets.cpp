@@ -112,7 +112,9 @@ std::vector<Target> Subject::targets() const {
 }
 
 Subject subject_of(Evaluator& evaluator, const Term& term) {
-  evaluator.trace = {evaluator.scope(), !evaluator.context().integrates && evaluator.trace.fixed};
+  evaluator.trace = {.rival = evaluator.scope(),
+                     .fixed = !evaluator.context().integrates && evaluator.trace.fixed,
+                     .settled = std::move(evaluator.trace.settled)};
   Subject subject{evaluator.source().quote(term.span), {}};
   evaluator.at(term.span, [&] {
     const eval::Value value = evaluator.value(term);

@@ -23,6 +23,13 @@ Expr tangent(const Expr& x) { return sin(x) / cos(x); }
 Expr decimal_log(const Expr& x) { return log(x) / Estimate{std::numbers::ln10, kEpsilon}; }
 Expr probit(const Expr& p) { return make("Normal", {0.0, 1.0}).quantile(p); }
 
+Value magnitude(const Call& call) {
+  const Array x = call.numbers(0);
+  const Expr result = abs(x.expr);
+  call.evaluator.trace.note_if_settled(result, std::span(&x, 1));
+  return Array{result, x.shape};
+}
+
 Value rounded(const Call& call) {
   if (call.values.size() == 1) return each<nearest_whole>(call);
   const Array x = call.numbers(0);
@@ -52,7 +59,7 @@ constexpr std::array kFunctions = {
     Builtin{"log1p(x)", "The logarithm of 1 + x, accurate for tiny x.", "log(1 + x)", "report log1p(1e-20)", each<log1p>},
     Builtin{"expm1(x)", "The exponential less 1, accurate for tiny x.", "exp(x) - 1", "report expm1(1e-20)", each<expm1>},
     Builtin{"sqrt(x)", "The square root.", "", "report sqrt(2)", each<sqrt>},
-    Builtin{"abs(x)", "The absolute value.", "", "report abs(-2)", each<abs>},
+    Builtin{"abs(x)", "The absolute value.", "", "report abs(-2)", magnitude},
     Builtin{"floor(x)", "The largest whole number that is not above x.", "", "report floor(-1.5)", each<whole_below>},
     Builtin{"ceil(x)", "The smallest whole number that is not below x.", "", "report ceil(1.2)", each<ceiling>},
     Builtin{"round(x, digits)", "The nearest number with that many decimals, by default none. Halves go to the even neighbour.", "",

@@ -97,6 +97,7 @@ Value extreme(const Call& call) {
   const Shape shape = conform(operands);
   Expr result = operands[0].expr;
   for (const Array& operand : std::span(operands).subspan(1)) result = Combine(result, operand.expr);
+  call.evaluator.trace.note_if_settled(result, operands);
   return Array{result, shape};
 }
 

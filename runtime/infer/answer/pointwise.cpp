@@ -286,9 +286,39 @@ const Variable* datum_in_an_event(const Graph& graph) {
   return mentioned.empty() ? nullptr : &model.owner(*mentioned.begin());
 }
 
+/// A censored row stays an unknown if anything depends on it, and then it has no term of its own.
+void require_free_censored_rows(const Model& model) {
+  for (const auto& seen : model.observations) {
+    if (seen->kind != Observation::Kind::Interval || seen->ids.empty()) continue;
+    const Variable& variable = model.owner(seen->ids.min());
+    const auto is_datum = [&](const auto& other) {
+      return other->kind == Observation::Kind::Value && !other->ids.empty() &&
+             variable.owns(other->ids.min());
+    };
+    if (std::ranges::none_of(model.observations, is_datum)) continue;
+    const std::vector<VarId> censored = variables_of(Expr::variables(seen->ids, {}));
+    const auto uses = [&](const Expr& x) { return depends_on_any(x, censored); };
+    if (std::ranges::none_of(model.assumptions, uses) && std::ranges::none_of(model.events, uses) &&
+        std::ranges::none_of(model.observations, [&](const auto& other) {
+          bool is_child = false;
+          if (!other->ids.empty())
+            model.owner(other->ids.min()).distribution.for_each_arg([&](const Expr& arg) {
+              is_child = is_child || uses(arg);
+            });
+          return is_child;
+        }))
+      continue;
+    throw Refusal(
+        fmt::format("something else depends on a censored value of `{}`, so its likelihood has no formula",
+                    variable.name),
+        "use `report evidence`");
+  }
+}
+
 }  // namespace
 
 void require_written_likelihood(const Graph& graph) {
+  require_free_censored_rows(graph.model());
   if (const Variable* datum = datum_in_an_event(graph)) {
     throw Refusal(fmt::format("the likelihood of the event observed about `{}` has no formula", datum->name),
                   "observe values or bounds of variables, or use `report evidence` or `report loo`");
@@ -296,7 +326,7 @@ void require_written_likelihood(const Graph& graph) {
 }
 
 std::vector<Pointwise> pointwise_accuracy(Engine& engine, bool leave_out) {
-  if (!leave_out) require_written_likelihood(engine.graph());
+  leave_out ? require_free_censored_rows(engine.graph().model()) : require_written_likelihood(engine.graph());
   for (const Expr& assumption : engine.graph().model().assumptions) {
     if (same(assumption, engine.graph().with_observed(assumption))) continue;
     throw Refusal("an assumption is about observed data, so they cannot be scored one at a time",

@@ -20,7 +20,9 @@ std::optional<Reduction> by_thinning(const Model& model) {
     if (!is_share_of_a_vector(*share) || !model.observes(*share)) continue;
     const std::vector<Expr>& args = share->distribution.args;
     const auto& count = model.variables[model.position_of(args[0].ids().min())];
-    const auto law = same(args[0], count->expr()) ? passing(count->distribution, args[1]) : std::nullopt;
+    // A count that the rows share ties them together.
+    const bool is_row_by_row = same(args[0], count->expr()) && count->size == share->size;
+    const auto law = is_row_by_row ? passing(count->distribution, args[1]) : std::nullopt;
     if (!law || law->is_constant()) continue;
     Model reduced = model;
     Variable seen = *share;

@@ -44,10 +44,13 @@ std::optional<Distribution> law_of_sum(const Expr& term, const Variable& rows) {
   const Distribution& each = rows.distribution;
   if (each.is_constant() || each.joint_size() > 0 || term.size() != rows.size) return std::nullopt;
   if (same(term, rows.expr())) return each.discrete() ? total_of(each, rows.size) : std::nullopt;
+  const auto uses_other_rows = [&](const Expr& x) {
+    return x.op() == Op::Sum || (x.op() == Op::Variable && !same(x, rows.expr()));
+  };
+  if (any_node(term, uses_other_rows)) return std::nullopt;
   const Expr leaf = rows.expr().row(0);
   const Expr condition = replaced(term, rows.expr(), leaf);
-  if (condition.size() > 1 || !condition.bounds().boolean() ||
-      variables_of(condition) != variables_of(leaf) || each.size() > 1 ||
+  if (condition.size() > 1 || !condition.bounds().boolean() || each.size() > 1 ||
       (each.has_atoms() && !each.bounds().integer))
     return std::nullopt;
   const auto window = solve_comparisons(condition, leaf);

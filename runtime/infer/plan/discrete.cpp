@@ -19,6 +19,11 @@ std::vector<Expr> values_of(const Distribution& law) {
   return values;
 }
 
+Expr is_possible(const Expr& log_prior) {
+  return log_prior.op() == Op::Select && log_prior.arg(2).is(-kInf) ? log_prior.arg(0)
+                                                                    : negation(equal(log_prior, -kInf));
+}
+
 }  // namespace
 
 std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_t prior) {
@@ -29,7 +34,8 @@ std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_
   std::vector<Expr> log_weights;
   Expr log_mass = -kInf;
   for (const Expr& value : values) {
-    Expr log_weight = source.law.log_pdf(value);
+    const Expr log_prior = source.law.log_pdf(value);
+    Expr log_weight = log_prior;
     for (const Plate::Child& child : plate->children) {
       const auto fixed = [&](const Expr& x) { return replaced(x, child.leaf.value(), value); };
       // Mapping a bare formula would let the bound of one row stand for all.
@@ -37,6 +43,8 @@ std::optional<Elimination> eliminate_discrete(const Factors& factors, std::size_
       log_weight = log_weight +
                    Plate::total(child, factor.source ? factor.map(fixed).by_row() : fixed(factor.by_row()));
     }
+    // At a value that its own prior rules out, a child's arguments may be invalid.
+    if (!log_prior.bounds().finite()) log_weight = select(is_possible(log_prior), log_weight, -kInf);
     log_mass = log_add_exp(log_mass, log_weight);
     log_weights.push_back(std::move(log_weight));
   }

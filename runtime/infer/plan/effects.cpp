@@ -96,25 +96,34 @@ class Groups {
   std::shared_ptr<GroupIntegral> whole_;
 };
 
+/// As in b - mean(b), which ties the groups together.
+bool is_summed(const Expr& formula, std::span<const VarId> ids) {
+  return any_node(formula, [&](const Expr& x) { return x.op() == Op::Sum && depends_on_any(x, ids); });
+}
+
 /// Another prior's unknowns, ordered so that each always appears with the same-numbered one of the plate.
-std::optional<Expr> paired_effects(const Plate& plate, const Factor& other) {
+std::optional<Expr> paired_effects(const Plate& plate, const Factor& own, const Factor& other) {
   if (other.role != Factor::Role::Prior || other.rows != plate.ids.size() || other.source->law.has_atoms())
     return std::nullopt;
   const std::vector<VarId> candidates = variables_of(other.source->value);
   std::vector<int> partners(plate.ids.size(), -1);
   bool consistent = true;
-  for (const Plate::Child& child : plate.children) {
-    visit(child.factor.log_density, [&](const Expr& node) {
-      if (node.op() != Op::Variable || !contains(candidates, node.ids()[0])) return consistent;
-      for (std::size_t row = 0; row < child.factor.rows; ++row) {
-        int& partner = partners[child.groups->group_of_row[row]];
-        const VarId id = node.ids()[node.size() == child.factor.rows ? row : 0];
+  const auto pair_up = [&](const Factor& factor, const Grouping* groups) {
+    const Expr density = factor.with_conditions();
+    consistent = consistent && !is_summed(density, candidates);
+    visit(density, [&](const Expr& node) {
+      if (node.op() != Op::Variable || !depends_on_any(node, candidates)) return consistent;
+      for (std::size_t row = 0; row < factor.rows; ++row) {
+        int& partner = partners[groups != nullptr ? groups->group_of_row[row] : row];
+        const VarId id = node.ids()[node.size() == factor.rows ? row : 0];
         consistent = consistent && (partner < 0 || partner == id);
         partner = id;
       }
       return false;
     });
-  }
+  };
+  pair_up(own, nullptr);
+  for (const Plate::Child& child : plate.children) pair_up(child.factor, child.groups.get());
   std::vector<int> sorted = partners;
   std::sort(sorted.begin(), sorted.end());
   if (!consistent || sorted != candidates) return std::nullopt;
@@ -134,11 +143,13 @@ bool is_at_most_one(const Factor& factor, const Unknown& last) {
 bool absorb_second(Plate& plate, const Expr& second) {
   std::unordered_map<VarId, int> group_of;
   for (std::size_t g = 0; g < second.size(); ++g) group_of[second.ids()[g]] = static_cast<int>(g);
+  const std::vector<VarId> ids = variables_of(second);
   Factors others;
   for (const Factor& factor : plate.others) {
+    if (is_summed(factor.with_conditions(), ids)) return false;
     std::vector<Expr> leaves;
     visit(factor.with_conditions(), [&](const Expr& node) {
-      if (node.op() == Op::Variable && group_of.contains(node.ids()[0])) leaves.push_back(node);
+      if (node.op() == Op::Variable && depends_on_any(node, ids)) leaves.push_back(node);
       return true;
     });
     if (leaves.empty()) others.push_back(factor);
@@ -167,7 +178,7 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
   if (!plate) return std::nullopt;
   std::vector<Unknown> effects = {{source.value, context.guess(plate->ids[0])}};
   for (std::size_t f = 0; f < factors.size() && effects.size() == 1 && !source.law.discrete(); ++f) {
-    const auto second = f == prior ? std::nullopt : paired_effects(*plate, factors[f]);
+    const auto second = f == prior ? std::nullopt : paired_effects(*plate, factors[prior], factors[f]);
     Plate widened = second ? *plate : Plate{};
     if (!second || !absorb_second(widened, *second)) continue;
     plate = std::move(widened);

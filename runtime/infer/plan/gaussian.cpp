@@ -90,6 +90,22 @@ struct Residual {
   Expr precision_root;
 };
 
+/// Each unknown is its prior mean plus a deviation. Parents go first, though a derived one has a higher id.
+void write_in_deviations(GaussianBlock& block, const std::map<VarId, Distribution>& priors) {
+  block.formulas.resize(block.ids.size());
+  const std::function<void(VarId)> write = [&](VarId id) {
+    const auto position = std::ranges::lower_bound(block.ids, id) - block.ids.begin();
+    if (!block.formulas[position].is_constant()) return;
+    const Expr& mean = priors.at(id).args[0];
+    for (const VarId parent : variables_of(mean)) {
+      if (priors.contains(parent)) write(parent);
+    }
+    block.formulas[position] =
+        block.in_deviations(mean) + Expr::variable(id + kDeviationIds, Bounds::open(-kInf, kInf));
+  };
+  std::ranges::for_each(block.ids, write);
+}
+
 void build_system(GaussianBlock& block, std::span<const Residual> residuals) {
   std::vector<GaussianRows> rows;
   for (const Residual& residual : residuals)
@@ -105,7 +121,7 @@ void build_system(GaussianBlock& block, std::span<const Residual> residuals) {
   // formula.
   if (formulas[0].size() == 1 &&
       std::all_of(formulas.begin(), formulas.end(), [&](const Expr& x) { return same(x, formulas[0]); })) {
-    block.common_scale = formulas[0];
+    block.common_scale = abs(formulas[0]);
     formulas.clear();
     for (GaussianRows& each : rows) {
       for (GaussianRows::Term& term : each.terms) term.scale = 1.0;
@@ -196,10 +212,9 @@ Elimination eliminate_gaussian(const Factors& factors, std::vector<VarId> ids, c
   std::vector<bool> has_fixed_prior;
   for (const auto& [id, prior] : priors) {
     block->deviations.push_back(id + kDeviationIds);
-    block->formulas.push_back(block->in_deviations(prior.args[0]) +
-                              Expr::variable(id + kDeviationIds, Bounds::open(-kInf, kInf)));
     has_fixed_prior.push_back(prior.args[1].is_constant());
   }
+  write_in_deviations(*block, priors);
   std::vector<Residual> residuals;
   const Expr log_root_two_pi = Estimate{kLogSqrtTwoPi, kEpsilon / 2};
   for (const Factor& factor : normals) {
