@@ -60,6 +60,22 @@ Estimate cdf_at(const Posterior& posterior, const Expr& q, double point) {
   return better_of(first, [&] { return posterior.probability(less_equal(q, point)); });
 }
 
+/// Where a variable appears twice, the bounds of a formula may be wider than its values are.
+void require_true_end(const Posterior& posterior, const Expr& q, bool is_upper) {
+  const auto joins_twice = [](const Expr& x) {
+    return x.args().size() > 1 && depends_on_any(x.arg(0), variables_of(x.args().back()));
+  };
+  if (!any_node(q, joins_twice)) return;
+  const MarginalPtr marginal = posterior.marginal(q);
+  const double end = marginal->quantile(is_upper ? 1 : 0).value;
+  const double far = marginal->quantile(is_upper ? 1 - 1e-6 : 1e-6).value;
+  if (far == end) return;
+  const Tails beyond =
+      marginal->tails(std::isinf(end) ? 2 * far - marginal->quantile(0.5).value : std::lerp(far, end, 0.9));
+  if (!((is_upper ? beyond.upper : beyond.lower).value > 0))
+    throw Refusal("the end of this quantity's range could not be found", "ask for a quantile near it");
+}
+
 Estimate ask(const Posterior& posterior, const Question& question, double point) {
   const Expr& q = question.subject;
   const auto quantile_at = [&](double p) {
@@ -82,7 +98,9 @@ Estimate ask(const Posterior& posterior, const Question& question, double point)
     }
     case Kind::Pdf: return density_or_mass(*posterior.marginal(q), point);
     case Kind::Cdf: return cdf_at(posterior, q, point);
-    case Kind::Quantile: return point >= 0 && point <= 1 ? quantile_at(point) : Estimate{kNaN};
+    case Kind::Quantile:
+      if (point == 0 || point == 1) require_true_end(posterior, q, point == 1);
+      return point >= 0 && point <= 1 ? quantile_at(point) : Estimate{kNaN};
   }
   return {kNaN};
 }

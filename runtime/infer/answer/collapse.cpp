@@ -176,6 +176,21 @@ bool take_exponential(Scene& scene) {
   return false;
 }
 
+bool take_power(Scene& scene) {
+  const Expr& g = scene.targets[0];
+  if (g.op() != Op::Exp && (g.op() != Op::Pow || g.arg(0).bounds().lower < 0)) return false;
+  for (const Link& link : scene.links) {
+    const bool is_poisson = link.law.is("Poisson");
+    if ((!is_poisson && !link.law.is("Binomial")) || !scene.is_childless(link)) continue;
+    const auto line = affine_in(log(g), link.id());
+    if (!line) continue;
+    const Expr gain = link.law.args.back() * expm1(line->slope);
+    scene = scene.about({exp(line->offset + (is_poisson ? gain : weigh(link.law.args[0], log1p(gain))))});
+    return true;
+  }
+  return false;
+}
+
 bool take_normal_cdf(Scene& scene) {
   const Expr& g = scene.targets[0];
   if ((g.op() != Op::Exp && g.op() != Op::Expm1) || g.arg(0).op() != Op::Call || g.arg(0).args().size() != 1)

@@ -3,6 +3,7 @@
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/marginal/intervals.h"
+#include "runtime/marginal/turning.h"
 #include "stdlib/expr/degree.h"
 #include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
@@ -68,6 +69,18 @@ class Transforms {
                                     bend.value() > 0));
   }
 
+  /// Any other smooth function of one variable, such as an entropy.
+  MarginalPtr by_roots() {
+    if (leaves_.size() != 1 || q_.op() == Op::Variable || !is_diffuse(q_) || needs_draws(scene_) ||
+        !kinks_of(q_).empty() || any_node(q_, is_wave) || any_node(q_, is_bump))
+      return nullptr;
+    MarginalPtr base = marginal_in(engine_, scene_.about({leaves_[0]}));
+    if (!(base->closed_form() || base->has_cheap_quantiles()) || !base->has_density() ||
+        !base->atoms().empty())
+      return nullptr;
+    return if_sharp(turning_marginal(std::move(base), leaves_[0].ids()[0], q_));
+  }
+
  private:
   [[nodiscard]] Expr new_variable(const Bounds& bounds) const {
     return Expr::variable(scene_.next_id, bounds);
@@ -106,7 +119,8 @@ MarginalPtr marginal_of_simpler_part(Engine& engine, const Scene& scene) {
   Transforms transforms(engine, scene);
   if (auto marginal = transforms.folded()) return marginal;
   if (auto marginal = transforms.by_completed_square()) return marginal;
-  return transforms.mapped_call();
+  if (auto marginal = transforms.mapped_call()) return marginal;
+  return transforms.by_roots();
 }
 
 }  // namespace bayes
