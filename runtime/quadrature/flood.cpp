@@ -50,7 +50,8 @@ class Unbounded {
 
 class Flood {
  public:
-  Flood(LatticeValues& values, std::size_t dimension) : values_(values), dimension_(dimension) {}
+  Flood(LatticeValues& values, std::size_t dimension, int margin)
+      : values_(values), dimension_(dimension), margin_(margin) {}
 
   std::optional<Footprint> spread(std::span<const Run> start, double depth, std::size_t most_nodes) {
     pieces_.reserve(3 * start.size());
@@ -137,9 +138,10 @@ class Flood {
       return end > level ? 1 + static_cast<int>((end - level) / (dimension_ == 1 ? 3 : 6)) : 1;
     };
     want(key, {inner.first - stride(row.ends[0]), inner.last + stride(row.ends[1])});
+    const Range beside{inner.first - margin_, inner.last + margin_};
     for (const int side : {-1, 1}) {
-      if (dimension_ > 2) want({key[0] + side, key[1]}, inner);
-      if (dimension_ > 1) want({key[0], key[1] + side}, inner);
+      if (dimension_ > 2) want({key[0] + side, key[1]}, beside);
+      if (dimension_ > 1) want({key[0], key[1] + side}, beside);
     }
   }
 
@@ -165,6 +167,7 @@ class Flood {
 
   LatticeValues& values_;
   std::size_t dimension_;
+  int margin_;
   Unbounded<Unbounded<Row>> rows_;
   std::vector<Key> waiting_;
   /// The nodes in the order in which they were wanted.
@@ -176,8 +179,8 @@ class Flood {
 }  // namespace
 
 std::optional<Footprint> flood(LatticeValues& values, std::size_t dimension, std::span<const Run> start,
-                               double depth, std::size_t most_nodes) {
-  return Flood(values, dimension).spread(start, depth, most_nodes);
+                               double depth, int margin, std::size_t most_nodes) {
+  return Flood(values, dimension, margin).spread(start, depth, most_nodes);
 }
 
 }  // namespace bayes

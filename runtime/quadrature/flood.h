@@ -12,8 +12,9 @@ struct Footprint {
 };
 
 /// Spreads from the given runs to every node within `depth` of the highest, and to those next to them.
-/// Nothing if that is more than `most_nodes`.
+/// A `margin` of more nodes on each new row saves coming back for its ends. Nothing if that is more than
+/// `most_nodes`.
 std::optional<Footprint> flood(LatticeValues& values, std::size_t dimension, std::span<const Run> start,
-                               double depth, std::size_t most_nodes);
+                               double depth, int margin, std::size_t most_nodes);
 
 }  // namespace bayes

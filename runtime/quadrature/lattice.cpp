@@ -103,7 +103,7 @@ std::unique_ptr<Lattice> fill(const Integrand& f, const LatticeFrame& frame, dou
   const double depth = -std::log(tolerance) + std::array{12.0, 6.0, 3.0}[n - 1];
   LatticeValues values(frame, &f);
   auto footprint = flood(values, n, before != nullptr ? starting_runs(frame, *before) : central_runs(n),
-                         depth, most_nodes);
+                         depth, before == nullptr && n == kMostLatticeAxes ? 1 : 0, most_nodes);
   if (!footprint || is_sprawling(footprint->runs)) return nullptr;
   std::vector<Run> inner_runs = runs_above(*footprint, depth);
   auto lattice = lattice_of(frame, std::move(*footprint));

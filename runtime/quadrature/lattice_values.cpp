@@ -83,7 +83,7 @@ LatticeValues::Table LatticeValues::table_for(std::size_t axis, int first, int l
   table.terms.reserve(table.count);
   for (int k = first; k <= last; ++k) {
     table.stretched.push_back(frame_.place(j, k));
-    table.terms.push_back(frame_.log_slope(j, k));
+    if (f_ != nullptr) table.terms.push_back(frame_.log_slope(j, k));
   }
   if (separated_ == nullptr) return table;
   std::vector<double> places = table.stretched;
@@ -106,7 +106,8 @@ void LatticeValues::cover(std::span<const Run> runs, int stride) {
       least = std::min(least, run.index[axis]);
       most = std::max(most, run.index[axis] + (axis == kRunAxis ? stride * (run.count - 1) : 0));
     }
-    const int spare = 4 + (most - least) / 4;
+    // Only a flood asks again, and the first time it asks for least.
+    const int spare = f_ == nullptr || frame_.shift != 0 ? 0 : table.count == 0 ? 4 : 6 + (most - least) / 2;
     if (least < table.first || most >= end) table = table_for(axis, least - spare, most + spare);
   }
 }

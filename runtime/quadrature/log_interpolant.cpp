@@ -186,11 +186,15 @@ Profile LogInterpolant::integral(double tolerance, double noise) const {
   job.most_splits = 20;
   job.roughness = 0.3;
   const auto f = [&](std::span<const double> u, double* log_values, double* errors) {
+    // Until they are filled, the outputs hold each point's place before the stretch, and the log of its
+    // slope.
+    const std::span places(errors, u.size());
+    const std::span log_slopes(log_values, u.size());
+    std::ranges::transform(u, places.begin(), [this](double x) { return (x - centre_) / spread_; });
+    stretch_ ? stretch_->undo(places, log_slopes) : void(std::ranges::fill(log_slopes, 0));
     for (std::size_t i = 0, gap = 0; i < u.size(); ++i) {
-      const double z = (u[i] - centre_) / spread_;
-      const double x = stretch_ ? stretch_->inverse(z) : z;
-      const auto [log_value, error] = at(x, gap);
-      log_values[i] = stretch_ ? log_value - std::log(stretch_->slope_at(z)) : log_value;
+      const auto [log_value, error] = at(places[i], gap);
+      log_values[i] = log_value - log_slopes[i];
       errors[i] = std::min(error + noise, 2.0);
     }
   };

@@ -5,6 +5,8 @@
 #include <functional>
 #include <vector>
 
+#include "stdlib/expr/kernels/kernels.h"
+
 namespace bayes {
 
 namespace {
@@ -42,6 +44,12 @@ bool has_bump(std::span<const double> places, std::span<const double> heights) {
   return false;
 }
 
+/// exp(rate * t) where a stretch reaches z, given its slope there.
+double growth_at(const Stretch& stretch, double z, double slope) {
+  const double w = stretch.rate * z + stretch.lean;
+  return w > 0 ? (slope + w) / (1 + stretch.lean) : (1 - stretch.lean) / (slope - w);
+}
+
 }  // namespace
 
 Stretch Stretch::fitting(std::span<const double> places, std::span<const double> heights) {
@@ -67,9 +75,16 @@ double Stretch::at(double t) const {
   return ((1 + lean) * (grown - 1) + (1 - lean) * (1 - 1 / grown)) / (2 * rate);
 }
 
-double Stretch::inverse(double z) const {
-  const double w = rate * z + lean;
-  return std::log(w > 0 ? (slope_at(z) + w) / (1 + lean) : (1 - lean) / (slope_at(z) - w)) / rate;
+double Stretch::inverse(double z) const { return std::log(growth_at(*this, z, slope_at(z))) / rate; }
+
+void Stretch::undo(std::span<double> places, std::span<double> log_slopes) const {
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    log_slopes[i] = slope_at(places[i]);
+    places[i] = growth_at(*this, places[i], log_slopes[i]);
+  }
+  apply_in_place(Op::Log, places);
+  apply_in_place(Op::Log, log_slopes);
+  for (double& place : places) place /= rate;
 }
 
 double Stretch::slope_at(double z) const {

@@ -18,6 +18,8 @@ struct Stretch {
 
   [[nodiscard]] double at(double t) const;
   [[nodiscard]] double inverse(double z) const;
+  /// The inverse of many places at once, with the log of the slope at each.
+  void undo(std::span<double> places, std::span<double> log_slopes) const;
   [[nodiscard]] double log_slope(double t) const;
   /// Where the stretch reaches z.
   [[nodiscard]] double slope_at(double z) const;
