@@ -20,6 +20,13 @@ std::optional<Indices> reordering(const Labels& wanted, const Labels& others) {
   return Indices(std::move(positions));
 }
 
+LabelsPtr names_of(const Shape& shape) {
+  if (shape.labels) return shape.labels;
+  std::vector<std::string> numbers;
+  for (std::size_t i = 0; i < shape.length; ++i) numbers.push_back(shape.label(i));
+  return make_labels(std::move(numbers));
+}
+
 Expr recode(const Expr& codes, const std::vector<double>& new_codes) {
   if (!codes.is_constant()) return look_up(codes, 1, std::vector<Expr>(new_codes.begin(), new_codes.end()));
   std::vector<double> values(codes.values().begin(), codes.values().end());
@@ -114,13 +121,14 @@ void conform(Shape& shape, Array& x) {
     throw Refusal(fmt::format("these vectors have different lengths, {} and {}", shape.length, x.length()),
                   "give them one length, or pick each row's element with an index, as in `u[d.group]`");
   }
-  if (shape.labels && x.shape.labels) {
-    if (const auto order = reordering(*shape.labels, *x.shape.labels)) {
+  if (shape.has_names() && x.shape.has_names() && (shape.labels || x.shape.labels)) {
+    if (const auto order = reordering(*names_of(shape), *names_of(x.shape))) {
       x = x.pick(*order);
-      x.shape.labels = shape.labels;
+      x.shape = shape;
     }
   }
-  shape = {x.length(), true, shape.labels ? shape.labels : x.shape.labels};
+  const LabelsPtr labels = shape.labels ? shape.labels : x.shape.labels;
+  shape = {x.length(), true, labels, !labels && (shape.is_numbered || x.shape.is_numbered)};
 }
 
 Shape conform(std::span<Array> operands) {

@@ -23,7 +23,10 @@ struct Shape {
   bool is_vector = false;
   /// Null when the elements are numbered from 1.
   LabelsPtr labels = {};
+  /// Those numbers were declared, as in `a[1..3]`, so they match the same labels in another order.
+  bool is_numbered = false;
 
+  [[nodiscard]] bool has_names() const { return labels || is_numbered; }
   [[nodiscard]] std::string label(std::size_t i) const {
     return labels ? (*labels)[i] : std::to_string(i + 1);
   }

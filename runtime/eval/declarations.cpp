@@ -20,7 +20,7 @@ Groups groups_of(const Array& index) {
   const bool counts_from_one = index.type == Type::Number && bounds.integer && bounds.lower == 1 &&
                                bounds.upper == static_cast<double>(index.length()) &&
                                std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
-  if (counts_from_one) return {{index.length(), true}, {}, {}};
+  if (counts_from_one) return {{index.length(), true, nullptr, true}, {}, {}};
   std::unordered_map<double, int> elements;
   std::vector<std::string> labels;
   bool numbered = index.type == Type::Number;
@@ -34,7 +34,7 @@ Groups groups_of(const Array& index) {
     labels.push_back(index.spell(value));
     numbered = numbered && value == static_cast<double>(labels.size());
   }
-  groups.shape = {labels.size(), true};
+  groups.shape = {labels.size(), true, nullptr, numbered};
   if (!numbered) groups.shape.labels = make_labels(std::move(labels));
   return groups;
 }
@@ -67,7 +67,7 @@ Sampling with_labels(Sampling sampling, const Array& index) {
                     "give each argument one value, or one for each label");
     }
     sampling.distribution = by_group(sampling.distribution, groups);
-  } else if (sampling.shape.labels && groups.shape.labels) {
+  } else if (sampling.shape.has_names() && groups.shape.has_names()) {
     Shape shape = groups.shape;
     conform(shape, sampling);
   }

@@ -132,6 +132,8 @@ Value Evaluator::use(const Binding& binding) {
   if (binding.entry >= 0) return value_of(world_, binding.entry);
   if (const auto* array = std::get_if<Array>(&binding.value))
     require_current(world_, binding.name, array->expr);
+  if (const auto* sampling = std::get_if<Sampling>(&binding.value))
+    sampling->distribution.for_each_arg([&](const Expr& arg) { require_current(world_, binding.name, arg); });
   return binding.value;
 }
 

@@ -155,8 +155,9 @@ void replicate_data_in(Evaluator& evaluator, const Term& term, std::optional<Arr
     const Entry& entry = world.entry(position);
     const bool is_named =
         world.find(entry.variable->name, entry.rival) != nullptr && entry.variable->replicates < 0;
-    if (is_named && !entry.parents.empty() && entry.children.empty())
-      add_replicates(world, Array(entry.value), shape, false);
+    // A null model's datum has no parameters.
+    const bool is_datum = entry.children.empty() && (!entry.parents.empty() || entry.rival != kTopLevel);
+    if (is_named && is_datum) add_replicates(world, Array(entry.value), shape, false);
   }
 }
 

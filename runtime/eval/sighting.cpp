@@ -135,6 +135,12 @@ std::optional<Refusal> record_rows(Evaluator& evaluator, lang::Span span, const 
   seen.missing += offered - rows.size();
   seen.masked = seen.masked || masked;
   seen.censored = seen.censored || !sighting.value;
+  if (sighting.value && !rows.empty()) {
+    const Bounds values = sighting.value->expr.rows(rows).bounds();
+    const Bounds& ends = entry.value.expr.bounds();
+    seen.touches_end = seen.touches_end || (ends.lower_open && values.lower == ends.lower) ||
+                       (ends.upper_open && values.upper == ends.upper);
+  }
   world.set_seen(position, seen);
   if (rows.empty()) return std::nullopt;
   if (variable.distribution.joint_size() > 0 &&

@@ -96,7 +96,8 @@ Sampling as_sampling(Value value) {
 }
 
 void conform(Shape& shape, Sampling& sampling) {
-  const bool may_reorder = shape.labels && sampling.shape.labels;
+  const bool may_reorder =
+      shape.has_names() && sampling.shape.has_names() && (shape.labels || sampling.shape.labels);
   std::vector<double> positions(may_reorder ? sampling.shape.length : 1);
   std::iota(positions.begin(), positions.end(), 0);
   Array order = {Expr::column(std::move(positions)), sampling.shape};

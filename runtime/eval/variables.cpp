@@ -22,10 +22,8 @@ std::vector<double> observed_values(const World& world, const Entry& entry) {
   return values;
 }
 
-}  // namespace
-
-Array value_of(const World& world, int position) {
-  const Entry& entry = world.entry(position);
+/// With its batches of replicates.
+Array whole_value(const World& world, const Entry& entry) {
   if (entry.batches.empty() || (!entry.seen.replaced && entry.seen.count == 0)) return entry.value;
   if (entry.seen.replaced && entry.batches.size() == 1) return world.entry(entry.batches[0]).value;
   std::vector<int> ids;
@@ -37,6 +35,20 @@ Array value_of(const World& world, int position) {
   const Shape shape{ids.size(), true};
   return {Expr::variables(Indices(std::move(ids)), entry.value.expr.bounds()), shape, entry.value.type,
           entry.value.words};
+}
+
+}  // namespace
+
+Array value_of(const World& world, int position) {
+  const Entry& entry = world.entry(position);
+  Array value = whole_value(world, entry);
+  const auto touches_end = [&](int batch) { return world.entry(batch).seen.touches_end; };
+  if (!entry.seen.touches_end && std::ranges::none_of(entry.batches, touches_end)) return value;
+  Bounds closed = value.expr.bounds();
+  closed.lower_open = std::isinf(closed.lower);
+  closed.upper_open = std::isinf(closed.upper);
+  value.expr = Expr::variables(value.expr.ids(), closed);
+  return value;
 }
 
 int original_of(const World& world, int entry) {

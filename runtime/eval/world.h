@@ -31,6 +31,8 @@ struct Seen {
   std::shared_ptr<const std::vector<bool>> elements = {};
   /// A vector was observed for this scalar, so its name now means its batches of replicates.
   bool replaced = false;
+  /// Some value lies on an end of the support, which comparisons otherwise take to be out of reach.
+  bool touches_end = false;
 
   [[nodiscard]] bool has(std::size_t i) const { return elements ? (*elements)[i] : count > 0; }
 };

@@ -66,14 +66,16 @@ class Nest {
         const double allowed =
             axis.discrete && level == first_ ? -kInf : negligible_at(x[i], seen, axis, job);
         outer_.push_back(x[i]);
-        const Estimate inner = integrate(tolerance / 4, allowed, rows ? &below[x[i]] : nullptr).log_integral;
+        const Profile along = integrate(tolerance / 4, allowed, rows ? &below[x[i]] : nullptr);
+        const Estimate inner = along.log_integral;
         outer_.pop_back();
         const bool breaks_down = inner.value == kInf || inner.error == kUnresolvedError;
         log_values[i] = breaks_down ? -kInf : inner.value;
         errors[i] = breaks_down ? kInf : std::min(inner.error, 1.0);
         // Far from the mass, an inner integral may only seem to diverge because its peak has left the range
         // of doubles. At a lone point, such as a location on its one datum, it adds nothing to the total.
-        if (inner.value == kInf && std::abs(x[i] - axis.centre) < 30 * axis.spread) {
+        if (inner.value == kInf && std::abs(x[i] - axis.centre) < 30 * axis.spread &&
+            !is_buried(along, seen)) {
           if (std::isnan(first_infinite)) first_infinite = x[i];
           const double rounding = 1e-12 * (std::abs(x[i]) + axis.spread);
           diverges_ = diverges_ || axis.discrete || std::abs(x[i] - first_infinite) > rounding;
@@ -99,6 +101,12 @@ class Nest {
     if (sample.log_value < seen[0].log_value - 2) return;
     if (sample.x < seen[1].x) seen[1] = sample;
     if (sample.x > seen[2].x) seen[2] = sample;
+  }
+
+  /// Whether a line lies so far below the best that an overflow along it cannot be told from a divergence.
+  static bool is_buried(const Profile& along, const std::vector<Sample>& seen) {
+    return !seen.empty() && !along.summits.empty() &&
+           std::ranges::max(along.summits, {}, &Summit::log_value).log_value < seen[0].log_value - 745;
   }
 
   /// An inner integral far below the best one needs fewer digits. Its error is carried outwards regardless.

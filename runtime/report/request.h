@@ -33,6 +33,8 @@ struct Loss {
   VarId action = -1;
   /// What `over` lists. Empty allows any real action.
   std::vector<double> actions = {};
+  /// If they are words, the one for each.
+  std::function<std::string(double)> word = {};
 };
 
 /// One `model` block.

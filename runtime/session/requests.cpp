@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <unordered_map>
+
 #include "runtime/eval/variables.h"
 #include "runtime/report/signature.h"
 #include "stdlib/expr/rewrite.h"
@@ -99,6 +102,35 @@ std::vector<Request> target_requests(Evaluator& evaluator, const lang::Show& for
   return requests;
 }
 
+/// If they have the same names.
+void put_in_order_of(const std::vector<Target>& first, std::vector<Target>& others) {
+  std::unordered_map<std::string_view, const Target*> by_name;
+  for (const Target& target : others) by_name[target.name] = &target;
+  if (by_name.size() < first.size()) return;
+  std::vector<Target> ordered;
+  for (const Target& target : first) {
+    if (!by_name.contains(target.name)) return;
+    ordered.push_back(*by_name[target.name]);
+  }
+  others = std::move(ordered);
+}
+
+/// A distribution over words, with the codes that a variable gives them.
+Distribution in_codes_of(const eval::World& world, const Target& variable, const eval::Sampling& sampling) {
+  Distribution law = sampling.distribution;
+  if (!sampling.words || variable.value.op() != Op::Variable) return law;
+  const eval::Array& declared = world.entry(world.entry_of(variable.value.ids()[0])).value;
+  if (declared.words && *declared.words->list() == *sampling.words->list()) return law;
+  if (!law.is("Categorical"))
+    throw Refusal("the truth must list the same words as the variable, in the same order");
+  for (Expr& value : std::span(law.args).last(law.args.size() / 2)) {
+    std::array pair = {declared, eval::Array{value, {}, eval::Type::Text, sampling.words}};
+    eval::share_words(pair);
+    value = pair[1].expr;
+  }
+  return law;
+}
+
 }  // namespace
 
 Subjects subjects_of(Evaluator& evaluator, std::span<const Term> terms) {
@@ -134,6 +166,7 @@ Request predictive_request(Evaluator& evaluator, const Step& step, const lang::S
     targets.push_back(targets_of(replicates(inside, terms)));
     if (targets.back().size() != targets.front().size())
       throw Refusal("the rival models predict different numbers of values");
+    put_in_order_of(targets.front(), targets.back());
   }
   Request request = whole_model_request(evaluator, form);
   for (std::size_t i = 0; i < targets.size(); ++i) request.rivals[i].targets = targets[i];
@@ -157,7 +190,7 @@ std::vector<Request> requests_for(Evaluator& evaluator, const Step& step, const 
   }
   Request request = predictive_request(evaluator, step, form);
   if (const Term* truth = term_after(evaluator, form, "truth"))
-    request.truth = evaluator.sampling(*truth).distribution;
+    request.truth = in_codes_of(evaluator.world(), request.targets.front(), evaluator.sampling(*truth));
   return {std::move(request)};
 }
 

@@ -249,6 +249,8 @@ Loss loss_for(Evaluator& evaluator, const lang::Show& form, std::span<const Subj
   }
   for (std::size_t i = 0; actions && i < actions->length(); ++i)
     loss.actions.push_back(actions->expr.value(i));
+  if (actions && actions->type == eval::Type::Text)
+    loss.word = [words = *actions](double x) { return words.spell(x); };
   return loss;
 }
 

@@ -74,6 +74,11 @@ Expr binomial_excess(const Expr& k, const Expr& m) { return excess(k) + excess(m
 
 Expr where(const Expr& condition, const Expr& log_density) { return select(condition, log_density, -kInf); }
 
+Expr just_below(const Expr& bound) {
+  if (bound.op() == Op::Constant) return std::nextafter(bound.value(), -kInf);
+  return bound - (abs(bound) * (4 * kEpsilon) + std::numeric_limits<double>::min());
+}
+
 Expr is_whole(const Expr& x) { return x.bounds().integer ? Expr(1.0) : equal(floor(x), x); }
 
 Expr overlaps(const Distribution& d, const Expr& lower, const Expr& upper) {

@@ -9,6 +9,8 @@ namespace bayes {
 /// The log density where the condition holds, and -inf elsewhere.
 Expr where(const Expr& condition, const Expr& log_density);
 Expr is_whole(const Expr& x);
+/// An open lower end that keeps an atom on the bound.
+Expr just_below(const Expr& bound);
 /// Whether (lower, upper] meets the support.
 Expr overlaps(const Distribution& d, const Expr& lower, const Expr& upper);
 /// log(exp(large) - exp(small))

@@ -1,5 +1,7 @@
 #include "stdlib/expr/degree.h"
 
+#include "stdlib/expr/rewrite.h"
+
 namespace bayes {
 
 int Degrees::of(const Expr& x) {
@@ -27,6 +29,28 @@ int Degrees::of_operator(const Expr& x) {
 
 int degree_in(const Expr& formula, VarId id) {
   return Degrees([id](VarId other) { return other == id; }, id, id).of(formula);
+}
+
+bool ignores_scale_of(const Expr& formula, std::span<const VarId> ids) {
+  NodeMemo<double> known;
+  // The power of the common factor that comes out, or NaN if none does.
+  const std::function<double(const Expr&)> power = [&](const Expr& x) {
+    return known.get(x, [&]() -> double {
+      const Op op = x.op();
+      if (op == Op::Variable)
+        return !depends_on_any(x, ids) ? 0 : std::ranges::includes(ids, variables_of(x)) ? 1 : kNaN;
+      if (op == Op::Neg || op == Op::Abs || op == Op::Sum) return power(x.arg(0));
+      if (op == Op::Mul) return power(x.arg(0)) + power(x.arg(1));
+      if (op == Op::Div) return power(x.arg(0)) - power(x.arg(1));
+      const bool compares = op >= Op::Less && op <= Op::Equal;
+      if (!compares && op != Op::Add && op != Op::Sub && !is_extreme(x))
+        return std::ranges::all_of(x.args(), [&](const Expr& arg) { return power(arg) == 0; }) ? 0 : kNaN;
+      const double first = power(x.arg(x.arg(0).is(0) ? 1 : 0));
+      const bool agree = first == power(x.arg(x.arg(1).is(0) ? 0 : 1));
+      return !agree ? kNaN : compares ? 0 : first;
+    });
+  };
+  return power(formula) == 0;
 }
 
 }  // namespace bayes

@@ -32,4 +32,8 @@ class Degrees {
 
 int degree_in(const Expr& formula, VarId id);
 
+/// Whether its form shows that a formula stays the same when those variables are all multiplied by one
+/// positive number. The ids are in increasing order.
+bool ignores_scale_of(const Expr& formula, std::span<const VarId> ids);
+
 }  // namespace bayes

@@ -28,13 +28,20 @@ struct Given {
   std::optional<std::vector<VarId>> variables;
 };
 
-Given read_bar(const Call& call) {
+/// A condition on the elements of a vector is one event. Rows about the same scalars, as in `t > [10, 20]`,
+/// are alternatives: each goes with its own row of the question, whose shape grows to suit.
+Given read_bar(const Call& call, Shape& shape) {
   Given given;
   const Term& bar = call.term.children.back();
   if (!bar.is(Term::Kind::Condition)) return given;
   for (const Term& term : bar.children) {
-    const Array x = call.evaluator.array(term);
-    if (x.type == Type::Boolean) {
+    Array x = call.evaluator.array(term);
+    const auto is_vector = [](const Expr& y) { return y.op() == Op::Variable && y.size() > 1; };
+    if (x.type == Type::Boolean && x.expr.size() > 1 && !x.is_constant() && !any_node(x.expr, is_vector)) {
+      call.evaluator.trace.require_present(x.expr, "a condition");
+      call.evaluator.at(term.span, [&] { conform(shape, x); });
+      given.event = both(given.event, x.expr);
+    } else if (x.type == Type::Boolean) {
       call.evaluator.trace.require_present(x.expr, "a condition");
       check_separately(x.expr.size(), "this condition");
       for (std::size_t i = 0; i < x.expr.size(); ++i) given.event = both(given.event, x.expr.row(i));
@@ -83,7 +90,8 @@ bool rests_on_other_data(const Model& model, const std::vector<VarId>& given) {
 
 Expr ask_each(Evaluator& evaluator, const Question& all, const Expr& points,
               std::optional<std::vector<VarId>> given) {
-  const std::size_t rows = std::max({all.subject.size(), all.other.size(), points.size()});
+  const std::size_t rows =
+      std::max({all.subject.size(), all.other.size(), all.condition.size(), points.size()});
   check_separately(rows, "this question");
   if (!given) given = evaluator.generated;
   if (given && !all.condition.is_constant() && std::ranges::includes(*given, variables_of(all.condition))) {
@@ -95,7 +103,7 @@ Expr ask_each(Evaluator& evaluator, const Question& all, const Expr& points,
   if (given && !given->empty()) used.push_back(Expr::variables(Indices(*given), {}));
   Posterior posterior = evaluator.posterior_for(used);
   const auto question = [&](std::size_t i) {
-    return Question{all.kind, all.subject.row(i), all.other.row(i), all.condition};
+    return Question{all.kind, all.subject.row(i), all.other.row(i), all.condition.row(i)};
   };
   if (!evaluator.generated && (!given || rests_on_other_data(posterior.model(), *given)))
     evaluator.trace.fixed = true;
@@ -109,7 +117,7 @@ Expr ask_each(Evaluator& evaluator, const Question& all, const Expr& points,
   }
   if (evaluator.generated) posterior = posterior.of(posterior.model().prior());
   if (!given) given.emplace();
-  if (all.subject.size() == 1 && all.other.size() == 1)
+  if (all.subject.size() == 1 && all.other.size() == 1 && all.condition.size() == 1)
     return answer_given(posterior, all, *given, points, answer_looking_ahead);
   std::vector<Expr> answers;
   for (std::size_t i = 0; i < rows; ++i)
@@ -160,9 +168,9 @@ Value ask(const Call& call, Kind kind) {
   if (kind != Kind::Mode && kind != Kind::Pdf) require_numbers(subject);
   evaluator.trace.require_present(subject.expr, "the subject of a question");
   std::array pair = {subject, second_argument(call, kind, subject.words, !is_diffuse(subject.expr))};
-  const Shape shape = conform(pair);
+  Shape shape = conform(pair);
   if (shape.length == 0) return Array{0.0, shape};
-  const Given given = read_bar(call);
+  const Given given = read_bar(call, shape);
   Question question{kind, pair[0].expr, 0.0, given.event};
   if (!question.has_point()) question.other = pair[1].expr;
   const Expr answers =

@@ -218,7 +218,11 @@ std::vector<Expr> leaves_of(std::span<const Expr> formulas) {
 }
 
 std::vector<Expr> leaves_of(const Factors& factors) {
+  // A prior's own leaf goes first, since its density relies on those bounds. Others may have wider ones.
   std::vector<Expr> formulas;
+  for (const Factor& factor : factors) {
+    if (factor.role == Factor::Role::Prior && factor.source) formulas.push_back(factor.source->value);
+  }
   for (const Factor& factor : factors)
     factor.for_each_part([&](const Expr& part) {
       if (!part.is_constant()) formulas.push_back(part);

@@ -6,6 +6,7 @@
 
 #include "stdlib/distributions/built/mixture.h"
 #include "stdlib/distributions/family.h"
+#include "stdlib/distributions/formulas.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/work/budget.h"
@@ -53,8 +54,7 @@ std::vector<std::pair<Expr, Distribution>> alternatives_of(const Distribution& l
       all.emplace_back(law.args[i] / total_weight(law), law.parts[i]);
   } else if (law.is("Truncated") && law.parts[0].is("Mixture")) {
     const auto kept = [&](const Distribution& part) {
-      return exp(part.log_between(
-          law.args[0] - (part.has_atoms() ? kEpsilon * abs(law.args[0]) + 1e-300 : Expr(0.0)), law.args[1]));
+      return exp(part.log_between(part.has_atoms() ? just_below(law.args[0]) : law.args[0], law.args[1]));
     };
     for (const auto& [weight, part] : alternatives_of(law.parts[0])) {
       all.emplace_back(weight * kept(part) / kept(law.parts[0]),

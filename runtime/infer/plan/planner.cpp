@@ -7,6 +7,7 @@
 #include "runtime/infer/plan/either_or.h"
 #include "stdlib/expr/implied_orders.h"
 #include "stdlib/expr/rewrite.h"
+#include "stdlib/sort_distinct.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes {
@@ -80,8 +81,26 @@ class Planner {
                          [](const Expr& leaf) { return !leaf.bounds().integer; });
   }
 
+  /// Only its prior tells that an unknown has atoms among other values, so no rule may absorb that prior into
+  /// a formula and leave the unknown.
+  [[nodiscard]] bool hides_atoms(const Elimination& elimination) const {
+    const auto with_atoms = [](const Factors& factors) {
+      std::vector<VarId> ids;
+      for (const Factor& factor : factors) {
+        const bool is_prior = factor.role == Factor::Role::Prior && factor.source && !factor.is_joint();
+        if (is_prior && !factor.source->value.bounds().integer && factor.source->law.has_atoms())
+          std::ranges::copy(variables_of(factor.source->value), std::back_inserter(ids));
+      }
+      sort_distinct(ids);
+      return ids;
+    };
+    std::vector<VarId> before = with_atoms(factors_);
+    std::erase_if(before, [&](VarId id) { return contains(elimination.step.ids, id); });
+    return !before.empty() && !std::ranges::includes(with_atoms(elimination.factors), before);
+  }
+
   bool accept(std::optional<Elimination> elimination) {
-    if (!elimination) return false;
+    if (!elimination || hides_atoms(*elimination)) return false;
     fit_->steps.push_back(std::move(elimination->step));
     factors_ = std::move(elimination->factors);
     if (elimination->tuner) tuners_.push_back(std::move(*elimination->tuner));

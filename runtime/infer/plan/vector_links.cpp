@@ -6,6 +6,7 @@
 
 #include "runtime/infer/plan/linear_form.h"
 #include "runtime/infer/plan/scene.h"
+#include "stdlib/expr/degree.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 
@@ -61,6 +62,36 @@ bool predict_counts(Scene& scene, std::span<const Expr> shares, std::span<const 
   return true;
 }
 
+/// The shares are independent gammas over their total, which drops out of a question such as which is
+/// largest.
+bool compare_as_gammas(Scene& scene, const Distribution& law, VarId first, std::span<const Expr> shares) {
+  // A smaller shape leaves mass below the smallest double.
+  constexpr double kLeastShape = 0.1;
+  std::vector<VarId> ids;
+  for (const Expr& share : shares) ids.push_back(share.ids()[0]);
+  std::ranges::sort(ids);
+  const auto is_plain = [&](VarId id) {
+    return law.args[id - first].is_constant() && law.args[id - first].value() >= kLeastShape;
+  };
+  const auto is_scale_free = [&](const Expr& x) { return ignores_scale_of(x, ids); };
+  const auto is_whole = [](const Expr& x) { return x.bounds().integer; };
+  if (ids.size() < 3 || !std::ranges::all_of(ids, is_plain) ||
+      !std::ranges::all_of(scene.targets, is_whole) || !std::ranges::all_of(scene.formulas(), is_scale_free))
+    return false;
+  std::unordered_map<VarId, Expr> gammas;
+  std::vector<Link> links;
+  for (const VarId id : ids) {
+    gammas[id] = scene.new_variable(Bounds::open(0, kInf));
+    links.push_back({gammas[id], make("Gamma", {law.args[id - first], 1.0})});
+  }
+  scene.transform([&](const Expr& x) {
+    return substitute(
+        x, [&](VarId id) { return gammas.contains(id) ? std::optional(gammas[id]) : std::nullopt; });
+  });
+  scene.links.insert(scene.links.end(), links.begin(), links.end());
+  return true;
+}
+
 /// Each variable that is only ever added to an earlier one, as in a[4] + a[5], with that one.
 std::vector<std::array<VarId, 2>> alike_in_sums(Scene& scene, std::span<const Expr> leaves) {
   std::vector<VarId> ids;
@@ -94,6 +125,7 @@ void add_vector_links(Scene& scene, const Distribution& law, VarId first, std::s
   std::vector<Expr> weights(law.args.begin() + (is_dirichlet ? 0 : 1), law.args.end());
   Expr left = is_dirichlet ? Expr(1.0) : law.args[0];
   if (is_dirichlet && wanted.size() == weights.size() && predict_counts(scene, wanted, weights)) return;
+  if (is_dirichlet && compare_as_gammas(scene, law, first, wanted)) return;
   if (wanted.size() == weights.size()) {
     scene.transform(
         [&, total = add_all(wanted)](const Expr& formula) { return replaced(formula, total, left); });

@@ -38,8 +38,12 @@ Report report_estimate(const Request& request) {
           estimate = section.cells.location(best, std::abs(best.value));
         const Estimate expected = least_expected_loss(posterior, target.value, loss, best);
         const bool is_a_value = on_words || loss.kind == Loss::Kind::ZeroOne;
-        section.add(target.name,
-                    {is_a_value ? value_cell(target, estimate) : estimate, section.cells.value(expected)});
+        section.add(
+            target.name,
+            {is_a_value
+                 ? value_cell({target.name, target.value, loss.word ? loss.word : target.label}, estimate)
+                 : estimate,
+             section.cells.value(expected)});
         if (loss.kind == Loss::Kind::ZeroOne && expected.value == 1) {
           section.notes.emplace_back(
               "No estimate of a continuous quantity is exactly right; the mode is the limit for ever smaller "

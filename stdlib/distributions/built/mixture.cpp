@@ -156,10 +156,14 @@ Expr is_on_atom(const Distribution& law, const Expr& x) {
   if (!law.has_atoms()) return 0.0;
   if (law.is("Point")) return equal(x, law.args[0]);
   if (law.discrete()) return less(-kInf, law.log_pdf(x));
+  if (!law.is("Mixture")) {
+    const auto [lower, upper] = law.support();
+    return both(both(less_equal(lower, x), less_equal(x, upper)), is_on_atom(law.parts.at(0), x));
+  }
   Expr any = 0.0;
   for (std::size_t i = 0; i < law.parts.size(); ++i) {
-    const bool is_absent = law.family == &kMixtureFamily && always(law.args[i], 0);
-    if (!is_absent) any = either(any, is_on_atom(law.parts[i], x));
+    const bool may_be_absent = law.family == &kMixtureFamily && law.args[i].is_constant();
+    any = either(any, both(may_be_absent ? less(0.0, law.args[i]) : 1.0, is_on_atom(law.parts[i], x)));
   }
   return any;
 }

@@ -75,8 +75,7 @@ class Truncated final : public Family {
     const Expr& bound = lower(d);
     if (!base(d).has_atoms() || bound.is(-kInf)) return bound;
     if (base(d).bounds().integer) return -floor(-bound) - 1;
-    if (bound.op() == Op::Constant) return std::nextafter(bound.value(), -kInf);
-    return bound - (abs(bound) * (4 * kEpsilon) + std::numeric_limits<double>::min());
+    return just_below(bound);
   }
 };
 
