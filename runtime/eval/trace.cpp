@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/eval/ranges.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/rewrite.h"
 
@@ -27,7 +28,9 @@ Expr missing_rows(const Expr& x, NodeMemo<Expr>& known) {
 }
 
 void add_once(const Expr& leaf, std::vector<Expr>& leaves) {
-  if (std::ranges::none_of(leaves, [&](const Expr& other) { return same(other, leaf); }))
+  if (std::ranges::none_of(leaves, [&](const Expr& other) {
+        return same(other, leaf) && is_within(other.bounds(), leaf.bounds());
+      }))
     leaves.push_back(leaf);
 }
 
@@ -76,10 +79,13 @@ void Trace::merge(const Trace& other) {
 }
 
 void Trace::note_if_settled(const Expr& result, std::span<const Array> operands) {
-  if (is_corner(result) || (result.bounds().boolean() && !result.is_constant())) return;
+  const bool is_comparison = result.bounds().boolean();
+  if (is_comparison ? !result.is_constant() : any_node(result, is_corner)) return;
   for (const Array& operand : operands) {
     visit(operand.expr, [&](const Expr& x) {
-      if (x.op() == Op::Variable) add_once(x, settled);
+      // A corner is continuous, so it may be reached.
+      if (x.op() == Op::Variable)
+        add_once(is_comparison ? x : Expr::variables(x.ids(), closed(x.bounds())), settled);
       return !x.is_constant() && x.op() != Op::Call;
     });
   }

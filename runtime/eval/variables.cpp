@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/eval/ranges.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/sort_distinct.h"
@@ -44,10 +45,7 @@ Array value_of(const World& world, int position) {
   Array value = whole_value(world, entry);
   const auto touches_end = [&](int batch) { return world.entry(batch).seen.touches_end; };
   if (!entry.seen.touches_end && std::ranges::none_of(entry.batches, touches_end)) return value;
-  Bounds closed = value.expr.bounds();
-  closed.lower_open = std::isinf(closed.lower);
-  closed.upper_open = std::isinf(closed.upper);
-  value.expr = Expr::variables(value.expr.ids(), closed);
+  value.expr = Expr::variables(value.expr.ids(), closed(value.expr.bounds()));
   return value;
 }
 

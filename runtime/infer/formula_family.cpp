@@ -4,6 +4,7 @@
 #include "runtime/infer/memo.h"
 #include "stdlib/conjugate/disguise.h"
 #include "stdlib/distributions/family.h"
+#include "stdlib/expr/each_point.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/refusal.h"
@@ -79,10 +80,7 @@ class TabulatedCdf final : public Function {
     std::vector<double> point(args.size() - 1);
     std::shared_ptr<const Table> current;
     for (std::size_t i = 0; i < out.size(); ++i) {
-      bool has_moved = !current;
-      for (std::size_t j = 0; j < point.size(); ++j)
-        has_moved = std::exchange(point[j], args[j][i]) != args[j][i] || has_moved;
-      if (has_moved) current = table(point);
+      if (move_to(point, args, i)) current = table(point);
       out[i] = below(*current, args.back()[i]);
     }
   }

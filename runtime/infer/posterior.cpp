@@ -3,6 +3,7 @@
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/undefined.h"
 #include "runtime/infer/answer/whole_model.h"
+#include "runtime/infer/graph/written_likelihood.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "stdlib/distributions/listed_values.h"
 #include "stdlib/expr/node.h"

@@ -12,6 +12,25 @@ struct Summit {
   Estimate height;
 };
 
+/// A place near a peak where two parts meet, if the density falls from it in a straight line on both sides.
+/// Its values just there are too rough to show that it is the peak.
+std::optional<double> cusp_near(const Marginal& marginal, const std::vector<DensityProfile::Sample>& samples,
+                                Estimate place, double width) {
+  for (std::size_t j = 1; j + 1 < samples.size(); ++j) {
+    const double x = samples[j].x;
+    if (std::abs(x - place.value) > 2 * place.error || samples[j - 1].x != std::nextafter(x, -kInf) ||
+        samples[j + 1].x != std::nextafter(x, kInf))
+      continue;
+    const auto falls_straight = [&](double step) {
+      const Estimate near = samples[j].height - marginal.density(x + step);
+      const Estimate far = samples[j].height - marginal.density(x + 2 * step);
+      return near.value > 10 * (near.error + far.error) && std::abs(far.value / near.value - 2) < 0.2;
+    };
+    if (falls_straight(-1e-3 * width) && falls_straight(1e-3 * width)) return x;
+  }
+  return std::nullopt;
+}
+
 /// The peak at or next to sample i.
 Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sample>& samples,
                   std::size_t i) {
@@ -44,6 +63,8 @@ Summit climb_from(const Marginal& marginal, const std::vector<DensityProfile::Sa
   if (std::isinf(height.value) || is_flat || lower == upper) return {{x, 0, height.dimension}, height};
   const Estimate place = polish_minimum([&](double at) { return -marginal.density(at); }, lower, x, upper,
                                         0.4 * (upper - lower));
+  if (const auto cusp = cusp_near(marginal, samples, place, upper - lower))
+    return {{*cusp, 0, place.dimension}, height};
   const Estimate top = marginal.density(place.value);
   return {place, top.value > height.value ? top : height};
 }

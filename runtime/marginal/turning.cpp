@@ -121,6 +121,17 @@ class TurningMarginal final : public Marginal {
     return points;
   }
 
+  /// Beside a pole, a far quantile is the end but for rounding.
+  Estimate quantile(double p) const override {
+    const double end = p < 0.5 ? range_.lower : range_.upper;
+    const double reach = 1e-12 * std::abs(end);
+    if (p > 0 && p < 1 && std::min(p, 1 - p) < 1e-5 && std::isfinite(end)) {
+      const Estimate beside = p < 0.5 ? tails(end + reach).lower : tails(end - reach).upper;
+      if (beside.value - beside.error > std::min(p, 1 - p)) return {end, reach, beside.dimension};
+    }
+    return Marginal::quantile(p);
+  }
+
   double guess_quantile(double p) const override {
     return value_at(base_->quantile(rises(stretches_[0]) ? p : 1 - p).value);
   }

@@ -60,6 +60,18 @@ Estimate cdf_at(const Posterior& posterior, const Expr& q, double point) {
   return better_of(first, [&] { return posterior.probability(less_equal(q, point)); });
 }
 
+/// With each variable at an end of its range, or at 0 or 1 within it.
+bool is_taken_at_a_corner(const Expr& q, double value, std::size_t variables_left = 4) {
+  if (q.is_constant()) return q.value() == value;
+  const Expr leaf = leaves_of({&q, 1}).front();
+  const Bounds& range = leaf.bounds();
+  return variables_left > 0 &&
+         std::ranges::any_of(std::array{range.lower, range.upper, 0.0, 1.0}, [&](double x) {
+           return x >= range.lower && x <= range.upper &&
+                  is_taken_at_a_corner(substitute(q, leaf.ids()[0], x), value, variables_left - 1);
+         });
+}
+
 /// Where a variable appears twice, the bounds of a formula may be wider than its values are.
 void require_true_end(const Posterior& posterior, const Expr& q, bool is_upper) {
   const auto joins_twice = [](const Expr& x) {
@@ -68,6 +80,7 @@ void require_true_end(const Posterior& posterior, const Expr& q, bool is_upper) 
   if (!any_node(q, joins_twice)) return;
   const MarginalPtr marginal = posterior.marginal(q);
   const double end = marginal->quantile(is_upper ? 1 : 0).value;
+  if (is_taken_at_a_corner(q, end)) return;
   const double far = marginal->quantile(is_upper ? 1 - 1e-6 : 1e-6).value;
   if (far == end) return;
   const Tails beyond =

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "runtime/eval/ranges.h"
 #include "runtime/session/targets.h"
 #include "stdlib/expr/rewrite.h"
 
@@ -36,6 +37,19 @@ void allow_for(Evaluator& evaluator, const Setting& setting, Array parameter) {
   if (inside || parameter.words || !setting.name->is(Term::Kind::Name)) return;
   parameter.expr = Expr::variables(parameter.expr.ids(), hull(prior, truths));
   evaluator.shadow(setting.name->text, std::move(parameter));
+}
+
+/// Whether a variable's true values, or those that it is generated with, lie within a leaf's bounds.
+bool stays_in_range(const Expr& leaf, const Variable& variable, const Truths& truths) {
+  const auto truth_of = [&](VarId id) {
+    const auto found = std::ranges::find(truths, id, &Truths::value_type::first);
+    return found == truths.end() ? std::nullopt : std::optional<Expr>(found->second);
+  };
+  const Distribution law =
+      variable.distribution.map([&](const Expr& arg) { return substitute(arg, truth_of); });
+  const bool is_fixed = truth_of(leaf.ids()[0]).has_value();
+  if (!is_fixed && law.hash() == variable.distribution.hash()) return true;
+  return eval::is_within(is_fixed ? substitute(leaf, truth_of).bounds() : law.bounds(), leaf.bounds());
 }
 
 }  // namespace
@@ -90,27 +104,17 @@ std::vector<Truths> truths_at(Evaluator& evaluator, const Points& points, std::s
   return truths;
 }
 
-void require_settled_ranges(const Evaluator& evaluator, const Truths& truths) {
+void require_settled_ranges(const Evaluator& evaluator, std::span<const Truths> points) {
   const eval::World& world = evaluator.world();
   eval::Trace all{.settled = evaluator.trace.settled};
   for (const eval::Binding& binding : world.bindings()) {
     if (binding.entry >= 0) all.merge({.settled = binding.trace.settled});
   }
-  const auto truth_of = [&](VarId id) {
-    const auto found = std::ranges::find(truths, id, &Truths::value_type::first);
-    return found == truths.end() ? std::nullopt : std::optional<Expr>(found->second);
-  };
-  for (const Expr& leaf : truths.empty() ? std::span<const Expr>() : all.settled) {
-    const VarId id = leaf.ids()[0];
-    if (eval::World::is_placeholder(id)) continue;
-    const Variable& variable = *world.entry(world.entry_of(id)).variable;
-    const Bounds generated =
-        variable.distribution.map([&](const Expr& arg) { return substitute(arg, truth_of); }).bounds();
-    const Bounds& assumed = leaf.bounds();
-    const Bounds taken = truth_of(id) ? substitute(leaf, truth_of).bounds() : generated;
-    const Bounds both = hull(assumed, taken);
-    if (both.lower == assumed.lower && both.upper == assumed.upper && both.lower_open == assumed.lower_open &&
-        both.upper_open == assumed.upper_open)
+  for (const Expr& leaf : all.settled) {
+    if (eval::World::is_placeholder(leaf.ids()[0])) continue;
+    const Variable& variable = *world.entry(world.entry_of(leaf.ids()[0])).variable;
+    if (std::ranges::all_of(points,
+                            [&](const Truths& truths) { return stays_in_range(leaf, variable, truths); }))
       continue;
     throw Refusal(
         fmt::format(

@@ -34,6 +34,6 @@ std::vector<Truths> truths_at(eval::Evaluator& evaluator, const Points& points, 
                               std::size_t last);
 
 /// Refuses true values that take a variable beyond a range by which some formula was simplified.
-void require_settled_ranges(const eval::Evaluator& evaluator, const Truths& truths);
+void require_settled_ranges(const eval::Evaluator& evaluator, std::span<const Truths> points);
 
 }  // namespace bayes::session

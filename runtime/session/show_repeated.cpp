@@ -147,7 +147,7 @@ void study_points(Evaluator& evaluator, const eval::World& original, const lang:
       std::ranges::move(estimates_for(subject, subject_of(evaluator, *rule).value),
                         std::back_inserter(estimates));
   }
-  for (const Truths& each : truths) require_settled_ranges(evaluator, each);
+  require_settled_ranges(evaluator, truths);
   if (first == 0) outcome.curves.resize(targets.size());
   if (targets.size() != outcome.curves.size())
     throw Refusal("the number of targets changes with the inputs after `at`", "pick one element");

@@ -93,13 +93,11 @@ std::optional<Distribution> family_behind(const Expr& log_formula, const Expr& l
   if (!law || !std::ranges::all_of(law->requirements(), holds_by_bounds, &Requirement::holds))
     return std::nullopt;
   const auto [first, last] = law->support();
-  const bool keeps_first = same(first, limits.lower);
-  const bool keeps_last = same(last, limits.upper);
-  if (keeps_first && keeps_last) return law;
-  if (!(keeps_first || holds_by_bounds(less_equal(first, limits.lower))) ||
-      !(keeps_last || holds_by_bounds(less_equal(limits.upper, last))))
-    return std::nullopt;
-  return make("Truncated", {keeps_first ? -kInf : limits.lower, keeps_last ? kInf : limits.upper}, {*law});
+  // Between two limits the formula has a total even where the family spreads too thin for doubles.
+  if (!same(last, limits.upper)) return std::nullopt;
+  if (same(first, limits.lower)) return law;
+  if (!last.is(kInf) || !holds_by_bounds(less_equal(first, limits.lower))) return std::nullopt;
+  return make("Truncated", {limits.lower, kInf}, {*law});
 }
 
 }  // namespace bayes

@@ -28,22 +28,33 @@ struct Given {
   std::optional<std::vector<VarId>> variables;
 };
 
-/// A condition on the elements of a vector is one event. Rows about the same scalars, as in `t > [10, 20]`,
-/// are alternatives: each goes with its own row of the question, whose shape grows to suit.
+/// Whether its rows differ only in their numbers, as in `t > [10, 20]`.
+bool lists_alternatives(const Expr& condition) {
+  const auto is_vector = [](const Expr& x) { return x.op() == Op::Variable && x.size() > 1; };
+  if (condition.size() == 1 || condition.is_constant() || any_node(condition, is_vector)) return false;
+  const std::vector<VarId> all = variables_of(condition);
+  for (std::size_t i = 0; i < condition.size(); ++i) {
+    if (const Expr row = condition.row(i); !row.is_constant() && variables_of(row) != all) return false;
+  }
+  return true;
+}
+
+/// A condition on the elements of a vector is one event. Alternatives each go with their own row of the
+/// question, whose shape grows to suit.
 Given read_bar(const Call& call, Shape& shape) {
   Given given;
   const Term& bar = call.term.children.back();
   if (!bar.is(Term::Kind::Condition)) return given;
   for (const Term& term : bar.children) {
     Array x = call.evaluator.array(term);
-    const auto is_vector = [](const Expr& y) { return y.op() == Op::Variable && y.size() > 1; };
-    if (x.type == Type::Boolean && x.expr.size() > 1 && !x.is_constant() && !any_node(x.expr, is_vector)) {
-      call.evaluator.trace.require_present(x.expr, "a condition");
-      call.evaluator.at(term.span, [&] { conform(shape, x); });
-      given.event = both(given.event, x.expr);
-    } else if (x.type == Type::Boolean) {
+    if (x.type == Type::Boolean) {
       call.evaluator.trace.require_present(x.expr, "a condition");
       check_separately(x.expr.size(), "this condition");
+      if (lists_alternatives(x.expr)) {
+        call.evaluator.at(term.span, [&] { conform(shape, x); });
+        given.event = both(given.event, x.expr);
+        continue;
+      }
       for (std::size_t i = 0; i < x.expr.size(); ++i) given.event = both(given.event, x.expr.row(i));
     } else if (x.expr.op() == Op::Variable) {
       if (!given.variables) given.variables.emplace();

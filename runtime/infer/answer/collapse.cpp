@@ -183,9 +183,12 @@ bool take_power(Scene& scene) {
     const bool is_poisson = link.law.is("Poisson");
     if ((!is_poisson && !link.law.is("Binomial")) || !scene.is_childless(link)) continue;
     const auto line = affine_in(log(g), link.id());
-    if (!line) continue;
-    const Expr gain = link.law.args.back() * expm1(line->slope);
-    scene = scene.about({exp(line->offset + (is_poisson ? gain : weigh(link.law.args[0], log1p(gain))))});
+    if (!line || !line->slope.bounds().finite() || !line->offset.bounds().finite()) continue;
+    const Expr& rate = link.law.args.back();
+    const Expr log_mean = is_poisson
+                              ? rate * expm1(line->slope)
+                              : weigh(link.law.args[0], log_add_exp(log1m(rate), log(rate) + line->slope));
+    scene = scene.about({exp(line->offset + log_mean)});
     return true;
   }
   return false;

@@ -1,11 +1,6 @@
 // Each observation's predictive accuracy. Leaving one out reweights the nodes of the full posterior, and the
 // model is refitted only for the rows where that fails its error check.
 
-#include <fmt/core.h>
-
-#include <map>
-#include <set>
-
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/draws.h"
@@ -13,6 +8,7 @@
 #include "runtime/infer/answer/reweighting.h"
 #include "runtime/infer/answer/whole_model.h"
 #include "runtime/infer/formula_family.h"
+#include "runtime/infer/graph/written_likelihood.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
@@ -34,19 +30,6 @@ bool may_rule_out(const Expr& log_likelihood) {
   return !log_likelihood.bounds().finite() && any_node(log_likelihood, [](const Expr& x) {
     return !x.is_constant() && (x.bounds().integer || x.bounds().has_atoms || is_extreme(x));
   });
-}
-
-/// The effect of a group that has lost its only row would keep the others from the rules for groups.
-void drop_idle_rows(Factors& factors) {
-  std::map<VarId, int> uses;
-  for (const Factor& factor : factors) {
-    for (const VarId id : factor.variables()) ++uses[id];
-  }
-  for (Factor& factor : factors) {
-    if (factor.role != Factor::Role::Prior || factor.is_joint() || factor.rows == 1) continue;
-    const Indices ids = factor.source.value().value.ids();
-    factor = split_rows(factor, [&](std::size_t row) { return uses[ids[row]] > 1; })[0];
-  }
 }
 
 class PointwiseAccuracy {
@@ -269,69 +252,11 @@ class PointwiseAccuracy {
   std::vector<Pointwise> rows_;
 };
 
-/// A variable that depends on others, on which nothing depends, and which an observed event mentions.
-const Variable* datum_in_an_event(const Graph& graph) {
-  const Model& model = graph.model();
-  std::set<VarId> mentioned;
-  for (const Expr& event : model.events) {
-    for (const VarId id : variables_of(graph.with_observed(event))) {
-      if (!model.owner(id).distribution.is_constant()) mentioned.insert(id);
-    }
-  }
-  for (std::size_t v = 0; v < model.variables.size() && !mentioned.empty(); ++v) {
-    model.variables[v]->distribution.for_each_arg([&](const Expr& arg) {
-      for (const VarId id : variables_of(arg)) mentioned.erase(id);
-    });
-  }
-  return mentioned.empty() ? nullptr : &model.owner(*mentioned.begin());
-}
-
-/// A censored row stays an unknown if anything depends on it, and then it has no term of its own.
-void require_free_censored_rows(const Model& model) {
-  for (const auto& seen : model.observations) {
-    if (seen->kind != Observation::Kind::Interval || seen->ids.empty()) continue;
-    const Variable& variable = model.owner(seen->ids.min());
-    const auto is_datum = [&](const auto& other) {
-      return other->kind == Observation::Kind::Value && !other->ids.empty() &&
-             variable.owns(other->ids.min());
-    };
-    if (std::ranges::none_of(model.observations, is_datum)) continue;
-    const std::vector<VarId> censored = variables_of(Expr::variables(seen->ids, {}));
-    const auto uses = [&](const Expr& x) { return depends_on_any(x, censored); };
-    if (std::ranges::none_of(model.assumptions, uses) && std::ranges::none_of(model.events, uses) &&
-        std::ranges::none_of(model.observations, [&](const auto& other) {
-          bool is_child = false;
-          if (!other->ids.empty())
-            model.owner(other->ids.min()).distribution.for_each_arg([&](const Expr& arg) {
-              is_child = is_child || uses(arg);
-            });
-          return is_child;
-        }))
-      continue;
-    throw Refusal(
-        fmt::format("something else depends on a censored value of `{}`, so its likelihood has no formula",
-                    variable.name),
-        "use `report evidence`");
-  }
-}
-
 }  // namespace
 
-void require_written_likelihood(const Graph& graph) {
-  require_free_censored_rows(graph.model());
-  if (const Variable* datum = datum_in_an_event(graph)) {
-    throw Refusal(fmt::format("the likelihood of the event observed about `{}` has no formula", datum->name),
-                  "observe values or bounds of variables, or use `report evidence` or `report loo`");
-  }
-}
-
 std::vector<Pointwise> pointwise_accuracy(Engine& engine, bool leave_out) {
-  leave_out ? require_free_censored_rows(engine.graph().model()) : require_written_likelihood(engine.graph());
-  for (const Expr& assumption : engine.graph().model().assumptions) {
-    if (same(assumption, engine.graph().with_observed(assumption))) continue;
-    throw Refusal("an assumption is about observed data, so they cannot be scored one at a time",
-                  "restrict their distribution with `Truncated` instead");
-  }
+  if (!leave_out) require_written_likelihood(engine.graph());
+  require_separate_rows(engine.graph());
   std::vector<std::pair<Engine::Part*, std::size_t>> observed;
   std::size_t all_rows = 0;
   for (Engine::Part* part : engine.parts()) {

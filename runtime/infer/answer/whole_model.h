@@ -6,10 +6,6 @@
 
 namespace bayes {
 
-/// Refuses a model that has seen an event about data, such as `y + z > 1`. Given its variables the event is
-/// certain, so its factor says nothing of its chance given the parameters.
-void require_written_likelihood(const Graph& graph);
-
 std::vector<Pointwise> pointwise_accuracy(Engine& engine, bool leave_out);
 
 std::vector<PlanStep> describe_plan(Engine& engine);

@@ -1,5 +1,6 @@
 #include "runtime/infer/graph/factor.h"
 
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -179,6 +180,18 @@ Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>&
     if (!side.empty()) pieces.push_back(factor.pick(Indices(std::move(side))));
   }
   return pieces;
+}
+
+void drop_idle_rows(Factors& factors) {
+  std::map<VarId, int> uses;
+  for (const Factor& factor : factors) {
+    for (const VarId id : factor.variables()) ++uses[id];
+  }
+  for (Factor& factor : factors) {
+    if (factor.role != Factor::Role::Prior || factor.is_joint() || factor.rows == 1) continue;
+    const Indices ids = factor.source.value().value.ids();
+    factor = split_rows(factor, [&](std::size_t row) { return uses[ids[row]] > 1; })[0];
+  }
 }
 
 Factors with_bounds_by_unknown(Factors factors) {

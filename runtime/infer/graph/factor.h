@@ -74,6 +74,10 @@ Factors split_rows(const Factor& factor, const std::function<bool(std::size_t)>&
 /// own, whose conditions can become that unknown's bounds.
 Factors with_bounds_by_unknown(Factors factors);
 
+/// Takes out of each vector's prior the elements that nothing else uses. The effect of a group that has lost
+/// its only row would keep the others from the rules for groups.
+void drop_idle_rows(Factors& factors);
+
 /// Splits factors into sets that share no variable, row by row. Those without variables form the first set.
 std::vector<Factors> independent_parts(Factors factors);
 

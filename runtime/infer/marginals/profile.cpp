@@ -48,13 +48,15 @@ class ProfileMarginal : public Marginal {
   [[nodiscard]] Estimate density(double x) const override {
     if (x < support_.lower || x > support_.upper) return {};
     if (std::isinf(x)) return {};
-    if (x > support_.lower && x < support_.upper) return density_inside(scale_.to_axis(x));
-    const auto place = [&](double tail) { return solve(x == support_.lower ? tail : 1 - tail); };
-    const auto distance = [&](double tail) { return std::abs(scale_.from_axis(place(tail)) - x); };
-    // The mass may stop short of the end.
-    if (distance(1e-9) > 0.9 * distance(1e-5) && distance(1e-9) > 1e-12 * std::abs(x))
-      return {0, 0, dimension_};
-    return density_at_end([&](double tail) { return density_on_axis(place(tail)); });
+    if (x == support_.lower || x == support_.upper) return density_on_end(x);
+    const Estimate inside = density_inside(scale_.to_axis(x));
+    if (inside.error < 1e-5 * inside.value) return inside;
+    // The nodes fade out just short of an end, where a density that is level there still has its limit.
+    const double end = x - support_.lower < support_.upper - x ? support_.lower : support_.upper;
+    const double nearness = std::abs(x - end) / std::abs(scale_.from_axis(solve(0.5)) - end);
+    Estimate limit = nearness < 1e-5 ? density_on_end(end) : Estimate{};
+    limit.error += nearness * limit.value;
+    return limit.value > 0 && limit.value < kInf && limit.error < inside.error ? limit : inside;
   }
 
   [[nodiscard]] std::vector<double> landmarks() const override {
@@ -100,6 +102,15 @@ class ProfileMarginal : public Marginal {
     return std::partition_point(panels_.begin(), panels_.end(),
                                 [u](const Panel& panel) { return panel.upper < u; }) -
            panels_.begin();
+  }
+
+  [[nodiscard]] Estimate density_on_end(double end) const {
+    const auto place = [&](double tail) { return solve(end == support_.lower ? tail : 1 - tail); };
+    const auto distance = [&](double tail) { return std::abs(scale_.from_axis(place(tail)) - end); };
+    // The mass may stop short of the end.
+    if (distance(1e-9) > 0.9 * distance(1e-5) && distance(1e-9) > 1e-12 * std::abs(end))
+      return {0, 0, dimension_};
+    return density_at_end([&](double tail) { return density_on_axis(place(tail)); });
   }
 
   /// A point at which the mass begins or ends belongs to it.
