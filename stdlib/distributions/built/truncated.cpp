@@ -1,4 +1,5 @@
 #include "stdlib/distributions/arguments.h"
+#include "stdlib/distributions/built/faint_window.h"
 #include "stdlib/distributions/family.h"
 #include "stdlib/distributions/formulas.h"
 
@@ -33,7 +34,7 @@ class Truncated final : public Family {
   Expr log_sf(const Distribution& d, const Expr& x) const override { return log_between(d, x, kInf); }
 
   Expr log_between(const Distribution& d, const Expr& from, const Expr& to) const override {
-    return base(d).log_between(max(from, excluded(d)), min(to, upper(d))) - log_kept(d);
+    return log_faint_window(base(d), max(from, excluded(d)), min(to, upper(d))) - log_kept(d);
   }
 
   std::optional<Expr> peak(const Distribution& d) const override {
@@ -68,7 +69,7 @@ class Truncated final : public Family {
   static const Distribution& base(const Distribution& d) { return d.parts[0]; }
   static const Expr& lower(const Distribution& d) { return d.args[0]; }
   static const Expr& upper(const Distribution& d) { return d.args[1]; }
-  static Expr log_kept(const Distribution& d) { return base(d).log_between(excluded(d), upper(d)); }
+  static Expr log_kept(const Distribution& d) { return log_faint_window(base(d), excluded(d), upper(d)); }
 
   /// The greatest point that is cut off, since an atom at the lower bound itself is kept.
   static Expr excluded(const Distribution& d) {
