@@ -10,12 +10,14 @@ constexpr double kLogUnderflow = -600;
 constexpr double kLogCancelled = -9;
 
 /// Takes the log probability by tails, and the log masses of the window's first two counts.
-class FirstCount final : public Function {
+class FirstCounts final : public Function {
  public:
   [[nodiscard]] Estimate at(std::span<const double> args) const override {
-    constexpr double kLogNegligible = -40;
-    const bool is_lost = std::isnan(args[0]) || args[0] < kLogUnderflow;
-    return {is_lost && args[2] - args[1] < kLogNegligible ? args[1] : args[0]};
+    // Its square, the share of the third count, is lost in rounding.
+    constexpr double kLogRatio = -17;
+    const double log_ratio = args[2] - args[1];
+    const bool is_faint = std::isnan(args[0]) || args[0] < kLogCancelled;
+    return {is_faint && log_ratio < kLogRatio ? args[1] + std::exp(log_ratio) : args[0]};
   }
   [[nodiscard]] Bounds range() const override { return {-kInf, 0}; }
 };
@@ -41,10 +43,10 @@ class StraightStretch final : public Function {
 };
 
 Expr of_counts(const Distribution& d, const Expr& lower, const Expr& upper, const Expr& by_tails) {
-  static const auto first_count = std::make_shared<const FirstCount>();
+  static const auto first_counts = std::make_shared<const FirstCounts>();
   const Expr first = max(floor(lower) + 1, 0.0);
-  return where(less_equal(first, upper),
-               call(first_count, {by_tails, d.log_pdf(first), d.log_pdf(first + 1)}));
+  const Expr second = where(less_equal(first + 1, upper), d.log_pdf(first + 1));
+  return where(less_equal(first, upper), call(first_counts, {by_tails, d.log_pdf(first), second}));
 }
 
 Expr of_reals(const Distribution& d, const Expr& lower, const Expr& upper, const Expr& by_tails) {
