@@ -146,9 +146,10 @@ bool absorb_second(Plate& plate, const Expr& second) {
   const std::vector<VarId> ids = variables_of(second);
   Factors others;
   for (const Factor& factor : plate.others) {
-    if (is_summed(factor.with_conditions(), ids)) return false;
+    const Expr density = factor.with_conditions();
+    if (is_summed(density, ids)) return false;
     std::vector<Expr> leaves;
-    visit(factor.with_conditions(), [&](const Expr& node) {
+    visit(density, [&](const Expr& node) {
       if (node.op() == Op::Variable && depends_on_any(node, ids)) leaves.push_back(node);
       return true;
     });
