@@ -5,6 +5,22 @@
 #include <utility>
 
 namespace bayes::cli {
+namespace {
+
+/// For a format that has no place for them.
+void add_notes_as_warnings(Result& result) {
+  std::set<std::string_view> told;
+  for (const Output& output : result.outputs) {
+    const auto* report = std::get_if<Report>(&output);
+    if (report == nullptr) continue;
+    for (const std::string& note : report->notes) {
+      if (told.insert(note).second)
+        result.diagnostics.push_back({.severity = Severity::Warning, .message = note});
+    }
+  }
+}
+
+}  // namespace
 
 void Printer::stream(Options& options) {
   if (format_ != Format::Text) return;
@@ -18,7 +34,10 @@ void Printer::add(Result result) {
   failed_ = failed_ || !result.ok();
   inaccurate_ = inaccurate_ || !result.accurate();
   if (format_ == Format::Json) return console_.print(json_.add(result));
-  if (format_ == Format::Csv) csv_.add(result);
+  if (format_ == Format::Csv) {
+    csv_.add(result);
+    add_notes_as_warnings(result);
+  }
   if (format_ == Format::Text && !streaming_) {
     if (result.group) console_.print_block(fmt::format("== {} ==\n", printable(*result.group)));
     for (const Output& output : result.outputs) console_.print_block(to_text(output, console_.style()));

@@ -27,12 +27,20 @@ LabelCells encode(std::size_t rows, KeyAt key_at, Spell spell) {
           std::make_shared<const std::vector<std::string>>(std::move(distinct))};
 }
 
+template <typename Cell>
+std::shared_ptr<const std::vector<Cell>> selected(const std::vector<Cell>& all, std::span<const int> rows) {
+  std::vector<Cell> cells(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) cells[i] = all[rows[i]];
+  return std::make_shared<const std::vector<Cell>>(std::move(cells));
+}
+
 }  // namespace
 
-DataColumn DataColumn::of_numbers(std::string name, Cells cells) {
+DataColumn DataColumn::of_numbers(std::string name, Cells cells, Padding padding) {
   DataColumn column;
   column.name_ = std::move(name);
   column.numbers_ = std::move(cells);
+  column.padding_ = std::move(padding);
   return column;
 }
 
@@ -80,6 +88,16 @@ LabelCells DataColumn::labels() const {
   });
 }
 
+std::optional<std::pair<std::size_t, std::size_t>> DataColumn::respelt() const {
+  std::unordered_map<double, std::size_t> firsts;
+  for (std::size_t row = 0; padding_ && row < size(); ++row) {
+    if (std::isnan((*numbers_)[row])) continue;
+    const std::size_t first = firsts.try_emplace((*numbers_)[row], row).first->second;
+    if ((*padding_)[first] != (*padding_)[row]) return std::pair(first, row);
+  }
+  return std::nullopt;
+}
+
 DataColumn DataColumn::select(std::span<const int> rows) const {
   DataColumn picked = *this;
   if (kind_ == Kind::Labels) {
@@ -89,9 +107,8 @@ DataColumn DataColumn::select(std::span<const int> rows) const {
     };
     picked.labels_ = encode<int>(rows.size(), code_at, [&](int code) { return (*labels_.distinct)[code]; });
   } else {
-    std::vector<double> cells(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) cells[i] = (*numbers_)[rows[i]];
-    picked.numbers_ = std::make_shared<const std::vector<double>>(std::move(cells));
+    picked.numbers_ = selected(*numbers_, rows);
+    if (padding_) picked.padding_ = selected(*padding_, rows);
   }
   return picked;
 }

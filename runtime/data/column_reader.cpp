@@ -19,6 +19,13 @@ std::string help_for_text(std::string_view text) {
   return "write a plain number there, or leave the cell empty or NA if the value is missing";
 }
 
+std::uint8_t padding_of(std::string_view text, Notation notation) {
+  const bool is_whole = notation == Notation::Whole;
+  if (text.size() < 2 || (is_whole ? text.front() : text.back()) != '0') return 0;
+  return static_cast<std::uint8_t>(is_whole ? std::min(text.find_first_not_of('0'), text.size() - 1)
+                                            : text.size() - 1 - text.find_last_not_of('0'));
+}
+
 /// Merges the labels that differ only in how their accents are stored.
 LabelCells with_composed_accents(LabelCells cells) {
   if (std::ranges::all_of(*cells.distinct, [](const std::string& text) { return composed(text) == text; })) {
@@ -77,6 +84,10 @@ void ColumnReader::add_number(std::string_view text, std::size_t row) {
   const std::optional<NumberCell> cell = read_number_cell(text);
   if (!cell) return give_up({row, std::string(text)}, kNotANumber, help_for_text(text));
   if (!saw(cell->notation)) firsts_[static_cast<int>(cell->notation)] = {row, std::string(text)};
+  if (const std::uint8_t zeros = padding_of(text, cell->notation); zeros > 0) {
+    padding_.resize(numbers_.size());
+    padding_.push_back(zeros);
+  }
   numbers_.push_back(cell->value);
   notations_.push_back(cell->notation);
 }
@@ -149,9 +160,12 @@ DataColumn ColumnReader::finish() && {
     return DataColumn::of_labels(name_, with_composed_accents(std::move(labels_).finish()), why_not_numbers_);
   }
   if (state_ == State::Blank) numbers_.assign(leading_blanks_, kNaN);
+  if (!padding_.empty()) padding_.resize(numbers_.size());
+  auto padding =
+      padding_.empty() ? nullptr : std::make_shared<const std::vector<std::uint8_t>>(std::move(padding_));
   auto cells = std::make_shared<const std::vector<double>>(std::move(numbers_));
   return state_ == State::Booleans ? DataColumn::of_booleans(name_, cells)
-                                   : DataColumn::of_numbers(name_, cells);
+                                   : DataColumn::of_numbers(name_, cells, std::move(padding));
 }
 
 }  // namespace bayes

@@ -56,6 +56,8 @@ class ColumnReader {
   std::size_t leading_blanks_ = 0;
   std::vector<double> numbers_;
   std::vector<Notation> notations_;
+  /// As far as the last cell that has any.
+  std::vector<std::uint8_t> padding_;
   std::array<Witness, kNotations> firsts_;
   LabelBuilder labels_;
   std::optional<Refusal> why_not_numbers_;

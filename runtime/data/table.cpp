@@ -59,6 +59,17 @@ const DataColumn* DataTable::find(std::string_view name) const {
   return found;
 }
 
+std::optional<Refusal> DataTable::doubt_about_groups(const DataColumn& column) const {
+  const auto rows = column.respelt();
+  if (!rows) return std::nullopt;
+  return Refusal(
+      fmt::format(
+          "rows {} and {} of {} spell the number {} differently in column `{}`, and are taken as one group",
+          source_row(rows->first), source_row(rows->second), source(), (*column.numbers())[rows->first],
+          column.name()),
+      "if these are different codes, put a letter in front of each");
+}
+
 DataTable DataTable::select(std::span<const int> rows) const {
   std::vector<DataColumn> picked;
   picked.reserve(columns().size());

@@ -3,6 +3,7 @@
 // Immutable tables of data. Copies share their cells. Every error is a Refusal in the user's words.
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -29,7 +30,10 @@ class DataColumn {
   /// NaN is missing. Booleans are 0 and 1.
   using Cells = std::shared_ptr<const std::vector<double>>;
 
-  static DataColumn of_numbers(std::string name, Cells cells);
+  /// For each cell, the zeros that its text has in front or after the decimal mark. Null if none has any.
+  using Padding = std::shared_ptr<const std::vector<std::uint8_t>>;
+
+  static DataColumn of_numbers(std::string name, Cells cells, Padding padding = {});
   static DataColumn of_booleans(std::string name, Cells cells);
   /// `why_not_numbers` is what numbers() throws, for a column that was probably meant to hold numbers.
   static DataColumn of_labels(std::string name, LabelCells cells,
@@ -44,6 +48,8 @@ class DataColumn {
   [[nodiscard]] const Cells& numbers() const;
   /// The cells as groups. Numbers and booleans are spelled as a script would: 3, 0.5, true.
   [[nodiscard]] LabelCells labels() const;
+  /// Two rows that have one number spelt in two ways, such as 1.1 and 1.10.
+  [[nodiscard]] std::optional<std::pair<std::size_t, std::size_t>> respelt() const;
   /// The given rows, from 0.
   [[nodiscard]] DataColumn select(std::span<const int> rows) const;
 
@@ -53,6 +59,7 @@ class DataColumn {
   std::string name_;
   Kind kind_ = Kind::Numbers;
   Cells numbers_;
+  Padding padding_;
   LabelCells labels_;
   std::shared_ptr<const Refusal> why_not_numbers_;
 };
@@ -90,6 +97,8 @@ class DataTable {
   [[nodiscard]] std::string place(std::size_t row) const;
   /// What the user should be told about the reading, such as a skipped title.
   [[nodiscard]] std::span<const std::string> notes() const;
+  /// What the user should be told before one of its columns makes groups.
+  [[nodiscard]] std::optional<Refusal> doubt_about_groups(const DataColumn& column) const;
   /// The given rows, from 0.
   [[nodiscard]] DataTable select(std::span<const int> rows) const;
 

@@ -48,6 +48,7 @@ Array masked(const Array& base, Array mask) {
   std::vector<std::string> labels;
   for (std::size_t i = 0; i < rows.size(); ++i) labels.push_back(base.shape.label(rows[i]));
   kept.shape.labels = make_labels(std::move(labels));
+  kept.shape.source = Shape::Source::Mask;
   return kept;
 }
 
@@ -70,8 +71,15 @@ Array picked(const Array& base, const Array& index, bool guarded) {
     valid[i] = 0;
     rows[i] = 0;
   }
+  Shape shape = index.shape;
+  shape.picked = nullptr;
+  if (index.is_vector() && !shape.has_names() && valid.empty() && by_value.size() == rows.size()) {
+    std::vector<std::string> labels;
+    for (const int row : rows) labels.push_back(base.shape.label(row));
+    shape.picked = make_labels(std::move(labels));
+  }
   Array result = base.pick(Indices(std::move(rows)));
-  result.shape = index.shape;
+  result.shape = shape;
   if (!valid.empty()) result.expr = select(Expr::column(std::move(valid)), result.expr, kNaN);
   return result;
 }

@@ -2,30 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "runtime/eval/label_order.h"
 #include "runtime/eval/limits.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
 namespace bayes::eval {
 namespace {
-
-/// Where each of the wanted labels is among the others, if the two are the same set in another order.
-std::optional<Indices> reordering(const Labels& wanted, const Labels& others) {
-  if (&wanted == &others || *wanted.list() == *others.list()) return std::nullopt;
-  std::vector<int> positions(wanted.size());
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
-    positions[i] = others.find(wanted[i]);
-    if (positions[i] < 0) return std::nullopt;
-  }
-  return Indices(std::move(positions));
-}
-
-LabelsPtr names_of(const Shape& shape) {
-  if (shape.labels) return shape.labels;
-  std::vector<std::string> numbers;
-  for (std::size_t i = 0; i < shape.length; ++i) numbers.push_back(shape.label(i));
-  return make_labels(std::move(numbers));
-}
 
 Expr recode(const Expr& codes, const std::vector<double>& new_codes) {
   if (!codes.is_constant()) return look_up(codes, 1, std::vector<Expr>(new_codes.begin(), new_codes.end()));
@@ -121,14 +104,10 @@ void conform(Shape& shape, Array& x) {
     throw Refusal(fmt::format("these vectors have different lengths, {} and {}", shape.length, x.length()),
                   "give them one length, or pick each row's element with an index, as in `u[d.group]`");
   }
-  if (shape.has_names() && x.shape.has_names() && (shape.labels || x.shape.labels)) {
-    if (const auto order = reordering(*names_of(shape), *names_of(x.shape))) {
-      x = x.pick(*order);
-      x.shape = shape;
-    }
+  if (const auto order = match_labels(shape, x.shape)) {
+    x = x.pick(*order);
+    x.shape = shape;
   }
-  const LabelsPtr labels = shape.labels ? shape.labels : x.shape.labels;
-  shape = {x.length(), true, labels, !labels && (shape.is_numbered || x.shape.is_numbered)};
 }
 
 Shape conform(std::span<Array> operands) {

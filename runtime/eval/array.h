@@ -19,12 +19,20 @@ struct Origin {
 };
 
 struct Shape {
+  /// Where labels came from. A vector without labels is likeliest to follow the order of the last.
+  enum class Source : std::uint8_t { Mask, Typed, Declared, Table };
+
   std::size_t length = 1;
   bool is_vector = false;
   /// Null when the elements are numbered from 1.
   LabelsPtr labels = {};
   /// Those numbers were declared, as in `a[1..3]`, so they match the same labels in another order.
   bool is_numbered = false;
+  Source source = Source::Typed;
+  /// It was made from the same labels in two orders, and the other is as likely to be meant.
+  bool has_two_orders = false;
+  /// The distinct labels that an index picked. Its elements still go by position.
+  LabelsPtr picked = {};
 
   [[nodiscard]] bool has_names() const { return labels || is_numbered; }
   [[nodiscard]] std::string label(std::size_t i) const {

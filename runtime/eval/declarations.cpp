@@ -67,12 +67,40 @@ Sampling with_labels(Sampling sampling, const Array& index) {
                     "give each argument one value, or one for each label");
     }
     sampling.distribution = by_group(sampling.distribution, groups);
-  } else if (sampling.shape.has_names() && groups.shape.has_names()) {
+  } else if (sampling.shape.has_names() || sampling.shape.picked) {
     Shape shape = groups.shape;
     conform(shape, sampling);
   }
   sampling.shape = groups.shape;
+  sampling.shape.source = index.origin ? Shape::Source::Table : Shape::Source::Declared;
   return sampling;
+}
+
+void visit(const lang::Term& term, const std::function<void(const lang::Term&)>& visitor) {
+  visitor(term);
+  for (const lang::Term& child : term.children) visit(child, visitor);
+}
+
+/// In a table's mask, a name that is both a column and declared means the latter only beside the column
+/// written in full, as in `d.arm == arm`.
+void require_plain_names(const Evaluator& evaluator, const lang::Statement& statement,
+                         const DataTable& table) {
+  using Kind = lang::Term::Kind;
+  const lang::Term& mask = statement.as<lang::Data>()->mask.value();
+  std::set<std::string_view> in_full = {statement.name};
+  visit(mask, [&](const lang::Term& term) {
+    if (term.is(Kind::Member) || term.is(Kind::Index))
+      in_full.insert(term.is(Kind::Member) ? term.text : term[0].text);
+    if (term.is(Kind::Access) || term.is(Kind::Lambda)) in_full.insert(term[0].text);
+  });
+  visit(mask, [&](const lang::Term& term) {
+    if (!term.is(Kind::Name) || in_full.contains(term.text) ||
+        evaluator.world().find(term.text, evaluator.scope()) == nullptr || table.find(term.text) == nullptr)
+      return;
+    evaluator.fail(
+        term.span, fmt::format("`{}` is both a column and a name declared above", term.text),
+        fmt::format("write `{}.{}` for the column, or rename the other", statement.name, term.text));
+  });
 }
 
 void bind_new(Evaluator& evaluator, const lang::Statement& statement, Binding binding) {
@@ -98,6 +126,9 @@ void declare(Evaluator& evaluator, const lang::Statement& statement, const lang:
                          ? fmt::format("write `{0}[1..{1}] ~ ...` for {1} elements", statement.name, typed)
                          : fmt::format("list all the labels: `{}[[{}, ...]] ~ ...`", statement.name, typed));
     }
+    if (const auto doubt =
+            index.origin ? index.origin->table.doubt_about_groups(*index.origin->column) : std::nullopt)
+      evaluator.warn(form.labels->span, doubt->what(), doubt->help());
     sampling = evaluator.at(form.distribution.span, [&] { return with_labels(std::move(sampling), index); });
   }
   evaluator.at(form.distribution.span, [&] {
@@ -122,12 +153,13 @@ void define(Evaluator& evaluator, const lang::Statement& statement, Value value)
   bind_new(evaluator, statement, {statement.name, evaluator.scope(), std::move(value), std::move(trace)});
 }
 
-Table kept_rows(Evaluator& evaluator, const lang::Statement& statement, const DataTable& table) {
+Table kept_rows(Evaluator& evaluator, const lang::Statement& statement, const Table& offered) {
   const auto& term = statement.as<lang::Data>()->mask;
-  Table whole(table, table);
-  if (!term) return whole;
-  evaluator.shadow_columns(whole);
-  evaluator.shadow(statement.name, whole);
+  if (!term) return offered;
+  const DataTable& table = offered.rows();
+  require_plain_names(evaluator, statement, table);
+  evaluator.shadow_columns(offered);
+  evaluator.shadow(statement.name, offered);
   Array mask = evaluator.mask(*term);
   Shape shape{table.rows(), true};
   evaluator.at(term->span, [&] { conform(shape, mask); });
@@ -137,7 +169,7 @@ Table kept_rows(Evaluator& evaluator, const lang::Statement& statement, const Da
     evaluator.warn(term->span, fmt::format("this keeps none of the {} rows", table.rows()), "");
   std::vector<int> rows(kept.size());
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = kept[i];
-  return {table.select(rows), table};
+  return {table.select(rows), offered.whole()};
 }
 
 }  // namespace bayes::eval

@@ -103,6 +103,26 @@ void require_fit(const World& world, const Array& subject, const Shape& data) {
                     : "give one value for each element, with NA for any that is missing");
 }
 
+bool has_more(const Entry& declared) { return declared.batches.size() > (declared.seen.replaced ? 1 : 0); }
+
+/// Further replicates of a child keep the parent's first values, so they cannot be paired with the parent's.
+void require_unpaired(const World& world, int original) {
+  const auto check = [&](int parent, int child) {
+    const Entry& above = world.entry(original_of(world, parent));
+    const Entry& below = world.entry(original_of(world, child));
+    if (world.entry(parent).seen.count == 0 || !has_more(above) || !has_more(below)) return;
+    throw Refusal(
+        fmt::format("further values of `{0}` would depend on the first of `{1}`, and not on its further ones",
+                    below.variable->name, above.variable->name),
+        fmt::format("observe all of `{1}` as one vector, before `{0}` is declared", below.variable->name,
+                    above.variable->name));
+  };
+  for (const int parent : world.entry(original).parents) check(parent, original);
+  for (const int own : {original, world.entry(original).batches.front()}) {
+    for (const int child : world.entry(own).children) check(own, child);
+  }
+}
+
 Indices rows_present(const Trace& trace, const Expr& values, const Indices& rows) {
   if (!has_missing(values)) return rows;
   std::vector<int> present;
@@ -182,6 +202,7 @@ Array add_replicates(World& world, const Array& subject, const Shape& data, bool
   const int batch =
       replicate(world, original, name, scalar && data.is_vector ? std::optional(data.length) : std::nullopt);
   world.add_batch(original, batch);
+  if (more) require_unpaired(world, original);
   return world.entry(batch).value;
 }
 

@@ -12,7 +12,7 @@ void declare(Evaluator& evaluator, const lang::Statement& statement, const lang:
 void define(Evaluator& evaluator, const lang::Statement& statement, Value value);
 
 /// The rows of a `data` statement's table that its mask keeps.
-Table kept_rows(Evaluator& evaluator, const lang::Statement& statement, const DataTable& table);
+Table kept_rows(Evaluator& evaluator, const lang::Statement& statement, const Table& offered);
 
 /// If the model rules the data out, they are still recorded and the error is returned: a rival may allow
 /// them.

@@ -120,18 +120,31 @@ std::vector<VarId> data_in_events(const World& world, RivalId rival) {
 }
 
 std::vector<std::string> notes_on_gaps(const World& world) {
+  std::set<int> declared;
+  for (const int position : world.irregular()) declared.insert(original_of(world, position));
   std::vector<std::string> notes;
-  for (const int position : world.irregular()) {
-    const Entry& entry = world.entry(position);
-    const Variable& variable = *entry.variable;
+  for (const int original : declared) {
+    std::vector<int> batches = world.entry(original).batches;
+    if (world.entry(original).seen.count > 0 || world.irregular().contains(original))
+      batches.push_back(original);
+    std::size_t size = 0;
+    std::size_t missing = 0;
+    std::size_t unobserved = 0;
+    for (const int position : batches) {
+      const Entry& entry = world.entry(position);
+      if (entry.seen.replaced) continue;
+      size += entry.variable->size;
+      if (!world.irregular().contains(position)) continue;
+      unobserved += entry.variable->size - entry.seen.count;
+      missing += std::min(entry.seen.missing, entry.variable->size - entry.seen.count);
+    }
     const auto note = [&](std::size_t count, std::string_view why) {
-      const std::string text = fmt::format("{} of the {} values of {} {} {}", count, variable.size,
-                                           variable.name, count == 1 ? "is" : "are", why);
+      const std::string text =
+          fmt::format("{} of the {} values of {} {} {}", count, size, world.entry(original).variable->name,
+                      count == 1 ? "is" : "are", why);
+      // Rival models have the same gaps.
       if (count > 0 && std::ranges::find(notes, text) == notes.end()) notes.push_back(text);
     };
-    if (entry.seen.replaced) continue;
-    const std::size_t unobserved = variable.size - entry.seen.count;
-    const std::size_t missing = std::min(entry.seen.missing, unobserved);
     note(missing, "missing, and left unobserved");
     note(unobserved - missing, "covered by no `observe`, and left unobserved");
   }

@@ -94,7 +94,8 @@ int World::add_variable(std::string name, const Sampling& sampling, RivalId riva
   }
   auto variable = std::make_shared<const Variable>(Variable{
       std::move(name), static_cast<VarId>(first), shape.length, sampling.distribution, shape.is_vector,
-      shape.labels ? shape.labels->list() : nullptr, original < 0 ? -1 : entries_[original].variable->first});
+      shape.labels ? shape.labels->list() : nullptr, original < 0 ? -1 : entries_[original].variable->first,
+      sampling.words ? sampling.words->list() : nullptr});
   Entry entry{variable->first,
               variable,
               {variable->expr(), shape, sampling.words ? Type::Text : Type::Number, sampling.words},

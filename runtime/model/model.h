@@ -22,6 +22,8 @@ struct Variable {
   std::shared_ptr<const std::vector<std::string>> labels = {};
   /// The first id of the declared variable that this one replicates, or -1.
   VarId replicates = -1;
+  /// If its values are text, the words that 1, 2, ... stand for.
+  std::shared_ptr<const std::vector<std::string>> words = {};
 
   [[nodiscard]] bool owns(VarId id) const { return id >= first && id < first + static_cast<VarId>(size); }
   /// Whether the formula uses any of its elements.

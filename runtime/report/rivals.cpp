@@ -8,18 +8,39 @@
 namespace bayes {
 namespace {
 
-/// The same for the same observed values and bounds, in any order and under any names.
-std::size_t fingerprint(const Model& model) {
+/// The same for the same observed values and bounds, in any order and under any names. Nothing if the model
+/// saw a word that it does not have, and so is impossible.
+std::optional<std::size_t> fingerprint(const Model& model) {
   const std::hash<double> hash;
   std::size_t total = model.events.size();
   for (const auto& seen : model.observations) {
-    const bool is_value = seen->kind == Observation::Kind::Value;
+    const auto words = seen->ids.empty() ? nullptr : model.owner(seen->ids[0]).words;
     for (std::size_t row = 0; row < seen->ids.size(); ++row) {
-      total += is_value ? 1 + hash(seen->value.value(row))
-                        : 3 * hash(seen->lower.value(row)) + 5 * hash(seen->upper.value(row));
+      const double value = seen->value.value(row);
+      if (seen->kind != Observation::Kind::Value) {
+        total += 3 * hash(seen->lower.value(row)) + 5 * hash(seen->upper.value(row));
+      } else if (!words) {
+        total += 1 + hash(value);
+      } else if (value <= static_cast<double>(words->size())) {
+        total += std::hash<std::string>()((*words)[static_cast<std::size_t>(value) - 1]);
+      } else {
+        return std::nullopt;
+      }
     }
   }
   return total;
+}
+
+void require_same_data(std::span<const Rival> rivals) {
+  std::optional<std::pair<std::size_t, std::string>> first;
+  for (const Rival& rival : rivals) {
+    const auto own = fingerprint(rival.posterior.model());
+    if (own && !first) first = {*own, rival.name};
+    if (!own || !first || *own == first->first) continue;
+    throw Refusal(fmt::format("models {} and {} saw different data, so their evidences cannot be compared",
+                              first->second, rival.name),
+                  "observe the data once, below all the `model` blocks");
+  }
 }
 
 }  // namespace
@@ -42,13 +63,7 @@ void require_observations(const Rival& model, std::string_view report) {
 
 std::vector<Estimate> log_evidences(const Request& request) {
   const std::vector<Rival>& rivals = request.rivals;
-  const std::size_t first = fingerprint(rivals.front().posterior.model());
-  for (const Rival& rival : rivals) {
-    if (fingerprint(rival.posterior.model()) == first) continue;
-    throw Refusal(fmt::format("models {} and {} saw different data, so their evidences cannot be compared",
-                              rivals.front().name, rival.name),
-                  "observe the data once, below all the `model` blocks");
-  }
+  require_same_data(rivals);
   std::vector<Estimate> logs(rivals.size());
   parallel_for(rivals.size(), [&](std::size_t i) {
     try {

@@ -22,6 +22,7 @@ constexpr std::size_t kMostAbreast = 8;
 struct Grouped {
   std::string name;
   eval::Table table;
+  std::string column;
 };
 
 /// Holds a batch's results, so that the host's own thread can hand them over while the others start the next.
@@ -69,7 +70,7 @@ std::optional<Grouped> find_table(const eval::ProgramPtr& program,
     const auto& table =
         std::get<eval::Table>(interpreter.world().find(statement->name, eval::kTopLevel)->value);
     std::ranges::copy(table.column_names(), std::back_inserter(columns));
-    if (std::ranges::count(columns, column) > 0) return Grouped{statement->name, table};
+    if (std::ranges::count(columns, column) > 0) return Grouped{statement->name, table, column};
   }
   if (columns.empty())
     throw Refusal("running by group needs a table", "add `data d = \"file.csv\"` to the script");
@@ -89,7 +90,7 @@ std::vector<Result> run_abreast(Step step, const Grouped& grouped, std::span<con
   for (const RowGroup& group : groups) {
     const eval::Table rows(grouped.table.rows().select(group.rows), grouped.table.whole());
     members.push_back({Run{.context = {options, make_fit_cache()}, .result = {{}, {}, group.label}},
-                       Interpreter({{grouped.name, rows}})});
+                       Interpreter({{grouped.name, rows}}, Group{grouped.column, group.label})});
   }
   for (const lang::Statement& statement : step.program->statements) {
     step.statement = &statement;
@@ -129,8 +130,16 @@ void run_groups(const eval::ProgramPtr& program, const std::shared_ptr<const Sup
   std::vector<RowGroup> groups;
   guarded([&] {
     grouped = find_table(program, supplies, column, setup);
-    if (grouped) groups = group_rows(*grouped->table.rows().find(column));
-    if (grouped && groups.empty()) throw Refusal("the table has no rows, so there are no groups");
+    if (!grouped) return;
+    const DataTable& table = grouped->table.rows();
+    groups = group_rows(*table.find(column));
+    if (groups.empty()) throw Refusal("the table has no rows, so there are no groups");
+    if (const auto doubt = table.doubt_about_groups(*table.find(column))) {
+      setup.result.diagnostics.push_back({.severity = Severity::Warning,
+                                          .message = doubt->what(),
+                                          .help = doubt->help(),
+                                          .file = program->source.name()});
+    }
   });
   Outbox outbox(each);
   for (std::size_t first = 0, abreast = 1; first < groups.size(); first += kGroupsPerBatch) {

@@ -134,8 +134,9 @@ void Interpreter::supply(const Step& step, Evaluator& evaluator) const {
   if (const auto found = overrides_.find(statement.name); found != overrides_.end()) {
     eval::define(evaluator, statement, found->second);
   } else if (statement.as<lang::Data>() != nullptr) {
-    eval::define(evaluator, statement,
-                 eval::kept_rows(evaluator, statement, step.supplies->table(evaluator, statement)));
+    const DataTable whole = step.supplies->table(evaluator, statement);
+    const eval::Table offered(group_ ? step.supplies->rows_of(*group_, whole) : whole, whole);
+    eval::define(evaluator, statement, eval::kept_rows(evaluator, statement, offered));
   } else {
     eval::define(evaluator, statement, step.supplies->input(evaluator, statement));
   }
@@ -177,7 +178,7 @@ void Interpreter::define_rival(const Step& step, Evaluator& evaluator, Run& run)
 Interpreter Interpreter::with_inputs(const Overrides& inputs, const eval::Context& context) const {
   Overrides all = inputs;
   all.insert(overrides_.begin(), overrides_.end());
-  Interpreter again(std::move(all));
+  Interpreter again(std::move(all), group_);
   Run replay{.context = {context.options, context.fits, context.integrates, false},
              .quiet = true,
              .carries_on = true,

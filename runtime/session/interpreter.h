@@ -18,7 +18,9 @@ class Interpreter {
   /// Values that take the place of `input` and `data` statements, by name.
   using Overrides = std::map<std::string, eval::Value>;
 
-  explicit Interpreter(Overrides overrides = {}) : overrides_(std::move(overrides)) {}
+  /// With a group, each table that has its column gives only that group's rows.
+  explicit Interpreter(Overrides overrides = {}, std::optional<Group> group = {})
+      : overrides_(std::move(overrides)), group_(std::move(group)) {}
 
   /// False if the statement failed: the run has the error, and nothing has changed.
   bool run(const Step& step, Run& run);
@@ -46,6 +48,7 @@ class Interpreter {
   eval::World world_;
   std::vector<Step> history_;
   Overrides overrides_;
+  std::optional<Group> group_;
 };
 
 }  // namespace bayes::session

@@ -7,6 +7,12 @@
 
 namespace bayes::session {
 
+/// The rows that have one value in a column.
+struct Group {
+  std::string column;
+  std::string label;
+};
+
 /// What the host and the file system give to `input` and `data` statements. Thread-safe.
 class Supplies {
  public:
@@ -16,6 +22,8 @@ class Supplies {
   eval::Value input(eval::Evaluator& evaluator, const lang::Statement& statement) const;
   /// Each source is read once, however often its statement runs.
   DataTable table(eval::Evaluator& evaluator, const lang::Statement& statement) const;
+  /// Of a table that came from here. All of them, if it lacks the column.
+  DataTable rows_of(const Group& group, const DataTable& table) const;
   /// The statement's text, changed if need be so that it gets the same value or file without the host.
   [[nodiscard]] std::string restate(const lang::Source& source, const lang::Statement& statement) const;
   /// A path that the script names, as the file system should see it.
@@ -28,6 +36,7 @@ class Supplies {
   std::string directory_;
   mutable std::mutex lock_;
   mutable std::map<std::pair<const void*, std::string>, DataTable> tables_;
+  mutable std::map<const DataColumn*, std::map<std::string, std::vector<int>>> groups_;
 };
 
 /// The error for an input that no statement declares.

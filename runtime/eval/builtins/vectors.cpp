@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include <array>
 #include <unordered_set>
 
 #include "runtime/eval/builtins/builtin.h"
 #include "runtime/eval/limits.h"
 #include "runtime/eval/variables.h"
+#include "runtime/infer/graph/factor.h"
 
 namespace bayes::eval {
 namespace {
@@ -45,7 +48,14 @@ Expr reduce(const Expr& x, std::size_t length, Pairwise combine) {
   return length % 2 == 0 ? rest : combine(rest, x.row(length - 1));
 }
 
-Expr mean_of(const Array& x) { return sum(x.expr, x.length()) / static_cast<double>(x.length()); }
+/// Rows that pick the same effects, as those of u[d.group] do, are counted instead of added.
+Expr total_of(const Array& x) {
+  const bool may_repeat =
+      x.expr.size() > 1 && !x.is_constant() && x.expr.bounds().finite() && !x.expr.bounds().integer;
+  return may_repeat ? with_equal_rows_merged(x.expr, x.length()).total() : sum(x.expr, x.length());
+}
+
+Expr mean_of(const Array& x) { return total_of(x) / static_cast<double>(x.length()); }
 
 /// Without the random terms that all its rows share.
 Expr varying_part(const Expr& x) {
@@ -70,7 +80,7 @@ Value total(const Call& call) {
   // A few comparisons, written out, can be taken one at a time.
   const bool is_short_tally =
       x.expr.bounds().boolean() && x.expr.op() != Op::Variable && !x.is_constant() && x.length() <= 4;
-  return Array{is_short_tally ? reduce(x.expr, x.length(), operator+) : sum(x.expr, x.length())};
+  return Array{is_short_tally ? reduce(x.expr, x.length(), operator+) : total_of(x)};
 }
 
 Value product(const Call& call) {
@@ -220,6 +230,12 @@ Value fresh(const Call& call) {
     throw Refusal("`new` replicates one declared variable",
                   "put it around the variable itself, as in `2 * new(x)`");
   }
+  const auto is_assumption = [&](int fact) { return world.facts()[fact].kind == Fact::Kind::Assumption; };
+  if (std::ranges::any_of(world.entry(original).facts, is_assumption)) {
+    throw Refusal(
+        fmt::format("an `assume` restricts `{}`, but would not restrict a replicate of it", call.typed(0)),
+        "declare it with Truncated, or declare another variable for the replicate");
+  }
   const Array declared = world.entry(original).value;
   if (call.values.size() > 1 && declared.is_vector()) {
     throw Refusal("only a scalar variable can be replicated a number of times",
@@ -229,11 +245,21 @@ Value fresh(const Call& call) {
     const std::size_t n = count(call, 1, 1);
     return n == 0 ? declared.pick({}) : call.evaluator.fresh(original, n);
   }
-  const Array whole = call.evaluator.fresh(original, std::nullopt);
-  if (!declared.is_vector() || same(x.expr, value_of(world, original).expr)) return whole;
+  const Array all = value_of(world, original);
+  if (same(x.expr, all.expr) || same(x.expr, declared.expr))
+    return call.evaluator.fresh(original, std::nullopt);
+  // Each observed replicate of a scalar has a draw of its own.
+  const Array whole =
+      call.evaluator.fresh(original, declared.is_vector() ? std::nullopt : std::optional(all.length()));
+  const Indices& ids = all.expr.ids();
+  const auto positions = std::views::iota(0, static_cast<int>(ids.size()));
   std::vector<int> rows(x.expr.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    rows[i] = x.expr.ids()[i] - world.entry(world.entry_of(x.expr.ids()[i])).variable->first;
+    const VarId id = x.expr.ids()[i];
+    const int place = *std::ranges::lower_bound(positions, id, {}, [&](int k) { return ids[k]; });
+    if (!declared.is_vector() && place == std::ssize(positions))
+      return call.evaluator.fresh(original, std::nullopt);
+    rows[i] = declared.is_vector() ? id - world.entry(world.entry_of(id)).variable->first : place;
   }
   return Array{whole.expr.rows(Indices(std::move(rows))), x.shape, x.type, x.words};
 }
