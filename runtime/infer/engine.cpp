@@ -52,8 +52,7 @@ Engine::Engine(Model& model, std::optional<Reduction> reduction, Accuracy accura
       clusters_(graph_.model().variables.size()) {}
 
 Engine& Engine::with_written_likelihood() {
-  const auto is_thinned = [](const Reduction::Removed& gone) { return gone.value.has_value(); };
-  return reduction_ && std::ranges::any_of(reduction_->removed, is_thinned) ? *as_written_ : *this;
+  return reduction_ && reduction_->changes_likelihood ? *as_written_ : *this;
 }
 
 Engine::Cluster& Engine::cluster(int number) {
@@ -189,12 +188,12 @@ void Engine::add_declared_links(Scene& scene) {
   }
 }
 
-std::vector<Scene> Engine::scenes(std::vector<Expr> targets) {
-  std::vector<Scene> scenes(1);
-  for (const Expr& target : targets) {
+std::vector<Scene> Engine::scenes_for(const Scene& question) {
+  std::vector<Scene> scenes = {question};
+  for (Expr& target : scenes[0].targets) {
     const std::optional<Expr> own = reduction_ ? reduction_->translate(target) : target;
-    if (!own) return as_written_->scenes(std::move(targets));
-    scenes[0].targets.push_back(graph_.with_observed(*own));
+    if (!own) return as_written_->scenes_for(question);
+    target = graph_.with_observed(*own);
   }
   add_declared_links(scenes[0]);
   std::set<Part*> seen;

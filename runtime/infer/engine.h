@@ -57,7 +57,9 @@ class Engine {
   FitPtr fit(const Factors& factors, bool remember = true);
 
   /// The posterior as the targets see it: one scene, or one for each case, with weights that sum to 1.
-  std::vector<Scene> scenes(std::vector<Expr> targets);
+  std::vector<Scene> scenes(std::vector<Expr> targets) { return scenes_for(Scene{std::move(targets)}); }
+  /// The same for a question that has only its targets so far.
+  std::vector<Scene> scenes_for(const Scene& question);
   /// The scene's core if that is all it has, or else its joint density.
   SpacePtr space_of(const Scene& scene);
   SpacePtr space_of(Problem problem);

@@ -127,11 +127,17 @@ std::optional<Estimate> as_ratio(const Posterior& posterior, const Question& que
     return !model.owner(id).distribution.is_constant() && is_untouched(model, id);
   };
   const std::vector<VarId> used = variables_of(condition);
-  if (question.kind > Kind::Mean || used.size() > kMostRuleDimensions ||
-      std::ranges::none_of(used, is_prediction) ||
-      !std::ranges::all_of(leaves_of({&condition, 1}), is_diffuse) ||
-      any_node(condition, [](const Expr& x) { return x.op() == Op::Equal; }))
-    return std::nullopt;
+  const auto is_free_count = [&](VarId id) {
+    const Distribution& law = model.owner(id).distribution;
+    return law.is_constant() && law.discrete() && is_untouched(model, id);
+  };
+  const auto bounds_predictions = [&] {
+    return used.size() <= kMostRuleDimensions && std::ranges::any_of(used, is_prediction) &&
+           std::ranges::all_of(leaves_of({&condition, 1}), is_diffuse) &&
+           !any_node(condition, [](const Expr& x) { return x.op() == Op::Equal; });
+  };
+  const bool has_many_counts = used.size() > kMostRuleDimensions && std::ranges::all_of(used, is_free_count);
+  if (question.kind > Kind::Mean || !(has_many_counts || bounds_predictions())) return std::nullopt;
   try {
     const Estimate ratio =
         posterior.expectation(weigh(condition, question.subject)) / posterior.probability(condition);

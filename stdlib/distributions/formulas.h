@@ -6,6 +6,9 @@
 
 namespace bayes {
 
+/// A number with a logarithm below this is about to underflow.
+inline constexpr double kLogUnderflow = -600;
+
 /// The log density where the condition holds, and -inf elsewhere.
 Expr where(const Expr& condition, const Expr& log_density);
 Expr is_whole(const Expr& x);

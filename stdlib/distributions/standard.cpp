@@ -1,5 +1,6 @@
 #include "stdlib/distributions/standard.h"
 
+#include "stdlib/distributions/formulas.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
 #include "stdlib/math/quantile.h"
@@ -107,7 +108,6 @@ bool Standard::needs_log_odds(std::span<const Expr> shapes, const Expr& z) const
 /// A shape as small as 0.001 leaves half the mass where z underflows, though its logarithm need not.
 Expr Standard::log_tail(std::vector<Expr> shapes, const Expr& z, bool is_upper) const {
   constexpr double kSmallShape = 0.06;
-  constexpr double kLogUnderflow = -600;
   if (!z.is_constant() && needs_log_odds(shapes, z))
     return numerics_.of_log_odds().log_tail(std::move(shapes), logit(z), is_upper);
   const auto& function = is_upper ? sf_ : cdf_;

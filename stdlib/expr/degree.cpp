@@ -31,9 +31,8 @@ int degree_in(const Expr& formula, VarId id) {
   return Degrees([id](VarId other) { return other == id; }, id, id).of(formula);
 }
 
-bool ignores_scale_of(const Expr& formula, std::span<const VarId> ids) {
+double power_of_scale(const Expr& formula, std::span<const VarId> ids) {
   NodeMemo<double> known;
-  // The power of the common factor that comes out, or NaN if none does.
   const std::function<double(const Expr&)> power = [&](const Expr& x) {
     return known.get(x, [&]() -> double {
       const Op op = x.op();
@@ -50,7 +49,7 @@ bool ignores_scale_of(const Expr& formula, std::span<const VarId> ids) {
       return !agree ? kNaN : compares ? 0 : first;
     });
   };
-  return power(formula) == 0;
+  return power(formula);
 }
 
 }  // namespace bayes

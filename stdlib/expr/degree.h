@@ -32,8 +32,8 @@ class Degrees {
 
 int degree_in(const Expr& formula, VarId id);
 
-/// Whether its form shows that a formula stays the same when those variables are all multiplied by one
-/// positive number. The ids are in increasing order.
-bool ignores_scale_of(const Expr& formula, std::span<const VarId> ids);
+/// When those variables are all multiplied by one positive number, the power of it that multiplies the
+/// formula. NaN if its form shows none. The ids are in increasing order.
+double power_of_scale(const Expr& formula, std::span<const VarId> ids);
 
 }  // namespace bayes

@@ -10,6 +10,14 @@ bool has_continuous_variable(const Expr& x) {
   return any_node(x, [](const Expr& node) { return node.op() == Op::Variable && !node.bounds().integer; });
 }
 
+bool grows_slowly(const Expr& formula) {
+  return formula.bounds().bounded() || !any_node(formula, [](const Expr& x) {
+           const Op op = x.op();
+           return op == Op::Exp || op == Op::Expm1 || op == Op::Log || op == Op::Log1p || op == Op::Pow ||
+                  op == Op::Lgamma || op == Op::Call || (op == Op::Div && !x.arg(1).is_constant());
+         });
+}
+
 bool is_extreme_of_variables(const Expr& x) {
   return is_extreme(x) &&
          !any_node(x, [&](const Expr& node) { return node.op() != x.op() && node.op() != Op::Variable; });

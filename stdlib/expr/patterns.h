@@ -25,6 +25,9 @@ bool is_bump(const Expr& x);
 
 bool has_continuous_variable(const Expr& x);
 
+/// Whether the far tails of the variables in it cannot decide its mean.
+bool grows_slowly(const Expr& formula);
+
 /// The greatest or the least of plain variables, as in max(a, b, c).
 bool is_extreme_of_variables(const Expr& x);
 

@@ -14,6 +14,7 @@
 #include "runtime/infer/answer/polynomial.h"
 #include "runtime/infer/answer/shared_location.h"
 #include "runtime/infer/answer/tails.h"
+#include "runtime/infer/counts/outcomes.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/by_blocks.h"
 #include "runtime/infer/marginals/numeric.h"
@@ -87,6 +88,7 @@ class Averager {
         is_taken_apart_ = true;
         continue;
       }
+      if (const auto total = mean_by_outcomes(scene)) return *total;
       if (by_listing(scene)) continue;
       if (integrate_link_inside(scene)) break;
       if (const auto total = by_pieces(scene)) return *total;
@@ -192,9 +194,9 @@ class Averager {
 
   /// What is infinite in one factor may be undefined in the product, so that is left to the whole.
   std::optional<Estimate> by_factors(const Scene& scene) {
-    if (!needs_draws(scene) || scene.targets[0].bounds().boolean()) return std::nullopt;
+    if (!is_worth_grouping(scene) || scene.targets[0].bounds().boolean()) return std::nullopt;
     const std::vector<Expr> factors = factors_by_group(scene, scene.targets[0]);
-    if (factors.size() < 2 || !suit_own_rules(factors)) return std::nullopt;
+    if (factors.size() < 2 || !suit_own_rules(scene, factors)) return std::nullopt;
     Estimate product{1};
     for (const Expr& factor : factors) {
       const Estimate own = mean(scene, factor);

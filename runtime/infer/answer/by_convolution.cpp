@@ -23,7 +23,7 @@ Scene with_shifts_outside(Scene scene) {
 
 std::optional<Estimate> chance_by_convolution(const Scene& scene, Accuracy accuracy) {
   const Expr& g = scene.targets[0];
-  if (scene.links.size() <= kMostLatticeAxes || !is_order(g)) return std::nullopt;
+  if (scene.links.size() < kMostLatticeAxes || !is_order(g)) return std::nullopt;
   const auto [quantity, limit, is_above] = as_limited(g);
   const MarginalPtr marginal = convolved_marginal(scene.about({quantity}), accuracy);
   if (!marginal) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include "stdlib/conjugate/rule.h"
 #include "stdlib/distributions/binomial_share.h"
+#include "stdlib/expr/combination.h"
 #include "stdlib/expr/degree.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/expr/solve.h"
@@ -139,6 +140,38 @@ bool restart_wait(Scene& scene) {
   return false;
 }
 
+/// A wait whose rate is a total of independent rates is the least of a wait for each. Those then have closed
+/// predictives.
+bool split_rate(Scene& scene) {
+  const auto is_own_rate = [&](const Combination::Term& term) {
+    const auto is_rate = [&](const Link& link) { return same(link.leaf, term.atom) && link.law.is("Gamma"); };
+    const auto uses_rate = [&](const Expr& x) { return depends_on(x, term.atom.node().lowest); };
+    return term.coefficient.value > 0 && std::ranges::any_of(scene.links, is_rate) &&
+           std::ranges::count_if(scene.formulas(), uses_rate) == 1;
+  };
+  for (auto link = scene.links.begin(); link != scene.links.end() && scene.cores.empty(); ++link) {
+    if (!link->law.is("Exponential") || link->law.args[0].depth() == 0 || !scene.is_childless(*link))
+      continue;
+    Combination rate;
+    rate.add(unrolled(link->law.args[0],
+                      [&](const Expr& total) { return total.arg(0).size() < scene.links.size(); }));
+    if (rate.terms.size() < 2 || !rate.constant.is(0) || !std::ranges::all_of(rate.terms, is_own_rate))
+      continue;
+    const VarId id = link->id();
+    std::vector<Link> waits;
+    Expr least = kInf;
+    for (const auto& [atom, coefficient] : rate.terms) {
+      waits.push_back(
+          {scene.new_variable(link->law.bounds()), make("Exponential", {Expr(coefficient) * atom})});
+      least = min(least, waits.back().leaf);
+    }
+    scene.links.insert(scene.links.erase(link), waits.begin(), waits.end());
+    scene.replace(id, least);
+    return true;
+  }
+  return false;
+}
+
 bool drop_point(Scene& scene) {
   const auto point = std::find_if(scene.links.begin(), scene.links.end(),
                                   [](const Link& link) { return link.law.is("Point"); });
@@ -152,7 +185,7 @@ bool drop_point(Scene& scene) {
 }  // namespace
 
 void collapse(Scene& scene) {
-  while (drop_point(scene) || restart_wait(scene) || merge_extremes(scene) ||
+  while (drop_point(scene) || restart_wait(scene) || split_rate(scene) || merge_extremes(scene) ||
          join_parent_and_child(scene, by_share) || join_parent_and_child(scene, by_conjugacy) ||
          merge_tallies(scene) || merge_normals(scene) || merge_totals(scene) || reflect_beta(scene))
     checkpoint();

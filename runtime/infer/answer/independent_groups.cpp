@@ -1,5 +1,6 @@
 #include "runtime/infer/answer/independent_groups.h"
 
+#include "runtime/infer/answer/average.h"
 #include "stdlib/expr/combination.h"
 #include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
@@ -52,9 +53,15 @@ std::vector<Expr> terms_by_group(const Scene& scene, const Expr& sum) {
   return groups;
 }
 
-bool suit_own_rules(std::span<const Expr> parts) {
-  return std::ranges::all_of(
-      parts, [&](const Expr& part) { return kinks_of(part).empty() && !any_node(part, is_wave); });
+bool is_worth_grouping(const Scene& scene) {
+  return needs_draws(scene) ||
+         (scene.continuous_dimension() == kMostLatticeAxes && any_node(scene.targets[0], is_extreme));
+}
+
+bool suit_own_rules(const Scene& scene, std::span<const Expr> parts) {
+  return !needs_draws(scene) || std::ranges::all_of(parts, [&](const Expr& part) {
+    return kinks_of(part).empty() && !any_node(part, is_wave);
+  });
 }
 
 std::vector<Expr> factors_by_group(const Scene& scene, const Expr& product) {

@@ -11,8 +11,11 @@ std::vector<Expr> terms_by_group(const Scene& scene, const Expr& sum);
 /// The same for the factors of a product, a quotient or an exponential.
 std::vector<Expr> factors_by_group(const Scene& scene, const Expr& product);
 
-/// Whether a rule for each part is sure to beat drawing from the whole: none has a corner or a wave.
-bool suit_own_rules(std::span<const Expr> parts);
+/// Whether the scene's target, taken whole, would have to be drawn from, or has a corner in three dimensions.
+bool is_worth_grouping(const Scene& scene);
+
+/// Whether a rule for each part is sure to be quicker. Beside draws, a corner or a wave may make it slower.
+bool suit_own_rules(const Scene& scene, std::span<const Expr> parts);
 
 /// Whether a part's moment is so far from overflow and underflow that it can be multiplied by the others'.
 inline bool is_moderate(Estimate moment) {

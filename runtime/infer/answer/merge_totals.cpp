@@ -8,6 +8,7 @@
 #include "stdlib/distributions/built/convolution.h"
 #include "stdlib/distributions/total.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
 #include "stdlib/work/budget.h"
 
@@ -92,15 +93,6 @@ std::optional<Distribution> listed_total(std::span<const Summand> summands) {
   for (const auto& [value, chance] : total) args.push_back(chance);
   for (const auto& [value, chance] : total) args.emplace_back(value);
   return make("Categorical", std::move(args));
-}
-
-/// Whether the far tails of the variables in it cannot decide its mean.
-bool grows_slowly(const Expr& target) {
-  return target.bounds().bounded() || !any_node(target, [](const Expr& x) {
-           const Op op = x.op();
-           return op == Op::Exp || op == Op::Expm1 || op == Op::Log || op == Op::Log1p || op == Op::Pow ||
-                  op == Op::Lgamma || op == Op::Call || (op == Op::Div && !x.arg(1).is_constant());
-         });
 }
 
 std::optional<Distribution> tabulated_total(const Scene& scene, std::span<const Summand> summands) {

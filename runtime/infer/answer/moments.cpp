@@ -54,9 +54,9 @@ std::optional<Estimate> variance_from_square(Engine& engine, const Scene& scene,
 
 Estimate covariance_in(Engine& engine, const Scene& whole, const std::array<Estimate, 2>& means);
 
-/// From the moments of independent terms or factors, if the whole would have to be drawn from.
+/// From the moments of independent terms or factors.
 std::optional<Estimate> variance_by_groups(Engine& engine, const Scene& scene) {
-  if (!needs_draws(scene)) return std::nullopt;
+  if (!is_worth_grouping(scene)) return std::nullopt;
   std::vector<Expr> groups = terms_by_group(scene, scene.targets[0]);
   const bool is_sum = groups.size() > 1;
   if (!is_sum) {
@@ -65,7 +65,7 @@ std::optional<Estimate> variance_by_groups(Engine& engine, const Scene& scene) {
     shifted.constant = 0.0;
     groups = factors_by_group(scene, shifted.formula());
   }
-  if (groups.size() < 2 || !suit_own_rules(groups)) return std::nullopt;
+  if (groups.size() < 2 || !suit_own_rules(scene, groups)) return std::nullopt;
   Estimate variance;
   Estimate squared_mean{1};
   for (const Expr& group : groups) {
@@ -177,7 +177,7 @@ bool has_variance(Engine& engine, const Expr& q) {
 Estimate expectation(Engine& engine, const Expr& q) {
   if (const auto total = by_rows_of_tally(engine, q)) return *total;
   if (const auto regret = as_regret(engine, q)) return *regret;
-  const std::vector<Scene> scenes = engine.scenes({q});
+  const std::vector<Scene> scenes = engine.scenes_for({.targets = {q}, .is_for_mean = true});
   if (!scenes.empty() && is_best_taken_as_a_gap(q, scenes[0])) {
     const Estimate total =
         expectation(engine, q.arg(1)) + expectation(engine, with_args(q, {q.arg(0) - q.arg(1), 0.0}));

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "runtime/infer/graph/cut_points.h"
 #include "stdlib/expr/solve.h"
 
 namespace bayes {
@@ -49,6 +50,7 @@ struct Rows {
 
 Model with_bounds_as_observations(Model model) {
   if (model.events.empty()) return model;
+  for (Expr& event : model.events) event = with_cut_points_as_bounds(model, event);
   model.events = by_variable(model.events);
   // An element takes one observation at most.
   std::map<VarId, int> mentions;

@@ -23,6 +23,7 @@ std::optional<Reduction> reduced(const Model& model) {
     while (auto step = rule(result ? result->model : model)) {
       if (!result) result.emplace();
       result->model = std::move(step->model);
+      result->changes_likelihood = result->changes_likelihood || step->changes_likelihood;
       for (Reduction::Removed& gone : step->removed) {
         std::erase(result->model.variables, gone.variable);
         result->removed.push_back(std::move(gone));

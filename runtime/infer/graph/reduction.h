@@ -17,6 +17,8 @@ struct Reduction {
 
   Model model;
   std::vector<Removed> removed;
+  /// Whether an observation has another likelihood than the model gave it.
+  bool changes_likelihood = false;
 
   /// A formula of the model as written, in this one's variables. Nothing if it needs rows that are gone.
   [[nodiscard]] std::optional<Expr> translate(const Expr& formula) const;

@@ -35,7 +35,7 @@ std::optional<Reduction> by_thinning(const Model& model) {
     missed.distribution = failing(count->distribution, args[1], share->expr());
     const Expr value = share->expr() + missed.expr();
     reduced.variables.push_back(std::make_shared<const Variable>(std::move(missed)));
-    return Reduction{std::move(reduced), {{count, value}}};
+    return Reduction{std::move(reduced), {{count, value}}, true};
   }
   return std::nullopt;
 }

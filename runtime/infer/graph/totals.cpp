@@ -61,6 +61,27 @@ std::optional<Distribution> law_of_sum(const Expr& term, const Variable& rows) {
   return make("Binomial", {static_cast<double>(rows.size), logistic(log_odds)});
 }
 
+/// Given their total, which is the model's last variable and is seen exactly, Poisson rows are multinomial.
+/// Adds that variable, and returns it.
+std::optional<Expr> share_out(Model& model, const Variable& rows) {
+  constexpr std::size_t kMostRows = 1000;
+  const Variable& total = *model.variables.back();
+  const auto is_inexact = [&](const Expr& event) {
+    return total.is_in(event) &&
+           (event.op() != Op::Equal || event.depth() > 1 || variables_of(event).size() > 1);
+  };
+  if (!rows.distribution.is("Poisson") || rows.size > kMostRows ||
+      std::ranges::any_of(model.events, is_inexact))
+    return std::nullopt;
+  const Expr& rates = rows.distribution.args[0];
+  const Expr shares = rates.size() == 1 ? 1 / static_cast<double>(rows.size) : rates / sum(rates, rows.size);
+  Variable shared = rows;
+  shared.first = model.next_id();
+  shared.distribution = make("Multinomial", {total.expr()});
+  for (std::size_t i = 0; i < rows.size; ++i) shared.distribution.args.push_back(shares.row(i));
+  return model.variables.emplace_back(std::make_shared<const Variable>(std::move(shared)))->expr();
+}
+
 }  // namespace
 
 std::optional<Reduction> by_total(const Model& model) {
@@ -83,7 +104,8 @@ std::optional<Reduction> by_total(const Model& model) {
       throw Impossible("what has been observed of `sum(" + rows.name + ")` is impossible under this model",
                        "Check it against the least and the most that the rows can add up to.");
     }
-    return Reduction{std::move(reduced), {{model.variables[position]}}};
+    std::optional<Expr> value = same(total.arg(0), rows.expr()) ? share_out(reduced, rows) : std::nullopt;
+    return Reduction{std::move(reduced), {{model.variables[position], std::move(value)}}};
   }
   return std::nullopt;
 }

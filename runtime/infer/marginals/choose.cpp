@@ -5,6 +5,7 @@
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/collapse.h"
+#include "runtime/infer/counts/outcomes.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/by_blocks.h"
 #include "runtime/infer/marginals/numeric.h"
@@ -33,6 +34,7 @@ class Chooser {
     if (auto marginal = closed()) return marginal;
     if (auto marginal = marginal_of_mapped_variable(engine_, scene_)) return marginal;
     if (auto marginal = by_alternatives()) return marginal;
+    if (auto marginal = by_outcomes()) return marginal;
     if (scene_.continuous_dimension() == 0 && (!q_.bounds().integer || scene_.links.size() != 1 ||
                                                !same(q_, scene_.links[0].leaf) || scene_.cores.empty()))
       return listed(scene_);
@@ -87,6 +89,13 @@ class Chooser {
       parts.push_back(marginal_in(engine_, with_alternative(scene_, link - scene_.links.begin(), part)));
     }
     return mixed_marginal(std::move(weights), std::move(parts));
+  }
+
+  [[nodiscard]] MarginalPtr by_outcomes() const {
+    auto outcomes = outcomes_of(scene_, 1e-26);
+    if (!outcomes) return nullptr;
+    const auto range = outcomes->omitted > 0 ? std::optional(q_.bounds()) : std::nullopt;
+    return atomic_marginal(std::move(outcomes->atoms), {outcomes->omitted, range, blur_of(scene_)});
   }
 
   MarginalPtr listed(const Scene& scene) {

@@ -2,6 +2,7 @@
 
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/coincidences.h"
+#include "runtime/infer/answer/tails.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/by_levels.h"
 #include "runtime/infer/marginals/numeric.h"
@@ -81,14 +82,19 @@ class Routes {
            changes_sign_within(q_.arg(1), joint_.unknowns, 6.5);
   }
 
-  /// Then its cdf is a product of their tails, given a core that is small or absent.
+  /// Then its cdf is a product of their tails, given one more unknown at most.
   [[nodiscard]] bool is_extreme_of_links() const {
     const auto is_plain = [&](const Link& link) {
       return scene_.is_childless(link) && !has_costly_tails(link.law);
     };
-    return is_extreme_of_variables(q_) && scene_.links.size() > 1 &&
-           std::ranges::all_of(scene_.links, is_plain) &&
-           scene_.continuous_dimension() <= scene_.links.size() + 1;
+    if (scene_.links.size() < 2 || !any_node(q_, is_extreme) || !std::ranges::all_of(scene_.links, is_plain))
+      return false;
+    const Expr limit = Expr::variable(scene_.next_id, Bounds::open(-kInf, kInf));
+    return std::ranges::any_of(std::array{less_equal(q_, limit), less(limit, q_)}, [&](const Expr& event) {
+      Scene rest = scene_.about({event});
+      while (take_tail(rest)) checkpoint();
+      return rest.continuous_dimension() <= 1 && rest.links.size() + 2 <= scene_.links.size();
+    });
   }
 
   Unknown point() {

@@ -23,6 +23,8 @@ struct Scene {
   std::vector<SpacePtr> cores = {};
   Estimate weight = {1};
   VarId next_id = kQuestionIds;
+  /// Then its one target may give way to another with the same mean.
+  bool is_for_mean = false;
 
   Expr new_variable(const Bounds& bounds) { return Expr::variable(next_id++, bounds); }
   /// The targets and the links' arguments.

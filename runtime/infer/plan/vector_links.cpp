@@ -63,7 +63,7 @@ bool predict_counts(Scene& scene, std::span<const Expr> shares, std::span<const 
 }
 
 /// The shares are independent gammas over their total, which drops out of a question such as which is
-/// largest.
+/// largest. It is independent of the shares, so it only divides the mean of the largest.
 bool compare_as_gammas(Scene& scene, const Distribution& law, VarId first, std::span<const Expr> shares) {
   // A smaller shape leaves mass below the smallest double.
   constexpr double kLeastShape = 0.1;
@@ -73,10 +73,14 @@ bool compare_as_gammas(Scene& scene, const Distribution& law, VarId first, std::
   const auto is_plain = [&](VarId id) {
     return law.args[id - first].is_constant() && law.args[id - first].value() >= kLeastShape;
   };
-  const auto is_scale_free = [&](const Expr& x) { return ignores_scale_of(x, ids); };
+  const auto is_scale_free = [&](const Expr& x) { return power_of_scale(x, ids) == 0; };
   const auto is_whole = [](const Expr& x) { return x.bounds().integer; };
-  if (ids.size() < 3 || !std::ranges::all_of(ids, is_plain) ||
-      !std::ranges::all_of(scene.targets, is_whole) || !std::ranges::all_of(scene.formulas(), is_scale_free))
+  if (ids.size() < 3 || !std::ranges::all_of(ids, is_plain)) return false;
+  const std::vector<Expr> formulas = scene.formulas();
+  const bool is_scaled_mean = scene.is_for_mean && law.is_constant() && any_node(formulas[0], is_extreme) &&
+                              power_of_scale(formulas[0], ids) == 1;
+  if (!(is_scaled_mean || std::ranges::all_of(scene.targets, is_whole)) ||
+      !std::all_of(formulas.begin() + (is_scaled_mean ? 1 : 0), formulas.end(), is_scale_free))
     return false;
   std::unordered_map<VarId, Expr> gammas;
   std::vector<Link> links;
@@ -88,6 +92,7 @@ bool compare_as_gammas(Scene& scene, const Distribution& law, VarId first, std::
     return substitute(
         x, [&](VarId id) { return gammas.contains(id) ? std::optional(gammas[id]) : std::nullopt; });
   });
+  if (is_scaled_mean) scene.targets[0] = scene.targets[0] / add_all(law.args);
   scene.links.insert(scene.links.end(), links.begin(), links.end());
   return true;
 }

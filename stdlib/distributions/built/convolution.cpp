@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "stdlib/distributions/family.h"
+#include "stdlib/distributions/likely_counts.h"
 #include "stdlib/expr/kernels/wide.h"
-#include "stdlib/math/roots.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/once.h"
 
@@ -13,7 +13,6 @@ namespace {
 
 /// The product of two such probabilities is still a normal double.
 constexpr double kLogCut = -340;
-constexpr double kMostValues = 100'000;
 constexpr double kMostProducts = 2e9;
 
 struct Masses {
@@ -37,21 +36,11 @@ struct Masses {
 
 std::optional<Masses> masses_of(const SignedCount& count, double mean) {
   const Distribution& law = count.law;
-  double first = law.bounds().lower;
-  double last = law.bounds().upper;
-  if (last - first > kMostValues) {
-    const double middle = std::round(mean);
-    if (!(law.log_pdf(middle + kMostValues).value() < kLogCut)) return std::nullopt;
-    first = first_integer([&](double k) { return law.log_cdf(k).value() > kLogCut; }, middle,
-                          std::max(first, middle - kMostValues), middle);
-    last = first_integer([&](double k) { return law.log_sf(k).value() < kLogCut; }, middle, middle,
-                         std::min(last, middle + kMostValues));
-    if (last - first >= kMostValues) return std::nullopt;
-  }
-  std::vector<double> points(static_cast<std::size_t>(last - first) + 1);
-  std::iota(points.begin(), points.end(), first);
-  const Expr chances = exp(law.log_pdf(Expr::column(points)));
-  Masses masses{count.is_subtracted ? -last : first, std::move(points)};
+  auto points = likely_counts(law, mean, kLogCut);
+  if (!points) return std::nullopt;
+  const double first = points->front();
+  const Expr chances = exp(law.log_pdf(Expr::column(*points)));
+  Masses masses{count.is_subtracted ? -points->back() : first, std::move(*points)};
   for (std::size_t i = 0; i < masses.values.size(); ++i) masses.values[i] = chances.value(i);
   const auto peak = std::ranges::max_element(masses.values) - masses.values.begin();
   masses.error = law.log_pdf(first + static_cast<double>(peak)).estimate().error;

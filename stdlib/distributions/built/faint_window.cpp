@@ -5,8 +5,7 @@
 namespace bayes {
 namespace {
 
-/// Log probabilities below which a tail may have underflowed, and a difference of tails may have cancelled.
-constexpr double kLogUnderflow = -600;
+/// Below this log probability, a difference of tails may have cancelled.
 constexpr double kLogCancelled = -9;
 
 /// Takes the log probability by tails, and the log masses of the window's first two counts.
