@@ -1,10 +1,13 @@
 #include "runtime/question/statistic.h"
 
+#include <numeric>
+
 #include "runtime/question/given_parents.h"
 #include "runtime/question/graph.h"
 #include "runtime/question/independent_terms.h"
 #include "runtime/question/linear_normal.h"
 #include "stdlib/expr/node.h"
+#include "stdlib/expr/solve.h"
 #include "stdlib/expr/zeros.h"
 #include "stdlib/work/budget.h"
 #include "stdlib/work/refusal.h"
@@ -50,6 +53,13 @@ Bounds range_of(const Question& question) {
     case Kind::Covariance: return {};
     default: return {0, kInf};
   }
+}
+
+/// An event such as `p[2] == max(p)` as comparisons, whose trends can be told.
+Expr as_orders(const Expr& subject) {
+  if (subject.op() != Op::Equal) return subject;
+  const std::vector<Expr> orders = conjuncts(subject);
+  return std::accumulate(orders.begin(), orders.end(), Expr(1.0), both);
 }
 
 /// A function of the data and then of a point.
@@ -223,8 +233,8 @@ Expr answer_given(const Posterior& base, const Question& question, std::vector<V
   const bool follows =
       question.condition.is(1) && (question.kind == Kind::Probability || question.kind == Kind::Mean ||
                                    question.kind == Kind::Median || question.kind == Kind::Quantile);
-  Statistic::Reading reading =
-      Statistic::result(0, range_of(question), follows ? std::optional(question.subject) : std::nullopt);
+  Statistic::Reading reading = Statistic::result(
+      0, range_of(question), follows ? std::optional(as_orders(question.subject)) : std::nullopt);
   if (follows && question.kind == Kind::Quantile && is_diffuse(question.subject))
     reading.cdf = cdf_given(base, question.subject, given, answerer);
   return Statistic::of(

@@ -9,7 +9,7 @@
 
 #include "runtime/question/graph.h"
 #include "runtime/question/statistic.h"
-#include "runtime/repeat/experiment.h"
+#include "runtime/repeat/looks.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/patterns.h"
 #include "stdlib/expr/rewrite.h"
@@ -179,9 +179,13 @@ std::vector<std::vector<Estimate>> average_over_data(const Posterior& prior, con
                                                      const std::vector<Truths>& truths) {
   const Experiment experiment =
       with_sufficient_statistics({prior, used_data(prior.model(), data, quantities), quantities});
+  const std::optional<Looks> looks = as_looks(experiment);
   std::vector<std::vector<Estimate>> averages(truths.size());
-  parallel_for(truths.size(),
-               [&](std::size_t i) { averages[i] = average(at_truths(experiment, truths[i])); });
+  parallel_for(truths.size(), [&](std::size_t i) {
+    const Experiment fixed = at_truths(experiment, truths[i]);
+    auto sums = looks ? sum_over_paths({at_truths(looks->experiment, truths[i]), looks->arms}) : std::nullopt;
+    averages[i] = sums ? std::move(*sums) : average(fixed);
+  });
   return averages;
 }
 
@@ -206,6 +210,8 @@ Estimate answer_looking_ahead(const Posterior& posterior, const Question& questi
   const std::vector<VarId> awaited = awaited_data(*subject);
   if (awaited.empty()) return answer(posterior, {question.kind, *subject});
   const Experiment experiment = with_sufficient_statistics({posterior, awaited, {*subject}});
+  const std::optional<Looks> looks = as_looks(experiment);
+  if (const auto sums = looks ? sum_over_paths(*looks) : std::nullopt) return sums->front();
   if (const auto sums = sum_if_discrete(experiment)) return sums->front();
   if (const auto integral = integrate(experiment, experiment.quantities.front())) return *integral;
   return answer(experiment.generator, {question.kind, experiment.quantities.front()});

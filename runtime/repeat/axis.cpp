@@ -48,8 +48,19 @@ bool fill_trimmed(DataAxis& axis, const Marginal& marginal, const Bounds& suppor
   return true;
 }
 
-}  // namespace
+/// Drops the values that cannot occur, where a statistic has no answer to be monotone in.
+void drop_impossible(DataAxis& axis) {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < axis.values.size(); ++i) {
+    if (axis.masses[i].value == 0) continue;
+    axis.values[kept] = axis.values[i];
+    axis.masses[kept++] = axis.masses[i];
+  }
+  axis.values.resize(kept);
+  axis.masses.resize(kept);
+}
 
+/// `with_ends` keeps the least and the greatest value however unlikely they are.
 std::optional<DataAxis> axis_of(const Posterior& generator, VarId id, bool with_ends) {
   const Model& model = generator.model();
   const Distribution own = model.distribution_of(id);
@@ -81,6 +92,38 @@ std::optional<DataAxis> axis_of(const Posterior& generator, VarId id, bool with_
     for (const double x : axis.values) axis.masses.push_back(marginal->probability(x));
   }
   return axis;
+}
+
+}  // namespace
+
+std::optional<Axes> axes_of(const Posterior& generator, std::span<const VarId> data,
+                            std::span<const Expr> quantities) {
+  // Any more would make far too many data sets, even with two values each.
+  constexpr std::size_t kMostAxes = 40;
+  if (data.size() > kMostAxes) return std::nullopt;
+  // At an end, a quantity such as 1 / x may be infinite.
+  const bool with_ends = std::ranges::any_of(quantities, [](const Expr& x) { return !x.bounds().bounded(); });
+  Axes axes;
+  for (const VarId id : data) {
+    auto axis = axis_of(generator, id, with_ends);
+    if (!axis) return std::nullopt;
+    drop_impossible(*axis);
+    axes.push_back(std::move(*axis));
+  }
+  return axes;
+}
+
+double greatest_size(const Expr& x) {
+  return std::max(std::abs(x.bounds().lower), std::abs(x.bounds().upper));
+}
+
+Estimate with_omitted(Total total, const Expr& quantity, const Axes& axes) {
+  const double bound = greatest_size(quantity);
+  for (const DataAxis& axis : axes) {
+    if (axis.omitted == 0 || !std::isfinite(total.sum.value)) continue;
+    total.sum.error += std::min(axis.omitted * bound, axis.omitted_if_growing * std::max(total.largest, 1.0));
+  }
+  return total.sum;
 }
 
 double count_sets(std::span<const DataAxis> axes) {

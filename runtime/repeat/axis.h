@@ -15,11 +15,11 @@ struct DataAxis {
   double omitted_if_growing = 0;
 };
 
-/// Nothing if the variable has too many likely values. `with_ends` keeps the least and the greatest value
-/// however unlikely they are, since there a quantity such as 1 / x may be infinite.
-std::optional<DataAxis> axis_of(const Posterior& generator, VarId id, bool with_ends);
-
 using Axes = std::vector<DataAxis>;
+
+/// For averaging the quantities. Nothing if there are too many variables, or one has too many likely values.
+std::optional<Axes> axes_of(const Posterior& generator, std::span<const VarId> data,
+                            std::span<const Expr> quantities);
 
 /// The most data sets, or lines of them, that a sum may analyse.
 inline constexpr double kMostAnalyses = 1e6;
@@ -39,5 +39,31 @@ struct Total {
     largest = std::max(largest, other.largest);
   }
 };
+
+/// The data sets whose mass is at least one number, and below another.
+struct Band {
+  double least = 0;
+  double most = kInf;
+};
+
+/// A total for each quantity, over the data sets of a band.
+struct Sums {
+  std::vector<Total> totals;
+  /// The mass of the sets below the band.
+  double skipped = 0;
+
+  bool takes(double mass, Band band) {
+    skipped += mass < band.least ? mass : 0;
+    return mass > 0 && mass >= band.least && mass < band.most;
+  }
+  void add(const Sums& other) {
+    for (std::size_t q = 0; q < totals.size(); ++q) totals[q].add(other.totals[q]);
+    skipped += other.skipped;
+  }
+};
+
+double greatest_size(const Expr& x);
+/// The total of a quantity, with an error for the values that the axes leave out.
+Estimate with_omitted(Total total, const Expr& quantity, const Axes& axes);
 
 }  // namespace bayes

@@ -61,6 +61,18 @@ Expr exact(const Expr& constant) {
              : Expr::column(std::vector(constant.values().begin(), constant.values().end()));
 }
 
+Batch batch_of(const Axes& axes, std::span<const std::size_t> sets) {
+  Batch batch(sets.size());
+  std::size_t run = 1;
+  for (const DataAxis& axis : axes) {
+    std::vector<double> column;
+    for (const std::size_t number : sets) column.push_back(axis.values[number / run % axis.values.size()]);
+    batch.set(axis.id, Expr::column(std::move(column)));
+    run *= axis.values.size();
+  }
+  return batch;
+}
+
 Expr Batch::evaluate(const Expr& x) {
   evaluated_.push_back(x);
   if (sets_ == 1 || !has_vectors(x)) return fold(x);

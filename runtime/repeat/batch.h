@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "stdlib/expr/expr.h"
+#include "runtime/repeat/axis.h"
 
 namespace bayes {
 
@@ -28,5 +28,8 @@ class Batch {
   /// Keeps the formulas alive, since a call's hash depends on its function's address.
   std::vector<Expr> evaluated_;
 };
+
+/// The data sets with these numbers, as locate() counts them.
+Batch batch_of(const Axes& axes, std::span<const std::size_t> sets);
 
 }  // namespace bayes

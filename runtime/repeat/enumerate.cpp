@@ -16,8 +16,6 @@ namespace bayes {
 namespace {
 
 constexpr std::size_t kSetsPerBlock = 512;
-/// Any more would make far too many data sets, even with two values each.
-constexpr std::size_t kMostAxes = 40;
 
 Estimate joint_mass(const Experiment& experiment, std::span<const double> values) {
   const Posterior& generator = experiment.generator;
@@ -43,9 +41,10 @@ bool counts_add_up(const Experiment& experiment, std::span<const double> values)
   return true;
 }
 
-std::vector<Total> sum_block(const Experiment& experiment, const Axes& axes, bool independent,
-                             std::size_t begin, std::size_t end) {
-  std::vector<std::vector<double>> columns(axes.size());
+Sums sum_block(const Experiment& experiment, const Axes& axes, bool independent, Band band, std::size_t begin,
+               std::size_t end) {
+  Sums sums{std::vector<Total>(experiment.quantities.size())};
+  std::vector<std::size_t> sets;
   std::vector<Estimate> masses;
   std::vector<double> values;
   for (std::size_t number = begin; number < end; ++number) {
@@ -53,60 +52,55 @@ std::vector<Total> sum_block(const Experiment& experiment, const Axes& axes, boo
     Estimate mass = locate(axes, number, values);
     if (!independent && mass.value > 0)
       mass = counts_add_up(experiment, values) ? joint_mass(experiment, values) : Estimate{};
-    if (mass.value == 0) continue;
+    if (!sums.takes(mass.value, band)) continue;
     masses.push_back(mass);
-    for (std::size_t j = 0; j < axes.size(); ++j) columns[j].push_back(values[j]);
+    sets.push_back(number);
   }
-  std::vector<Total> totals(experiment.quantities.size());
-  if (masses.empty()) return totals;
-  Batch batch(masses.size());
-  for (std::size_t j = 0; j < axes.size(); ++j) batch.set(axes[j].id, Expr::column(std::move(columns[j])));
-  for (std::size_t q = 0; q < totals.size(); ++q) {
+  if (sets.empty()) return sums;
+  Batch batch = batch_of(axes, sets);
+  for (std::size_t q = 0; q < sums.totals.size(); ++q) {
     const Expr results = batch.evaluate(experiment.quantities[q]);
     for (std::size_t i = 0; i < masses.size(); ++i) {
       Estimate result = results.estimate(i);
       // Folding a column does not count its own rounding.
       if (!results.bounds().integer && std::isfinite(result.value))
         result.error += 4 * kEpsilon * std::abs(result.value);
-      totals[q].add({masses[i] * result, std::abs(result.value)});
+      sums.totals[q].add({masses[i] * result, std::abs(result.value)});
     }
   }
-  return totals;
+  return sums;
 }
 
-std::vector<Total> sum_grid(const Experiment& experiment, const Axes& axes, bool independent) {
+Sums sum_grid(const Experiment& experiment, const Axes& axes, bool independent, Band band) {
   const auto sets = static_cast<std::size_t>(count_sets(axes));
-  std::vector<std::vector<Total>> blocks((sets + kSetsPerBlock - 1) / kSetsPerBlock);
+  std::vector<Sums> blocks((sets + kSetsPerBlock - 1) / kSetsPerBlock);
   parallel_for(blocks.size(), [&](std::size_t b) {
-    blocks[b] =
-        sum_block(experiment, axes, independent, b * kSetsPerBlock, std::min(sets, (b + 1) * kSetsPerBlock));
+    blocks[b] = sum_block(experiment, axes, independent, band, b * kSetsPerBlock,
+                          std::min(sets, (b + 1) * kSetsPerBlock));
   });
-  std::vector<Total> totals(experiment.quantities.size());
-  for (const auto& block : blocks) {
-    for (std::size_t q = 0; q < totals.size(); ++q) totals[q].add(block[q]);
-  }
-  return totals;
+  Sums sums{std::vector<Total>(experiment.quantities.size())};
+  for (const Sums& block : blocks) sums.add(block);
+  return sums;
 }
 
-/// Drops the values that cannot occur, where a statistic has no answer to be monotone in.
-void drop_impossible(DataAxis& axis) {
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < axis.values.size(); ++i) {
-    if (axis.masses[i].value == 0) continue;
-    axis.values[kept] = axis.values[i];
-    axis.masses[kept++] = axis.masses[i];
+/// Most data sets are too unlikely to matter. Where each costs an integral, they are left out if they can be.
+std::vector<Total> likeliest_first(std::span<const Expr> quantities, const Posterior& generator,
+                                   const std::function<Sums(Band)>& sum) {
+  constexpr double kUnlikely = 1e-11;
+  Sums sums = sum({kUnlikely, kInf});
+  if (sums.skipped == 0) return sums.totals;
+  std::vector<Total> rough = sums.totals;
+  bool is_enough = true;
+  for (std::size_t q = 0; q < rough.size(); ++q) {
+    Estimate& total = rough[q].sum;
+    const double doubt = sums.skipped * greatest_size(quantities[q]);
+    total.error += doubt;
+    is_enough = is_enough && total.dimension > 0 &&
+                doubt <= 0.1 * tolerance_for(generator.tolerance(), 1) * std::abs(total.value);
   }
-  axis.values.resize(kept);
-  axis.masses.resize(kept);
-}
-
-Estimate with_omitted(Total total, const Expr& quantity, const Axes& axes) {
-  const double bound = std::max(std::abs(quantity.bounds().lower), std::abs(quantity.bounds().upper));
-  for (const DataAxis& axis : axes) {
-    if (axis.omitted == 0 || !std::isfinite(total.sum.value)) continue;
-    total.sum.error += std::min(axis.omitted * bound, axis.omitted_if_growing * std::max(total.largest, 1.0));
-  }
-  return total.sum;
+  if (is_enough) return rough;
+  sums.add(sum({0, kUnlikely}));
+  return sums.totals;
 }
 
 }  // namespace
@@ -114,26 +108,22 @@ Estimate with_omitted(Total total, const Expr& quantity, const Axes& axes) {
 std::optional<std::vector<Estimate>> sum_over_data(const Experiment& experiment) {
   const Model& model = experiment.generator.model();
   const std::vector<VarId>& data = experiment.data;
-  const bool may_be_infinite =
-      std::ranges::any_of(experiment.quantities, [](const Expr& x) { return !x.bounds().bounded(); });
-  Axes axes;
-  for (const VarId id : data) {
-    auto axis = axis_of(experiment.generator, id, may_be_infinite);
-    if (!axis || axes.size() > kMostAxes) return std::nullopt;
-    drop_impossible(*axis);
-    axes.push_back(std::move(*axis));
-  }
+  const auto found = axes_of(experiment.generator, data, experiment.quantities);
+  if (!found) return std::nullopt;
+  const Axes& axes = *found;
   const bool independent = are_independent(model, data);
   std::vector<Total> totals;
   for (const Expr& quantity : experiment.quantities) {
     auto total = independent ? sum_best_arm(quantity, axes) : std::nullopt;
-    if (independent && !total) total = sum_staircase(quantity, axes);
+    if (const auto sum = independent && !total ? staircase_sum(quantity, axes) : nullptr)
+      total = likeliest_first({&quantity, 1}, experiment.generator, sum)[0];
     if (!total) break;
     totals.push_back(*total);
   }
   if (totals.size() < experiment.quantities.size()) {
     if (count_sets(axes) > kMostAnalyses) return std::nullopt;
-    totals = sum_grid(experiment, axes, independent);
+    const auto sum = [&](Band band) { return sum_grid(experiment, axes, independent, band); };
+    totals = independent ? likeliest_first(experiment.quantities, experiment.generator, sum) : sum({}).totals;
   }
   std::vector<Estimate> averages;
   for (std::size_t q = 0; q < totals.size(); ++q)

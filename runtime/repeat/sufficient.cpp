@@ -9,6 +9,7 @@
 #include "runtime/question/graph.h"
 #include "runtime/question/statistic.h"
 #include "runtime/repeat/experiment.h"
+#include "runtime/repeat/total_seen.h"
 #include "stdlib/distributions/total.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/rewrite.h"
@@ -86,12 +87,6 @@ class PowerSums {
   std::unordered_map<std::uint64_t, int> known_;
 };
 
-/// Whether anything in the model depends on the replicates.
-bool has_dependents(const Model& model, const Group& group) {
-  const auto uses = [&](const Expr& x) { return depends_on_any(x, group); };
-  return std::ranges::any_of(model.events, uses) || model.prior_has(uses);
-}
-
 /// Marks each variable with the analyses that see it and the other places that use it.
 void note_uses(const Expr& x, std::unordered_map<VarId, std::uint64_t>& uses,
                std::unordered_set<std::uint64_t>& done) {
@@ -104,10 +99,6 @@ void note_uses(const Expr& x, std::unordered_map<VarId, std::uint64_t>& uses,
   for (const Expr& arg : x.args().subspan(data)) note_uses(arg, uses, done);
   if (statistic == nullptr) return;
   for (const Expr& asked : statistic->analysis().asked()) note_uses(asked, uses, done);
-}
-
-bool has_fixed_trials(const Distribution& law) {
-  return law.is("Bernoulli") || (law.is("Binomial") && law.args[0].is_constant());
 }
 
 /// Data that have one distribution, or one chance of success, and that are used alike.
@@ -127,57 +118,6 @@ std::vector<Group> replicate_groups(const Model& model, const Experiment& experi
   std::erase_if(groups, [](const Group& group) { return group.size() < 2; });
   return groups;
 }
-
-/// Has each analysis that sees all of a group, and asks nothing about its rows, observe their total instead.
-class TotalSeen {
- public:
-  TotalSeen(const Group& group, std::shared_ptr<const Variable> total)
-      : group_(group), total_(std::move(total)) {}
-
-  Expr in(const Expr& quantity) {
-    return rewrite(quantity, [&](const Expr& x) -> std::optional<Expr> {
-      const Statistic* statistic = Statistic::called_by(x);
-      if (statistic == nullptr || !suits(statistic->analysis(), x.args())) return std::nullopt;
-      std::vector<Expr> args;
-      const std::size_t data = statistic->analysis().data().size();
-      std::ranges::copy_if(x.args().first(data), std::back_inserter(args),
-                           [&](const Expr& arg) { return !depends_on_any(arg, group_); });
-      args.push_back(total_->expr());
-      for (const Expr& arg : x.args().subspan(data)) args.push_back(in(arg));
-      return call(statistic->with_analyses([&](const Analysis& old) { return changed(old); }),
-                  std::move(args));
-    });
-  }
-
- private:
-  [[nodiscard]] bool suits(const Analysis& analysis, std::span<const Expr> args) const {
-    const auto uses = [&](const Expr& x) { return depends_on_any(x, group_); };
-    std::size_t seen = 0;
-    for (std::size_t j = 0; j < analysis.data().size(); ++j) {
-      if (!uses(args[j])) continue;
-      if (args[j].op() != Op::Variable || args[j].ids()[0] != analysis.data()[j]) return false;
-      ++seen;
-    }
-    return seen == group_.size() && analysis.model().next_id() <= total_->first &&
-           std::ranges::none_of(analysis.asked(), uses) && !has_dependents(analysis.model(), group_);
-  }
-
-  std::shared_ptr<const Analysis> changed(const Analysis& old) {
-    auto& known = changed_[&old];
-    if (known) return known;
-    std::vector<VarId> data;
-    for (std::size_t j = 0; j < old.data().size(); ++j) {
-      if (!std::ranges::binary_search(group_, old.data()[j])) data.push_back(old.data()[j]);
-    }
-    data.push_back(total_->first);
-    return known = old.of(std::move(data), total_);
-  }
-
-  const Group& group_;
-  std::shared_ptr<const Variable> total_;
-  /// So that statistics which shared an analysis still do.
-  std::map<const Analysis*, std::shared_ptr<const Analysis>> changed_;
-};
 
 /// One data set with the total. Counts are filled in turn, and other rows get even shares.
 std::vector<Expr> shares_of(const Expr& total, std::span<const Distribution> laws) {
@@ -219,12 +159,8 @@ Experiment with_sufficient_statistics(Experiment experiment) {
     for (const Expr& quantity : experiment.quantities) power = std::max(power, sums.of(quantity));
     if (power > (is_logarithm ? 0 : each.is("Normal") ? 2 : 1)) continue;
     const Expr total = generate(group, *distribution);
-    if (each.discrete()) {
-      TotalSeen total_seen(group, model.variables.back());
-      std::vector<Expr> quantities;
-      for (const Expr& quantity : experiment.quantities) quantities.push_back(total_seen.in(quantity));
-      experiment.quantities = std::move(quantities);
-    }
+    if (each.discrete())
+      experiment.quantities = with_total_seen(experiment.quantities, group, model.variables.back());
     const std::vector<Expr> shares = shares_of(total, laws);
     for (std::size_t i = 0; i < group.size(); ++i) stand_ins[group[i]] = shares[i];
     if (each.is("Normal") && (power == 2 || !each.args[1].is_constant())) {

@@ -57,6 +57,7 @@ class Share final : public Function {
 std::optional<Expr> limited_mean(const Distribution& d, const Expr& limit) {
   static const auto weibull = std::make_shared<const Share>(weibull_share);
   static const auto log_normal = std::make_shared<const Share>(log_normal_share);
+  if (!limit.is_constant() || !limit.bounds().positive() || !limit.bounds().finite()) return std::nullopt;
   const std::vector<Expr>& args = d.args;
   if (d.is("Exponential")) return -expm1(-args[0] * limit) / args[0];
   if (d.is("Weibull")) return limit * call(weibull, {args[0], log(limit) - log(args[1])});

@@ -4,8 +4,8 @@
 
 namespace bayes {
 
-/// The mean of min(X, limit), as a restricted mean survival is, for a positive and finite limit. Nothing
-/// without a closed form.
+/// The mean of min(X, limit), as a restricted mean survival is. Nothing without a closed form, or unless the
+/// limit is a positive and finite constant.
 std::optional<Expr> limited_mean(const Distribution& d, const Expr& limit);
 
 }  // namespace bayes

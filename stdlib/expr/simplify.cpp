@@ -33,6 +33,13 @@ const Expr* beside(const Expr& part, const Expr& pair) {
   return same(part, pair.arg(0)) ? &pair.arg(1) : same(part, pair.arg(1)) ? &pair.arg(0) : nullptr;
 }
 
+/// Whether its logarithm could be taken apart within so many steps. A shared part counts each time.
+bool has_few_paths(const Expr& x, int& steps_left) {
+  if (--steps_left < 0) return false;
+  const bool is_split = x.op() == Op::Add || x.op() == Op::Mul || x.op() == Op::Weigh || x.op() == Op::Div;
+  return !is_split || (has_few_paths(x.arg(0), steps_left) && has_few_paths(x.arg(1), steps_left));
+}
+
 Simpler simplify_log(const Expr& x) {
   switch (x.op()) {
     case Op::Exp: return x.arg(0);
@@ -56,6 +63,7 @@ Simpler simplify_log(const Expr& x) {
   const Expr& a = x.arg(0);
   const Expr& b = x.arg(1);
   if (!non_negative(a) || !non_negative(b)) return std::nullopt;
+  if (int steps = 2000; x.op() == Op::Add && x.depth() > 12 && !has_few_paths(x, steps)) return std::nullopt;
   if (x.op() == Op::Div) return log(a) - log(b);
   if (x.op() == Op::Mul) return log(a) + log(b);
   if (x.op() == Op::Weigh) return select(equal(a, 0.0), -kInf, log(a) + log(b));

@@ -71,7 +71,8 @@ class Averager {
       collapse(scene);
       if (is_whole && demand.kind == Demand::Kind::Location && demand.hidden == 0)
         demand.hidden = spread_of_link(scene);
-      if (take_polynomial(scene) || take_exponential(scene) || take_power(scene) || take_normal_cdf(scene))
+      if (take_polynomial(scene) || take_exponential(scene) || take_power(scene) || take_limit(scene) ||
+          take_normal_cdf(scene))
         continue;
       if (const auto total = by_alternatives(scene)) return *total;
       scene = scene.about({without_coincidences(scene.targets[0])});

@@ -2,6 +2,7 @@
 
 #include "stdlib/conjugate/rule.h"
 #include "stdlib/distributions/binomial_share.h"
+#include "stdlib/distributions/limited_mean.h"
 #include "stdlib/expr/combination.h"
 #include "stdlib/expr/degree.h"
 #include "stdlib/expr/rewrite.h"
@@ -222,6 +223,19 @@ bool take_power(Scene& scene) {
                               ? rate * expm1(line->slope)
                               : weigh(link.law.args[0], log_add_exp(log1m(rate), log(rate) + line->slope));
     scene = scene.about({exp(line->offset + log_mean)});
+    return true;
+  }
+  return false;
+}
+
+bool take_limit(Scene& scene) {
+  const Expr& g = scene.targets[0];
+  for (std::size_t j = 0; j < 2 && g.op() == Op::Min; ++j) {
+    const auto link =
+        std::ranges::find(scene.links, g.arg(j).hash(), [](const Link& each) { return each.leaf.hash(); });
+    const auto mean = link == scene.links.end() ? std::nullopt : limited_mean(link->law, g.arg(1 - j));
+    if (!mean) continue;
+    scene = scene.about({*mean});
     return true;
   }
   return false;

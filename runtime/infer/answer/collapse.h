@@ -25,6 +25,9 @@ bool take_exponential(Scene& scene);
 /// The mean of a number to the power of a Poisson or binomial count, from its generating function.
 bool take_power(Scene& scene);
 
+/// Integrates out a lifetime that the target uses only in its lesser with a limit, as a restricted mean does.
+bool take_limit(Scene& scene);
+
 /// Integrates out a normal link that the target uses only in one normal cdf, as a probit model's mean does.
 bool take_normal_cdf(Scene& scene);
 

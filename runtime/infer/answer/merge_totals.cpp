@@ -6,6 +6,7 @@
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/plan/linear_form.h"
 #include "stdlib/distributions/built/convolution.h"
+#include "stdlib/distributions/built/unequal_trials.h"
 #include "stdlib/distributions/total.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/patterns.h"
@@ -95,6 +96,26 @@ std::optional<Distribution> listed_total(std::span<const Summand> summands) {
   return make("Categorical", std::move(args));
 }
 
+/// Many trials whose chances differ and are not yet known, as for units of different ages.
+std::optional<Distribution> total_of_trials(std::span<const Summand> summands) {
+  constexpr std::size_t kFewestTrials = 8;
+  constexpr double kMostTrials = 3000;
+  std::vector<Expr> chances;
+  for (const auto& [link, coefficient] : summands) {
+    const Distribution& law = link->law;
+    const bool is_single = link->leaf.bounds().boolean();
+    const double trials = is_single                                         ? 1
+                          : law.is("Binomial") && law.args[0].is_constant() ? law.args[0].value()
+                                                                            : kInf;
+    if (coefficient != 1 || static_cast<double>(chances.size()) + trials > kMostTrials) return std::nullopt;
+    chances.resize(chances.size() + static_cast<std::size_t>(trials),
+                   is_single ? exp(law.log_pdf(1.0)) : law.args[1]);
+  }
+  if (summands.size() < kFewestTrials || std::ranges::all_of(chances, &Expr::is_constant))
+    return std::nullopt;
+  return unequal_trials(std::move(chances));
+}
+
 std::optional<Distribution> tabulated_total(const Scene& scene, std::span<const Summand> summands) {
   std::vector<SignedCount> counts;
   for (const auto& [link, coefficient] : summands) {
@@ -149,9 +170,8 @@ bool merge_totals(Scene& scene) {
       merge_part(scene, form, part);
       return true;
     }
-    auto law = !part.empty()         ? closed_total(part)
-               : summands.size() > 2 ? listed_total(summands)
-                                     : std::nullopt;
+    auto law = part.empty() ? total_of_trials(summands) : closed_total(part);
+    if (!law && summands.size() > 2) law = listed_total(summands);
     if (!law) law = tabulated_total(scene, summands);
     if (!law) continue;
     const Link merged{scene.new_variable(law->bounds()), *law};

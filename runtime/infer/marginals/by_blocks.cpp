@@ -3,6 +3,7 @@
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/independent_groups.h"
 #include "runtime/infer/formula_family.h"
+#include "runtime/infer/marginals/by_levels.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/marginal/as_distribution.h"
 #include "runtime/marginal/blurred.h"
@@ -30,6 +31,14 @@ Expr regrouped(const Scene& scene, const Expr& formula) {
   });
 }
 
+bool is_all_continuous(const Scene& scene) {
+  const auto has_counts = [](const SpacePtr& core) {
+    return core->problem().continuous_dimension() < core->problem().unknowns.size();
+  };
+  return std::ranges::none_of(scene.cores, has_counts) &&
+         std::ranges::none_of(scene.links, [](const Link& link) { return link.law.has_atoms(); });
+}
+
 /// A marginal in more dimensions may cost more than drawing from the whole scene does.
 bool has_quick_marginal(const Scene& own) {
   const Expr& part = own.targets[0];
@@ -49,21 +58,13 @@ std::vector<Expr> blocks_of(const Scene& scene) {
     const Expr& part = own.targets[0];
     if (x.size() > 1 || part.size() > 1 || (own.continuous_dimension() < 2 && own.cores.empty()))
       return false;
-    if (!same(part, x) || !has_quick_marginal(own)) return true;
+    if (!same(part, x) || !is_all_continuous(own) || !has_quick_marginal(own)) return true;
     const Expr rest = replaced(target, part, Expr::variable(scene.next_id, part.bounds()));
     if (!are_independent(scene, part, rest)) return true;
     blocks.push_back(part);
     return false;
   });
   return blocks;
-}
-
-bool is_all_continuous(const Scene& scene) {
-  const auto has_counts = [](const SpacePtr& core) {
-    return core->problem().continuous_dimension() < core->problem().unknowns.size();
-  };
-  return std::ranges::none_of(scene.cores, has_counts) &&
-         std::ranges::none_of(scene.links, [](const Link& link) { return link.law.has_atoms(); });
 }
 
 /// It soon gives up on an awkward integral, since drawing from the whole scene remains.
@@ -83,18 +84,19 @@ struct Merged {
 
 std::optional<Merged> with_blocks_merged(const Engine& engine, const Scene& whole) {
   const std::size_t dimension = whole.continuous_dimension();
-  if (dimension > kMostDimensions || whole.targets[0].depth() > kDeepestTarget || !is_all_continuous(whole))
-    return std::nullopt;
+  if (dimension > kMostDimensions || whole.targets[0].depth() > kDeepestTarget) return std::nullopt;
   Merged merged{whole.about({regrouped(whole, whole.targets[0])}), {0, 0, static_cast<int>(dimension)}};
   const std::vector<Expr>& blocks = merged.blocks = blocks_of(merged.scene);
-  std::size_t left = dimension;
+  std::size_t left = dimension + (is_all_continuous(whole) ? 0 : 1);
   for (const Expr& block : blocks) left -= whole.about({block}).continuous_dimension() - 1;
   if (blocks.empty() || left < 2 || left > kMostLatticeAxes) return std::nullopt;
   for (const Expr& block : blocks) {
     const bool is_product = is_positive_product(block);
     const MarginalPtr marginal = marginal_in(*hurried_engine(engine.accuracy().requested),
                                              whole.about({is_product ? log(block) : block}));
-    if (!marginal->has_cheap_quantiles()) return std::nullopt;
+    // In three dimensions, the level sets of the whole cost less than an integral over those of a part.
+    if (!marginal->has_cheap_quantiles() || (dimension == kMostLatticeAxes && is_by_levels(*marginal)))
+      return std::nullopt;
     // At the median, each tail has half of the errors in the density.
     merged.doubt.error += 2 * marginal->tails(marginal->quantile(0.5).value).lower.error;
     const Distribution law = as_distribution(marginal);
@@ -128,6 +130,18 @@ MarginalPtr marginal_of_links(const Scene& scene, Accuracy accuracy) {
                       std::vector<double>(), true);
 }
 
+/// A count that is never 0 times a continuous quantity, as the extra sales from new visitors are.
+bool is_multiple_of_count(const Scene& scene) {
+  const Expr& q = scene.targets[0];
+  const auto is_multiplier = [&](const Link& link) {
+    if (!link.law.is_constant() || !link.leaf.bounds().integer || !link.leaf.bounds().positive() ||
+        !has_operand(q, link.leaf))
+      return false;
+    return is_all_continuous(scene.about({substitute(q, link.id(), 1.0)}));
+  };
+  return q.op() == Op::Mul && std::ranges::any_of(scene.links, is_multiplier);
+}
+
 /// Without a variance, a mean may come from beyond the reach of a marginal.
 bool has_variance(const Scene& scene, const Expr& x) {
   return !divergence_of_target(scene.about({square(x)}));
@@ -138,11 +152,16 @@ bool has_variance(const Scene& scene, const Expr& x) {
 MarginalPtr marginal_by_blocks(Engine& engine, const Scene& scene) {
   const std::size_t dimension = scene.continuous_dimension();
   // In three dimensions, the nodes of a core serve better.
-  if (dimension < (scene.cores.empty() ? kMostLatticeAxes : kMostLatticeAxes + 1)) return nullptr;
+  const bool has_multiplier = is_multiple_of_count(scene);
+  if (!has_multiplier && (!is_all_continuous(scene) ||
+                          dimension < (scene.cores.empty() ? kMostLatticeAxes : kMostLatticeAxes + 1)))
+    return nullptr;
   try {
     const auto merged = with_blocks_merged(engine, scene);
     if (!merged) return nullptr;
-    MarginalPtr marginal = marginal_of_links(merged->scene, {tolerance_after(engine)});
+    MarginalPtr marginal = has_multiplier
+                               ? marginal_in(*Engine::for_scenes({tolerance_after(engine)}), merged->scene)
+                               : marginal_of_links(merged->scene, {tolerance_after(engine)});
     if (!marginal) return nullptr;
     marginal = blurred_marginal(std::move(marginal), merged->doubt);
     return shortfall(*marginal, engine.accuracy().tolerance(dimension)) <= 1 ? marginal : nullptr;
@@ -155,7 +174,9 @@ std::optional<Estimate> mean_by_blocks(Engine& engine, const Scene& scene) {
   const std::size_t dimension = scene.continuous_dimension();
   Expr g = scene.targets[0];
   // Only a corner or a jump keeps the nodes of each group from giving the mean.
-  if (dimension <= kMostLatticeAxes || (!g.bounds().boolean() && kinks_of(g).empty())) return std::nullopt;
+  if (dimension <= kMostLatticeAxes || !is_all_continuous(scene) ||
+      (!g.bounds().boolean() && kinks_of(g).empty()))
+    return std::nullopt;
   if (is_order(g)) g = less(g.arg(0) - g.arg(1), 0.0);
   try {
     const auto merged = with_blocks_merged(engine, scene.about({g}));

@@ -142,6 +142,10 @@ MarginalPtr first_sharp(const Subject& subject, std::size_t refinements, bool ne
 
 }  // namespace
 
+bool is_by_levels(const Marginal& marginal) {
+  return dynamic_cast<const LevelMarginal*>(&marginal) != nullptr;
+}
+
 MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bounds& range, bool is_last_hope) {
   const Expr on_axes = space->chart().on_axes(q);
   if (space->rule() != Space::Rule::Lattice || space->chart().axes.size() < 2 || !kinks_of(on_axes).empty() ||

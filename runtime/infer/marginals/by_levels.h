@@ -9,4 +9,7 @@ namespace bayes {
 /// Null for another rule, or if it misses the tolerance. It tries much longer if no other route is quick.
 MarginalPtr marginal_by_levels(const SpacePtr& space, const Expr& q, const Bounds& range, bool is_last_hope);
 
+/// Then each of its probabilities is an integral along every line.
+bool is_by_levels(const Marginal& marginal);
+
 }  // namespace bayes

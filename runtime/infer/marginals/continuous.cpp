@@ -2,6 +2,7 @@
 
 #include "runtime/infer/answer/average.h"
 #include "runtime/infer/answer/coincidences.h"
+#include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/tails.h"
 #include "runtime/infer/formula_family.h"
 #include "runtime/infer/marginals/by_levels.h"
@@ -39,6 +40,7 @@ class Routes {
     if (auto marginal = by_mixture(false)) return marginal;
     if (auto marginal = by_recentring()) return marginal;
     if (auto marginal = by_values()) return marginal;
+    if (auto marginal = with_zero_apart()) return marginal;
     if (std::vector<double> atoms = values_without_counts(q_); !atoms.empty())
       return by_cdf(std::move(atoms));
     if (is_extreme_of_links()) return by_cdf();
@@ -312,6 +314,27 @@ class Routes {
         parts[i] = marginal_in(engine_, std::move(fixed));
       });
       return mixed_marginal(std::move(weights), std::move(parts));
+    }
+    return nullptr;
+  }
+
+  /// A count that multiplies a rate can be divided by, once its chance to be 0 is set aside.
+  MarginalPtr with_zero_apart() {
+    for (std::size_t j = 0; j < scene_.links.size(); ++j) {
+      const auto& [leaf, law] = scene_.links[j];
+      const auto is_multiple = [&](const Expr& x) {
+        return x.op() == Op::Mul && has_operand(x, scene_.links[j].leaf);
+      };
+      if (!law.is_constant() || !leaf.bounds().integer || leaf.bounds().lower != 0 ||
+          !any_node(q_, is_multiple))
+        continue;
+      const std::array parts = {make("Point", {0.0}), make("Truncated", {1.0, kInf}, {law})};
+      const std::array weights = {exp(law.log_cdf(0.0)).estimate(), exp(law.log_sf(0.0)).estimate()};
+      const auto marginal = [&](std::size_t k) {
+        return marginal_in(engine_, with_alternative(scene_, j, parts[k]));
+      };
+      return weights[0].value == 0 ? marginal(1)
+                                   : mixed_marginal({weights[0], weights[1]}, {marginal(0), marginal(1)});
     }
     return nullptr;
   }

@@ -1,6 +1,7 @@
 #include "runtime/infer/marginals/transformed.h"
 
 #include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/inner_rule.h"
 #include "runtime/infer/marginals/numeric.h"
 #include "runtime/marginal/intervals.h"
 #include "runtime/marginal/turning.h"
@@ -25,12 +26,14 @@ class Transforms {
   }
 
   /// A function that ends in a call, such as a normal cdf, of a formula that algebra can solve. So too a root
-  /// of a sum, which has a sharp point where the sum is smooth.
+  /// of a sum, which has a sharp point where the sum is smooth, and a group's rate, whose effect is nearer
+  /// normal.
   MarginalPtr mapped_call() {
     const Expr part = meeting_point(q_, [](const Expr& x) { return x.op() == Op::Sum; });
     const bool is_sum = part.op() == Op::Sum || part.op() == Op::Add;
     const bool is_worth_peeling = any_node(q_, [&](const Expr& x) {
-      return (x.op() == Op::Call || (x.op() == Op::Sqrt && is_sum)) && x.depth() > part.depth();
+      const bool is_rate = (x.op() == Op::Logistic || x.op() == Op::Exp) && has_small_core(scene_, 1);
+      return (x.op() == Op::Call || ((x.op() == Op::Sqrt || is_rate) && is_sum)) && x.depth() > part.depth();
     });
     return is_worth_peeling && part.size() == 1 && is_diffuse(part) ? if_sharp(mapped_from(part)) : nullptr;
   }

@@ -103,7 +103,8 @@ bool is_summed(const Expr& formula, std::span<const VarId> ids) {
 
 /// Another prior's unknowns, ordered so that each always appears with the same-numbered one of the plate.
 std::optional<Expr> paired_effects(const Plate& plate, const Factor& own, const Factor& other) {
-  if (other.role != Factor::Role::Prior || other.rows != plate.ids.size() || other.source->law.has_atoms())
+  if (other.role != Factor::Role::Prior || other.rows == 1 || other.rows != plate.ids.size() ||
+      other.source->law.has_atoms())
     return std::nullopt;
   const std::vector<VarId> candidates = variables_of(other.source->value);
   std::vector<int> partners(plate.ids.size(), -1);
@@ -174,7 +175,7 @@ std::optional<Elimination> eliminate_effects(const Factors& factors, std::size_t
                                              const PlanContext& context) {
   const Factor::Source& source = factors[prior].source.value();
   const bool is_usable =
-      factors[prior].rows > 1 && (!source.law.has_atoms() || source.value.bounds().integer);
+      !factors[prior].is_joint() && (!source.law.has_atoms() || source.value.bounds().integer);
   auto plate = is_usable ? plate_of(factors, prior) : std::nullopt;
   if (!plate) return std::nullopt;
   std::vector<Unknown> effects = {{source.value, context.guess(plate->ids[0])}};

@@ -171,6 +171,7 @@ class Planner {
     for (const std::size_t prior : priors()) {
       if (factors_[prior].is_joint()) return accept(unfold_vector(factors_, prior));
       if (continuous_count() > 1 && accept(take_size(factors_, prior))) return true;
+      if (is_one_more_group(prior) && accept(eliminate_effects(factors_, prior, context_))) return true;
       if (size_of(prior) > 1 && size_of(prior) <= kMostSplitElements &&
           may_yield_singly(source_of(prior).law)) {
         const Factor whole = factors_[prior];
@@ -183,6 +184,19 @@ class Planner {
       }
     }
     return accept(eliminate_determined(factors_)) || eliminate_one_discrete();
+  }
+
+  /// As a new trial's control arm is, beside earlier ones. In the core it would make a funnel with their
+  /// spread.
+  [[nodiscard]] bool is_one_more_group(std::size_t prior) const {
+    const Factor::Source& source = source_of(prior);
+    if (tuners_.empty() || size_of(prior) > 1 || source.law.has_atoms() || source.law.args.empty() ||
+        source.law.args.back().is_constant())
+      return false;
+    return std::ranges::all_of(factors_, [&](const Factor& factor) {
+      return &factor == &factors_[prior] || (factor.source && factor.role == Factor::Role::Observation) ||
+             !contains(factor.variables(), source.value.ids()[0]);
+    });
   }
 
   static bool may_yield_singly(const Distribution& law) { return !law.is("Normal"); }

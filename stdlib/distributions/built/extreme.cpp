@@ -5,7 +5,7 @@
 namespace bayes {
 namespace {
 
-/// Its argument is the count, and its part the distribution of each draw.
+/// Each argument is the number of draws from one of its parts.
 class Extreme final : public Family {
  public:
   constexpr explicit Extreme(bool is_greatest) : is_greatest_(is_greatest) {}
@@ -13,14 +13,26 @@ class Extreme final : public Family {
   std::string_view name() const override { return is_greatest_ ? "Greatest" : "Least"; }
   bool can_be_written() const override { return false; }
   bool discrete(const Distribution& /*d*/) const override { return false; }
-  Support support(const Distribution& d) const override { return d.parts[0].support(); }
-  Bounds bounds(const Distribution& d) const override { return d.parts[0].bounds(); }
+  Support support(const Distribution& d) const override {
+    const auto extreme = is_greatest_ ? max : min;
+    Support all = d.parts[0].support();
+    for (const Distribution& part : std::span(d.parts).subspan(1))
+      all = {extreme(all.lower, part.support().lower), extreme(all.upper, part.support().upper)};
+    return all;
+  }
   bool keeps_tail(const Distribution& /*d*/, double side) const override {
     return is_greatest_ == (side > 0);
   }
 
   Expr log_pdf(const Distribution& d, const Expr& x) const override {
-    return log(d.args[0]) + (d.args[0] - 1.0) * log_inside(d, x) + d.parts[0].log_pdf(x);
+    Expr total;
+    for (std::size_t j = 0; j < d.parts.size(); ++j) {
+      Distribution others = d;
+      others.args[j] = d.args[j] - 1.0;
+      const Expr own = log(d.args[j]) + log_all_inside(others, x) + d.parts[j].log_pdf(x);
+      total = j == 0 ? own : log_add_exp(total, own);
+    }
+    return total;
   }
   Expr log_cdf(const Distribution& d, const Expr& x) const override {
     return is_greatest_ ? log_all_inside(d, x) : log1mexp(log_all_inside(d, x));
@@ -30,16 +42,19 @@ class Extreme final : public Family {
   }
   Expr quantile(const Distribution& d, const Expr& p) const override {
     // Near 1, the share for each draw would lose the digits of its complement.
-    return is_greatest_ ? Family::quantile(d, p) : d.parts[0].quantile(-expm1(log1m(p) / d.args[0]));
+    return is_greatest_ || d.parts.size() > 1 ? Family::quantile(d, p)
+                                              : d.parts[0].quantile(-expm1(log1m(p) / d.args[0]));
   }
 
  private:
-  /// That one draw is no more extreme than x.
-  [[nodiscard]] Expr log_inside(const Distribution& d, const Expr& x) const {
-    return is_greatest_ ? d.parts[0].log_cdf(x) : d.parts[0].log_sf(x);
-  }
+  /// That no draw is more extreme than x.
   [[nodiscard]] Expr log_all_inside(const Distribution& d, const Expr& x) const {
-    return d.args[0] * log_inside(d, x);
+    Expr total = 0.0;
+    for (std::size_t j = 0; j < d.parts.size(); ++j) {
+      if (!d.args[j].is(0))
+        total = total + d.args[j] * (is_greatest_ ? d.parts[j].log_cdf(x) : d.parts[j].log_sf(x));
+    }
+    return total;
   }
 
   bool is_greatest_;
@@ -50,8 +65,16 @@ constexpr Extreme kLeastFamily(false);
 
 }  // namespace
 
-Distribution extreme_of(const Distribution& each, std::size_t count, bool is_greatest) {
-  return {is_greatest ? &kGreatestFamily : &kLeastFamily, {static_cast<double>(count)}, {each}};
+Distribution extreme_of(std::span<const Distribution> draws, bool is_greatest) {
+  Distribution extreme{is_greatest ? &kGreatestFamily : &kLeastFamily, {}};
+  for (const Distribution& draw : draws) {
+    const std::size_t j =
+        std::ranges::find(extreme.parts, draw.hash(), &Distribution::hash) - extreme.parts.begin();
+    if (j == extreme.parts.size()) extreme.parts.push_back(draw);
+    extreme.args.resize(extreme.parts.size());
+    extreme.args[j] = extreme.args[j] + 1.0;
+  }
+  return extreme;
 }
 
 }  // namespace bayes

@@ -4,7 +4,7 @@
 
 namespace bayes {
 
-/// The greatest or the least of so many independent draws from a distribution without atoms.
-Distribution extreme_of(const Distribution& each, std::size_t count, bool is_greatest);
+/// The greatest or the least of independent draws, one from each of some distributions without atoms.
+Distribution extreme_of(std::span<const Distribution> draws, bool is_greatest);
 
 }  // namespace bayes
