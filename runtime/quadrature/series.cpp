@@ -17,6 +17,7 @@ constexpr double kTermsBeforeEnd = 256;
 constexpr double kShortestIntegral = 1000;
 /// In logarithms. No number of such terms adds up to anything.
 constexpr double kBeyondDoubles = 1500;
+constexpr double kFaint = 60;
 
 class Series {
  public:
@@ -49,10 +50,11 @@ class Series {
   }
 
   /// Adds terms from `first` towards `limit` until the rest, extrapolated as a power law, is negligible.
-  void add_tail(double first, double direction, double limit, const LineJob& job) {
+  void add_tail(const Summit& top, double first, double direction, double limit, const LineJob& job) {
+    // Where terms may be irregular, a tail that could matter is looked at for longer.
+    std::size_t batch = job.dense_lower > job.dense_upper || top.log_value < log_scale_ - kFaint ? 16 : 256;
     double done = 0;
-    for (std::size_t batch = job.dense_lower > job.dense_upper ? 16 : 256;;
-         batch = std::min(2 * batch, std::size_t{65536})) {
+    for (;; batch = std::min(2 * batch, std::size_t{65536})) {
       const double left = (limit - first) * direction + 1 - done;
       if (left <= 0) return;
       const auto count = static_cast<std::size_t>(std::min(static_cast<double>(batch), left));
@@ -201,8 +203,8 @@ Profile sum_line(const LineFunction& f, const LineJob& job, double lower, double
       if (std::abs(top) > 0x1p52) throw Refusal("this sum runs over whole numbers too large to tell apart");
       const double limit =
           i + 1 < found.summits.size() ? valley_between(found.samples, top, found.summits[i + 1].x) : to;
-      series.add_tail(top, 1, limit, job);
-      series.add_tail(top - 1, -1, from, job);
+      series.add_tail(found.summits[i], top, 1, limit, job);
+      series.add_tail(found.summits[i], top - 1, -1, from, job);
       from = limit + 1;
     }
   };

@@ -136,7 +136,7 @@ std::optional<Estimate> as_ratio(const Posterior& posterior, const Question& que
            std::ranges::all_of(leaves_of({&condition, 1}), is_diffuse) &&
            !any_node(condition, [](const Expr& x) { return x.op() == Op::Equal; });
   };
-  const bool has_many_counts = used.size() > kMostRuleDimensions && std::ranges::all_of(used, is_free_count);
+  const bool has_many_counts = used.size() > 2 && std::ranges::all_of(used, is_free_count);
   if (question.kind > Kind::Mean || !(has_many_counts || bounds_predictions())) return std::nullopt;
   try {
     const Estimate ratio =

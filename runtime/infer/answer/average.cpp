@@ -63,6 +63,7 @@ class Averager {
     const bool is_whole = std::exchange(is_first_call_, false);
     if (!is_whole) demand.hidden = 0;
     if (formula.bounds().boolean()) demand = {Demand::Kind::Probability};
+    std::optional<Scene> before_tails;
     while (true) {
       if (scene.targets[0].is_constant()) return scene.targets[0].estimate();
       if (const auto total = by_signs(scene)) return *total;
@@ -85,11 +86,12 @@ class Averager {
       if (const auto total = by_tables(scene)) return *total;
       if (const auto total = by_complement(scene)) return *total;
       if (const auto total = by_difference(scene)) return *total;
+      if (!before_tails && scene.continuous_dimension() == 0) before_tails = scene;
       if (take_tail(scene)) {
         is_taken_apart_ = true;
         continue;
       }
-      if (const auto total = mean_by_outcomes(scene)) return *total;
+      if (const auto total = by_outcomes(scene, before_tails)) return *total;
       if (by_listing(scene)) continue;
       if (integrate_link_inside(scene)) break;
       if (const auto total = by_pieces(scene)) return *total;
@@ -169,6 +171,14 @@ class Averager {
       total = total + mean(own, weigh(weight, own.targets[0]));
     }
     return total;
+  }
+
+  /// A tail saves one count, but its formula may hide the totals of the others.
+  static std::optional<Estimate> by_outcomes(const Scene& scene, const std::optional<Scene>& before_tails) {
+    const auto total = mean_by_outcomes(scene);
+    const bool may_retry =
+        before_tails && scene.links.size() > 2 && scene.links.size() < before_tails->links.size();
+    return !total && may_retry ? mean_by_outcomes(*before_tails) : total;
   }
 
   /// Unless the probability is too small for an absolute error.

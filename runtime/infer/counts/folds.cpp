@@ -32,7 +32,7 @@ void add_operands(const Expr& x, Op op, bool is_negated, std::vector<Expr>& oper
   add_operands(x.arg(1), op, is_negated != (x.op() == Op::Sub), operands);
 }
 
-/// The squares of whole numbers about their own mean, from two totals that are exact.
+/// The squares of whole numbers about their own mean, or about a whole number, from totals that are exact.
 std::optional<Expr> expanded_squares(const Expr& x) {
   if (x.op() != Op::Sum || x.size() > 1 || x.arg(0).op() != Op::Square || x.arg(0).arg(0).op() != Op::Sub)
     return std::nullopt;
@@ -40,8 +40,12 @@ std::optional<Expr> expanded_squares(const Expr& x) {
   const Expr& rows = deviations.arg(0);
   const auto count = static_cast<double>(rows.size());
   const Expr total = sum(rows, rows.size());
-  if (!rows.bounds().integer || !same(deviations.arg(1), total / count)) return std::nullopt;
-  return (count * sum(square(rows), rows.size()) - square(total)) / count;
+  const Expr& centre = deviations.arg(1);
+  if (!rows.bounds().integer || centre.size() > 1 || centre.is_constant()) return std::nullopt;
+  const Expr squares = sum(square(rows), rows.size());
+  if (centre.bounds().integer) return squares - 2.0 * centre * total + count * square(centre);
+  return same(centre, total / count) ? std::optional((count * squares - square(total)) / count)
+                                     : std::nullopt;
 }
 
 class Folder {
@@ -49,10 +53,12 @@ class Folder {
   Folder(VarId next_id, std::size_t most) : next_id_(next_id), most_(most) {}
 
   std::optional<Folded> run(const Expr& formula) && {
-    const Expr plain =
-        unrolled(rewrite(formula, expanded_squares), [](const Expr& /*total*/) { return true; });
+    const Expr expanded = rewrite(formula, expanded_squares);
+    const Expr plain = unrolled(expanded, [](const Expr& /*total*/) { return true; });
     const Expr outer = with_folds(plain);
-    return has_failed_ ? std::nullopt : std::optional(Folded{outer, std::move(folds_)});
+    return has_failed_
+               ? std::nullopt
+               : std::optional(Folded{outer, std::move(folds_), same(expanded, formula) ? kInf : 1e12});
   }
 
  private:

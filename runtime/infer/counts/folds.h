@@ -24,6 +24,8 @@ struct Fold {
 struct Folded {
   Expr formula;
   std::vector<Fold> folds;
+  /// A fold must stay below this, or the formula would lose digits that the original keeps.
+  double largest_exact = kInf;
 };
 
 /// The folds take ids from `next_id` on. Nothing if it would need more than `most` of them.

@@ -80,7 +80,10 @@ class Tabulator {
       for (const auto& [state, chance] : states_) points.push_back(state[j]);
     }
     const std::vector<double> values = Tape({&folded_.formula, 1}, ids).run(points, states_.size());
-    if (!std::ranges::all_of(values, [](double x) { return std::isfinite(x); })) return std::nullopt;
+    const auto is_finite = [](double x) { return std::isfinite(x); };
+    const auto is_exact = [&](double x) { return std::abs(x) < folded_.largest_exact; };
+    if (!std::ranges::all_of(values, is_finite) || !std::ranges::all_of(points, is_exact))
+      return std::nullopt;
     Outcomes outcomes{{}, omitted_};
     for (std::size_t i = 0; i < values.size(); ++i)
       outcomes.atoms.push_back({values[i], {states_[i].second.value, states_[i].second.error}});
