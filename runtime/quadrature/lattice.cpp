@@ -145,7 +145,8 @@ LatticeFrame finer_frame(const Lattice& lattice, double tolerance, bool refits) 
 /// Makes ever finer passes until one meets the tolerance.
 std::unique_ptr<Lattice> converge(const Integrand& f, std::shared_ptr<const Lattice> coarser,
                                   LatticeFrame frame, double tolerance, std::size_t most_nodes) {
-  constexpr int kMostPasses = 9;
+  constexpr int kMostPasses = 11;
+  constexpr std::size_t kManyNodes = 300'000;
   const bool is_refitted = frame.stretches != coarser->frame.stretches;
   for (int number = 1; number < kMostPasses; ++number) {
     checkpoint();
@@ -159,7 +160,10 @@ std::unique_ptr<Lattice> converge(const Integrand& f, std::shared_ptr<const Latt
     // A jump or a corner that the formula did not reveal makes the error fall only as a power of the step.
     const bool has_stalled = (number >= 3 || is_refitted) && line_error > 100 * tolerance &&
                              line_error > 0.2 * coarser->pass.line_error();
-    bool is_settled = lattice->pass.error() <= tolerance;
+    // A slow lattice in three dimensions soon outgrows its limit, and the nested rule would take far longer.
+    const double slack =
+        frame.steps.size() == kMostLatticeAxes && lattice->weights.size() > kManyNodes ? 4 : 1;
+    bool is_settled = lattice->pass.error() <= slack * tolerance;
     // The first pass may be too rough to vouch for this one, and a copy costs less than a finer pass.
     if (!is_settled && number == 1 && line_error < tolerance / 2) {
       coarser = lattice->shifted(f);

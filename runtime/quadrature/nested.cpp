@@ -36,6 +36,7 @@ class Nest {
         axes_(f.axes()),
         peaks_(peaks),
         stretch_(stretch),
+        longest_full_range_(longest_full_range(axes_)),
         hints_(f.dimension()),
         work_left_(most_work) {}
 
@@ -47,6 +48,7 @@ class Nest {
     most_terms_ = effort.most_terms;
     outer_.assign(fixed.begin(), fixed.end());
     first_ = fixed.size();
+    longest_full_range_ = LineJob{}.longest_full_range;
     axes_[first_].lower = std::max(axes_[first_].lower, lower);
     axes_[first_].upper = std::min(axes_[first_].upper, upper);
   }
@@ -141,8 +143,9 @@ class Nest {
     job.tolerance = tolerance;
     job.stretch = stretch_;
     job.needs_terms = needs_terms_;
-    if (f_.dimension() == 1)
-      job.longest_full_range = std::clamp(1e8 / f_.cost(), 2e4, f_.is_irregular() ? 4e6 : 2e5);
+    job.longest_full_range = f_.dimension() == 1
+                                 ? std::clamp(1e8 / f_.cost(), 2e4, f_.is_irregular() ? 4e6 : 2e5)
+                                 : longest_full_range_;
     job.most_terms = most_terms_;
     job.most_splits = inner_levels > 0 ? 150 : level > 0 ? 300 : 5000;
     if (axis.discrete && axis.upper - axis.lower < 100) return job;
@@ -241,6 +244,7 @@ class Nest {
   std::size_t first_ = 0;
   std::span<const Peak> peaks_;
   double stretch_;
+  double longest_full_range_;
   /// The summits of the last line at each level.
   std::vector<std::vector<Summit>> hints_;
   std::vector<double> outer_;
@@ -258,6 +262,22 @@ int continuous_axes(const Integrand& f) {
 }
 
 }  // namespace
+
+double count_states(std::span<const Axis> axes, double longest_full_range) {
+  double states = 1;
+  for (const Axis& axis : axes) {
+    const double range = axis.upper - axis.lower + 1;
+    states *= !axis.discrete                ? 100
+              : range <= longest_full_range ? range
+                                            : std::min(range, 12 * axis.spread + 10);
+  }
+  return states;
+}
+
+double longest_full_range(std::span<const Axis> axes) {
+  const double usual = LineJob{}.longest_full_range;
+  return count_states(axes, usual) > kMostStates ? 1000 : usual;
+}
 
 Profile integrate_nested(const Integrand& f, std::span<const Peak> peaks, double tolerance,
                          double most_work) {

@@ -8,6 +8,13 @@
 
 namespace bayes {
 
+inline constexpr double kMostStates = 3e7;
+
+/// Roughly how many points a nested rule takes, if it adds up every term of the sums with so many or fewer.
+double count_states(std::span<const Axis> axes, double longest_full_range);
+/// What it takes for that: less than usual, if there would be too many states.
+double longest_full_range(std::span<const Axis> axes);
+
 /// The work, in nanoseconds of evaluation, after which an integral is refused.
 inline constexpr double kMostWork = 3e10;
 

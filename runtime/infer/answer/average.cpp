@@ -7,6 +7,7 @@
 
 #include "runtime/infer/answer/beta_comparison.h"
 #include "runtime/infer/answer/by_convolution.h"
+#include "runtime/infer/answer/closed_means.h"
 #include "runtime/infer/answer/coincidences.h"
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/independent_groups.h"

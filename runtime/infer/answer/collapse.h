@@ -18,19 +18,6 @@ bool merge_tallies(Scene& scene);
 /// Replaces three or more alike links that appear only in one max or min by one link for that.
 bool merge_extremes(Scene& scene);
 
-/// Makes a log-normal link of a normal one that appears only in its exponential, whose moments are then
-/// closed.
-bool take_exponential(Scene& scene);
-
-/// The mean of a number to the power of a Poisson or binomial count, from its generating function.
-bool take_power(Scene& scene);
-
-/// Integrates out a lifetime that the target uses only in its lesser with a limit, as a restricted mean does.
-bool take_limit(Scene& scene);
-
-/// Integrates out a normal link that the target uses only in one normal cdf, as a probit model's mean does.
-bool take_normal_cdf(Scene& scene);
-
 /// The scene with one link's distribution replaced by one of its alternatives.
 Scene with_alternative(Scene scene, std::size_t link, const Distribution& part);
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/closed_means.h"
 #include "runtime/infer/answer/collapse.h"
 #include "runtime/infer/answer/independent_groups.h"
 #include "runtime/infer/answer/inner_rule.h"

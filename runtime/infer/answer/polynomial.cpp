@@ -30,7 +30,9 @@ bool diverges_both_ways(const Scene& scene, const Link& link, int degree, const 
                         const Expr& variance) {
   const Expr& g = scene.targets[0];
   const bool has_sd = variance.op() != Op::Select && std::isfinite(variance.bounds().lower);
-  const Expr scale = has_sd ? sqrt(variance) : abs(link.law.args.back());
+  // A Student-t's mean distance from its centre has a pole at one degree of freedom.
+  const Expr tails = link.law.is("StudentT") ? 1.0 + 1.0 / max(link.law.args[0] - 1.0, 0.0) : 1.0;
+  const Expr scale = has_sd ? sqrt(variance) : abs(link.law.args.back()) * (degree == 1 ? tails : 1.0);
   Expr leading = g;
   for (int k = 0; k < degree; ++k) leading = derivative(leading, link.id());
   leading = substitute(leading, link.id(), 0.0);

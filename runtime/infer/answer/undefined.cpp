@@ -1,6 +1,7 @@
 #include "runtime/infer/answer/undefined.h"
 
 #include "runtime/infer/answer/average.h"
+#include "runtime/infer/answer/many_tails.h"
 #include "stdlib/expr/node_memo.h"
 #include "stdlib/expr/patterns.h"
 #include "stdlib/expr/quotient.h"
@@ -105,8 +106,22 @@ Expr at_pole(const Expr& q, const Pole& pole) {
   return replaced(replaced(q, pole.node, huge), pole.part(), pole.place);
 }
 
+/// Whether the event only bounds some links, each to values that have a chance. That may be too small for a
+/// double.
+bool has_log_chance(const Scene& scene) {
+  Product product(scene.targets[0]);
+  for (const Link& link : scene.links) {
+    if (!depends_on(scene.targets[0], link.id())) continue;
+    const auto log_chance = scene.is_childless(link) ? take_log_chance(product, link) : std::nullopt;
+    if (!log_chance || !log_chance->bounds().finite()) return false;
+  }
+  return product.formula().is(1);
+}
+
 bool may_happen(Engine& engine, const Expr& event, double least) {
-  return !event.is(0) && expectation(engine, event).value > least;
+  if (event.is(0)) return false;
+  return expectation(engine, event).value > least ||
+         (least == 0 && std::ranges::any_of(engine.scenes({event}), has_log_chance));
 }
 
 }  // namespace

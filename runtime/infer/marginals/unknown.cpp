@@ -65,7 +65,9 @@ Attempt from_lattices(const Space& space, std::size_t axis) {
       if (excess < best.excess) best = {std::move(marginal), excess};
       if (excess <= 1) return best;
     }
-    if (best.excess > 0.7 * before) break;
+    // A lattice's error is mostly that of the one before it, so a near miss may be mended only by the next.
+    const bool is_near = space.chart().axes.size() == kMostLatticeAxes && best.excess < 100;
+    if (best.excess > 0.7 * before && !is_near) break;
   }
   return best;
 }

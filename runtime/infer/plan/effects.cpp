@@ -41,7 +41,11 @@ class Groups {
       }
       std::ranges::copy(points.subspan((found - ids.begin()) * count, count), std::back_inserter(own));
     }
-    points.empty() ? whole_->be_rough() : whole_->tune(own, allowed_error);
+    if (points.empty()) {
+      whole_->be_rough();
+    } else {
+      whole_->tune(own, allowed_error);
+    }
     return true;
   }
 

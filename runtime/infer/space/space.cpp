@@ -12,7 +12,6 @@
 namespace bayes {
 namespace {
 
-constexpr double kMostStates = 3e7;
 constexpr int kMostLatticeRefinements = 3;
 
 /// Only a known total can vouch for a lattice that has a jump in it.
@@ -92,7 +91,7 @@ double Space::nested_tolerance() const {
 }
 
 std::size_t Space::most_nodes() const {
-  const double most = std::array{2e4, 2e5, 2e6}[dimension_ - 1];
+  const double most = std::array{2e4, 2e5, lattices_.empty() ? 2e6 : 6e6}[dimension_ - 1];
   return static_cast<std::size_t>(std::clamp(5e9 / integrand_->cost(), 2e4, most));
 }
 
@@ -204,11 +203,7 @@ bool Space::try_lattice(const Peak& peak) const {
 }
 
 void Space::integrate_adaptively() {
-  double states = 1;
-  for (const Axis& axis : chart_.axes)
-    states *= axis.discrete ? std::min(axis.upper - axis.lower + 1,
-                                       axis.upper - axis.lower < 2e4 ? kInf : 12 * axis.spread + 10)
-                            : 100;
+  const double states = count_states(chart_.axes, longest_full_range(chart_.axes));
   if (states > kMostStates && dimension_ < chart_.axes.size() && chart_.axes.size() > 1) {
     throw Refusal(fmt::format("this needs a sum over about {:.0e} combinations of {} discrete unknowns, and "
                               "the limit is {:.0e}",
