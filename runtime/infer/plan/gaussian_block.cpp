@@ -129,21 +129,18 @@ void GaussianBlock::resolve(Scene& scene, std::span<const Expr> wanted) const {
       target = Product(target).formula();
   }
   std::vector<Expr> spelt = affine_forms(scene, [&](VarId id) { return contains(ids, id); });
-  // A form such as z * d is a normal for most values of z, but an atom where z is 0.
-  const auto may_vanish = [&](const Expr& x) {
-    return x.op() != Op::Variable &&
-           std::ranges::none_of(form_of(x).coefficients, [](const Expr& c) { return zero_event(c).is(0); });
-  };
-  // A prediction among its coefficients would come to depend on itself, through a later form.
-  const auto has_child_in_it = [&](const Expr& x) {
+  const auto is_unfit = [&](const Expr& x) {
+    if (x.op() == Op::Variable) return false;
+    const auto coefficients = form_of(x).coefficients;
+    // A form such as z * d is a normal for most values of z, but an atom where z is 0.
+    if (std::ranges::none_of(coefficients, [](const Expr& c) { return zero_event(c).is(0); })) return true;
+    // A prediction among its coefficients would come to depend on itself, through a later form.
     return spelt.size() > 1 && std::ranges::any_of(scene.links, [&](const Link& link) {
              const auto uses_link = [&](const Expr& c) { return depends_on(c, link.id()); };
-             return !link.law.is_constant() && uses_link(x) &&
-                    std::ranges::any_of(form_of(x).coefficients, uses_link);
+             return !link.law.is_constant() && uses_link(x) && std::ranges::any_of(coefficients, uses_link);
            });
   };
-  if (spelt.size() > wanted.size() || std::ranges::any_of(spelt, may_vanish) ||
-      std::ranges::any_of(spelt, has_child_in_it))
+  if (spelt.size() > wanted.size() || std::ranges::any_of(spelt, is_unfit))
     spelt.assign(wanted.begin(), wanted.end());
   if (spelt.size() > kMostForms) {
     throw Refusal(
