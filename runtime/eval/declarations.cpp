@@ -76,33 +76,6 @@ Sampling with_labels(Sampling sampling, const Array& index) {
   return sampling;
 }
 
-void visit(const lang::Term& term, const std::function<void(const lang::Term&)>& visitor) {
-  visitor(term);
-  for (const lang::Term& child : term.children) visit(child, visitor);
-}
-
-/// In a table's mask, a name that is both a column and declared means the latter only beside the column
-/// written in full, as in `d.arm == arm`.
-void require_plain_names(const Evaluator& evaluator, const lang::Statement& statement,
-                         const DataTable& table) {
-  using Kind = lang::Term::Kind;
-  const lang::Term& mask = statement.as<lang::Data>()->mask.value();
-  std::set<std::string_view> in_full = {statement.name};
-  visit(mask, [&](const lang::Term& term) {
-    if (term.is(Kind::Member) || term.is(Kind::Index))
-      in_full.insert(term.is(Kind::Member) ? term.text : term[0].text);
-    if (term.is(Kind::Access) || term.is(Kind::Lambda)) in_full.insert(term[0].text);
-  });
-  visit(mask, [&](const lang::Term& term) {
-    if (!term.is(Kind::Name) || in_full.contains(term.text) ||
-        evaluator.world().find(term.text, evaluator.scope()) == nullptr || table.find(term.text) == nullptr)
-      return;
-    evaluator.fail(
-        term.span, fmt::format("`{}` is both a column and a name declared above", term.text),
-        fmt::format("write `{}.{}` for the column, or rename the other", statement.name, term.text));
-  });
-}
-
 void bind_new(Evaluator& evaluator, const lang::Statement& statement, Binding binding) {
   if (evaluator.world().find(statement.name, evaluator.scope(),
                              std::holds_alternative<Closure>(binding.value)) != nullptr) {
@@ -151,25 +124,6 @@ void define(Evaluator& evaluator, const lang::Statement& statement, Value value)
   if (array != nullptr && array->is_constant()) trace.rival = kTopLevel;
   if (std::holds_alternative<Table>(value)) trace = {};
   bind_new(evaluator, statement, {statement.name, evaluator.scope(), std::move(value), std::move(trace)});
-}
-
-Table kept_rows(Evaluator& evaluator, const lang::Statement& statement, const Table& offered) {
-  const auto& term = statement.as<lang::Data>()->mask;
-  if (!term) return offered;
-  const DataTable& table = offered.rows();
-  require_plain_names(evaluator, statement, table);
-  evaluator.shadow_columns(offered);
-  evaluator.shadow(statement.name, offered);
-  Array mask = evaluator.mask(*term);
-  Shape shape{table.rows(), true};
-  evaluator.at(term->span, [&] { conform(shape, mask); });
-  mask.shape = shape;
-  const Indices kept = rows_where(mask);
-  if (kept.empty())
-    evaluator.warn(term->span, fmt::format("this keeps none of the {} rows", table.rows()), "");
-  std::vector<int> rows(kept.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = kept[i];
-  return {table.select(rows), offered.whole()};
 }
 
 }  // namespace bayes::eval

@@ -11,8 +11,9 @@ void declare(Evaluator& evaluator, const lang::Statement& statement, const lang:
 /// Names a value that the evaluator has worked out, or that the host supplies.
 void define(Evaluator& evaluator, const lang::Statement& statement, Value value);
 
-/// The rows of a `data` statement's table that its mask keeps.
-Table kept_rows(Evaluator& evaluator, const lang::Statement& statement, const Table& offered);
+/// The rows of a `data` statement's table that its mask keeps. Only those of the group, unless that is null.
+Table kept_rows(Evaluator& evaluator, const lang::Statement& statement, const DataTable& whole,
+                const std::vector<int>* group);
 
 /// If the model rules the data out, they are still recorded and the error is returned: a rival may allow
 /// them.

@@ -52,6 +52,14 @@ class AtomicMarginal final : public Marginal {
     return (listed ? atoms_[count - 1].probability : Estimate{}) + Estimate{0, omitted_};
   }
 
+  /// So far out, it may be a value that is not listed.
+  Estimate quantile(double p) const override {
+    Estimate own = Marginal::quantile(p);
+    if (p > 0 && p < 1 && std::min(p, 1 - p) <= 2 * omitted_)
+      own.error = std::max(own.error, std::abs(own.value - (p < 0.5 ? support_.lower : support_.upper)));
+    return own;
+  }
+
   Estimate density(double /*x*/) const override { return {}; }
   Bounds support() const override { return support_; }
   bool has_density() const override { return false; }

@@ -135,8 +135,8 @@ void Interpreter::supply(const Step& step, Evaluator& evaluator) const {
     eval::define(evaluator, statement, found->second);
   } else if (statement.as<lang::Data>() != nullptr) {
     const DataTable whole = step.supplies->table(evaluator, statement);
-    const eval::Table offered(group_ ? step.supplies->rows_of(*group_, whole) : whole, whole);
-    eval::define(evaluator, statement, eval::kept_rows(evaluator, statement, offered));
+    const std::vector<int>* rows = group_ ? step.supplies->rows_of(*group_, whole) : nullptr;
+    eval::define(evaluator, statement, eval::kept_rows(evaluator, statement, whole, rows));
   } else {
     eval::define(evaluator, statement, step.supplies->input(evaluator, statement));
   }

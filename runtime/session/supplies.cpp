@@ -148,16 +148,16 @@ DataTable Supplies::table(eval::Evaluator& evaluator, const lang::Statement& sta
   return tables_.emplace(std::pair(given, path), std::move(table)).first->second;
 }
 
-DataTable Supplies::rows_of(const Group& group, const DataTable& table) const {
+const std::vector<int>* Supplies::rows_of(const Group& group, const DataTable& table) const {
   const DataColumn* column = table.find(group.column);
-  if (column == nullptr) return table;
+  if (column == nullptr) return nullptr;
   const std::lock_guard lock(lock_);
   const auto [known, is_new] = groups_.try_emplace(column);
   if (is_new) {
     for (RowGroup& each : group_rows(*column)) known->second[each.label] = std::move(each.rows);
   }
   const auto rows = known->second.find(group.label);
-  if (rows != known->second.end()) return table.select(rows->second);
+  if (rows != known->second.end()) return &rows->second;
   throw Refusal(fmt::format("{} has no rows for this group in its column `{}`", table.source(), group.column),
                 "every table with that column is split by it: rename the column to keep a table whole");
 }

@@ -22,8 +22,8 @@ class Supplies {
   eval::Value input(eval::Evaluator& evaluator, const lang::Statement& statement) const;
   /// Each source is read once, however often its statement runs.
   DataTable table(eval::Evaluator& evaluator, const lang::Statement& statement) const;
-  /// Of a table that came from here. All of them, if it lacks the column.
-  DataTable rows_of(const Group& group, const DataTable& table) const;
+  /// Of a table that came from here. Null if it lacks the column.
+  const std::vector<int>* rows_of(const Group& group, const DataTable& table) const;
   /// The statement's text, changed if need be so that it gets the same value or file without the host.
   [[nodiscard]] std::string restate(const lang::Source& source, const lang::Statement& statement) const;
   /// A path that the script names, as the file system should see it.

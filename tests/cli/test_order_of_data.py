@@ -69,6 +69,11 @@ def test_by_splits_every_table_with_the_column():
     assert values("--by", "site", "-e", script + "; report sum(b.s) + sum(g.s)") == [30, 60]
 
 
+def test_by_splits_each_table_after_its_mask():
+    script = 'data a = "arms.csv" where s > mean(s); data b = "arms.csv" where s > mean(s); report sum(a.s), sum(b.s)'
+    assert values("--by", "site", "-e", script) == [110, 110]
+
+
 def test_codes_that_are_one_number_are_pointed_out():
     assert "rows 2 and 4" in bayes("-e", 'data d = "codes.csv"; u[d.code] ~ Normal(0, 1)').stderr
     assert bayes("-e", 'data d = "codes.csv"; report sum(d.code)').stderr == ""

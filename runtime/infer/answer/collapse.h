@@ -15,7 +15,7 @@ bool merge_totals(Scene& scene);
 /// own.
 bool merge_tallies(Scene& scene);
 
-/// Replaces three or more alike links that appear only in one max or min by one link for that.
+/// Replaces the links that appear only in one max or min by one link for that, where it helps.
 bool merge_extremes(Scene& scene);
 
 /// The scene with one link's distribution replaced by one of its alternatives.

@@ -100,20 +100,21 @@ std::optional<Distribution> listed_total(std::span<const Summand> summands) {
 std::optional<Distribution> total_of_trials(std::span<const Summand> summands) {
   constexpr std::size_t kFewestTrials = 8;
   constexpr double kMostTrials = 3000;
-  std::vector<Expr> chances;
+  const auto is_constant = [](const Summand& summand) { return summand.link->law.is_constant(); };
+  if (summands.size() < kFewestTrials || std::ranges::all_of(summands, is_constant)) return std::nullopt;
+  std::vector<Trial> trials;
   for (const auto& [link, coefficient] : summands) {
     const Distribution& law = link->law;
     const bool is_single = link->leaf.bounds().boolean();
-    const double trials = is_single                                         ? 1
-                          : law.is("Binomial") && law.args[0].is_constant() ? law.args[0].value()
-                                                                            : kInf;
-    if (coefficient != 1 || static_cast<double>(chances.size()) + trials > kMostTrials) return std::nullopt;
-    chances.resize(chances.size() + static_cast<std::size_t>(trials),
-                   is_single ? exp(law.log_pdf(1.0)) : law.args[1]);
+    const double count = is_single                                         ? 1
+                         : law.is("Binomial") && law.args[0].is_constant() ? law.args[0].value()
+                                                                           : kInf;
+    if (coefficient != 1 || static_cast<double>(trials.size()) + count > kMostTrials) return std::nullopt;
+    const Distribution each = is_single ? law : make("Bernoulli", {law.args[1]});
+    trials.resize(trials.size() + static_cast<std::size_t>(count),
+                  {exp(each.log_pdf(1.0)), exp(each.log_pdf(0.0))});
   }
-  if (summands.size() < kFewestTrials || std::ranges::all_of(chances, &Expr::is_constant))
-    return std::nullopt;
-  return unequal_trials(std::move(chances));
+  return unequal_trials(trials);
 }
 
 std::optional<Distribution> tabulated_total(const Scene& scene, std::span<const Summand> summands) {

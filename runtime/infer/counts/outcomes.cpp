@@ -5,6 +5,7 @@
 
 #include "runtime/infer/counts/folds.h"
 #include "runtime/infer/formula_family.h"
+#include "stdlib/distributions/formulas.h"
 #include "stdlib/distributions/likely_counts.h"
 #include "stdlib/expr/node.h"
 #include "stdlib/expr/patterns.h"
@@ -67,9 +68,10 @@ class Tabulator {
     states_ = {{start, {1, 0}}};
   }
 
-  bool take(const Link& link) {
+  /// False if it and so many more are likely to take too long.
+  bool take(const Link& link, std::size_t more) {
     const auto terms = terms_of_count(link);
-    return terms && combine(*terms);
+    return terms && combine(*terms, more);
   }
 
   [[nodiscard]] std::optional<Outcomes> outcomes() const {
@@ -117,7 +119,7 @@ class Tabulator {
     return merger.in_order();
   }
 
-  bool combine(const States& terms) {
+  bool combine(const States& terms, std::size_t more) {
     // The chance of each term and of all that are less likely.
     std::vector<double> rest(terms.size() + 1);
     for (std::size_t i = terms.size(); i-- > 0;) rest[i] = rest[i + 1] + terms[i].second.value;
@@ -125,8 +127,10 @@ class Tabulator {
       const auto is_followed = [&](double left) { return chance.value * left >= least_; };
       return static_cast<std::size_t>(std::ranges::partition_point(rest, is_followed) - rest.begin());
     };
-    for (const auto& [state, chance] : states_) pairs_ += static_cast<double>(reach(chance));
-    if (pairs_ > kMostPairs) return false;
+    double pairs = 0;
+    for (const auto& [state, chance] : states_) pairs += static_cast<double>(reach(chance));
+    pairs_ += pairs;
+    if (pairs_ + pairs * static_cast<double>(more) > kMostPairs) return false;
     Merger merger;
     for (const auto& [state, chance] : states_) {
       checkpoint();
@@ -166,6 +170,25 @@ bool is_plain_count(const Link& link) {
   return link.law.is_constant() && link.law.bounds().integer && !has_costly_tails(link.law);
 }
 
+/// A bound on the target, while each count stays where a double can hold its chance.
+double greatest_size(const Scene& scene) {
+  constexpr double kFarCount = 1e9;
+  std::unordered_map<VarId, Expr> held;
+  for (const Link& link : scene.links) {
+    const Bounds& range = link.leaf.bounds();
+    if (scene.targets[0].bounds().bounded() || range.bounded()) continue;
+    const auto counts = likely_counts(link.law, guess_for(link.law).middle, kLogUnderflow);
+    const Bounds likely =
+        counts ? Bounds::whole(counts->front(), counts->back()) : Bounds::whole(-kFarCount, kFarCount);
+    held.emplace(link.id(), Expr::variable(link.id(), overlap(range, likely)));
+  }
+  const Expr plain = unrolled(scene.targets[0], [](const Expr& /*total*/) { return true; });
+  const Bounds range = substitute(plain, [&](VarId id) {
+                         return held.contains(id) ? std::optional(held.at(id)) : std::nullopt;
+                       }).bounds();
+  return std::max(-range.lower, range.upper);
+}
+
 }  // namespace
 
 std::optional<Outcomes> outcomes_of(const Scene& scene, double least) {
@@ -182,8 +205,10 @@ std::optional<Outcomes> outcomes_of(const Scene& scene, double least) {
     });
   });
   Tabulator tabulator(*formula, least);
-  const bool is_done = std::ranges::all_of(links, [&](const Link& link) { return tabulator.take(link); });
-  return is_done ? tabulator.outcomes() : std::nullopt;
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (!tabulator.take(links[i], links.size() - 1 - i)) return std::nullopt;
+  }
+  return tabulator.outcomes();
 }
 
 std::optional<Estimate> mean_by_outcomes(const Scene& scene) {
@@ -196,15 +221,12 @@ std::optional<Estimate> mean_by_outcomes(const Scene& scene) {
     long double total = 0;
     double error = 0;
     double size = 0;
-    double largest = g.bounds().bounded() ? std::max(-g.bounds().lower, g.bounds().upper) : 0;
     for (const auto& [value, chance] : outcomes->atoms) {
       total += static_cast<long double>(value) * chance.value;
       error += std::abs(value) * chance.error;
       size += std::abs(value) * chance.value;
-      largest = std::max(largest, std::abs(value));
     }
-    // Values beyond those that were followed may be larger still.
-    const double unseen = outcomes->omitted * largest * (g.bounds().bounded() ? 1 : 100);
+    const double unseen = outcomes->omitted > 0 ? outcomes->omitted * greatest_size(scene) : 0;
     if (outcomes->omitted == 0 || unseen < 1e-14 * size ||
         (least == kLeastChances.back() && g.bounds().bounded()))
       return Estimate{static_cast<double>(total), error + 4 * kEpsilon * size + unseen};

@@ -65,6 +65,7 @@ std::optional<Distribution> law_of_sum(const Expr& term, const Variable& rows) {
 /// Adds that variable, and returns it.
 std::optional<Expr> share_out(Model& model, const Variable& rows) {
   constexpr std::size_t kMostRows = 1000;
+  constexpr std::size_t kMostSummedRows = 6;
   const Variable& total = *model.variables.back();
   const auto is_inexact = [&](const Expr& event) {
     return total.is_in(event) &&
@@ -74,6 +75,8 @@ std::optional<Expr> share_out(Model& model, const Variable& rows) {
       std::ranges::any_of(model.events, is_inexact))
     return std::nullopt;
   const Expr& rates = rows.distribution.args[0];
+  // Each unknown rate would come back as a dimension, where a few rows can be summed exactly.
+  if (rows.size <= kMostSummedRows && rates.size() > 1 && variables_of(rates).size() > 1) return std::nullopt;
   const Expr shares = rates.size() == 1 ? 1 / static_cast<double>(rows.size) : rates / sum(rates, rows.size);
   Variable shared = rows;
   shared.first = model.next_id();

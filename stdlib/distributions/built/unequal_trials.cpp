@@ -13,15 +13,16 @@ namespace {
 /// Below this, a product of probabilities would soon be a slow subnormal number.
 constexpr double kLeastMass = 1e-300;
 
-BAYES_WIDE void add_trial(const double* before, double* after, std::size_t count, double chance) {
+BAYES_WIDE void add_trial(const double* before, double* after, std::size_t count, double success,
+                          double failure) {
 #pragma omp simd
   for (std::size_t k = 0; k < count; ++k) {
-    const double mass = before[k + 1] * (1 - chance) + before[k] * chance;
+    const double mass = before[k + 1] * failure + before[k] * success;
     after[k + 1] = mass < kLeastMass ? 0 : mass;
   }
 }
 
-/// Takes the chances, then a number of successes.
+/// Takes the two chances of each trial, then a number of successes.
 class LogChance final : public Function {
  public:
   enum class Of : std::uint8_t { Exactly, AtMost, More };
@@ -37,9 +38,9 @@ class LogChance final : public Function {
     std::vector<double> next = masses;
     masses[1] = 1;
     double beyond = 0;
-    for (const double chance : args.first(trials_)) {
-      beyond += masses.back() * chance;
-      add_trial(masses.data(), next.data(), masses.size() - 1, chance);
+    for (std::size_t i = 0; i < 2 * trials_; i += 2) {
+      beyond += masses.back() * args[i];
+      add_trial(masses.data(), next.data(), masses.size() - 1, args[i], args[i + 1]);
       masses.swap(next);
     }
     const double total = of_ == Of::More      ? beyond
@@ -63,7 +64,7 @@ class UnequalTrials final : public Family {
   std::string_view name() const override { return "UnequalTrials"; }
   bool can_be_written() const override { return false; }
   bool discrete(const Distribution& /*d*/) const override { return true; }
-  Support support(const Distribution& d) const override { return {0.0, static_cast<double>(d.args.size())}; }
+  Support support(const Distribution& d) const override { return {0.0, static_cast<double>(count(d))}; }
   Expr log_pdf(const Distribution& d, const Expr& x) const override {
     return where(both(is_whole(x), less_equal(x, support(d).upper)),
                  log_chance(LogChance::Of::Exactly, d, x));
@@ -74,18 +75,23 @@ class UnequalTrials final : public Family {
   Expr log_sf(const Distribution& d, const Expr& x) const override {
     return log_chance(LogChance::Of::More, d, x);
   }
-  std::optional<Expr> mean(const Distribution& d) const override { return add_all(d.args); }
+  std::optional<Expr> mean(const Distribution& d) const override {
+    std::vector<Expr> terms;
+    for (std::size_t i = 0; i < d.args.size(); i += 2) terms.push_back(d.args[i]);
+    return add_all(terms);
+  }
   std::optional<Expr> variance(const Distribution& d) const override {
     std::vector<Expr> terms;
-    for (const Expr& chance : d.args) terms.push_back(chance * (1.0 - chance));
+    for (std::size_t i = 0; i < d.args.size(); i += 2) terms.push_back(d.args[i] * d.args[i + 1]);
     return add_all(terms);
   }
 
  private:
+  static std::size_t count(const Distribution& d) { return d.args.size() / 2; }
   static Expr log_chance(LogChance::Of of, const Distribution& d, const Expr& x) {
     std::vector<Expr> args = d.args;
     args.push_back(x);
-    return call(std::make_shared<const LogChance>(of, d.args.size()), std::move(args));
+    return call(std::make_shared<const LogChance>(of, count(d)), std::move(args));
   }
 };
 
@@ -93,6 +99,10 @@ constexpr UnequalTrials kUnequalTrialsFamily;
 
 }  // namespace
 
-Distribution unequal_trials(std::vector<Expr> chances) { return {&kUnequalTrialsFamily, std::move(chances)}; }
+Distribution unequal_trials(std::span<const Trial> trials) {
+  Distribution total{&kUnequalTrialsFamily, {}};
+  for (const auto& [success, failure] : trials) total.args.insert(total.args.end(), {success, failure});
+  return total;
+}
 
 }  // namespace bayes
