@@ -170,6 +170,14 @@ bool may_hide_window(const Space& space, std::span<const Expr> kinks) {
          std::ranges::any_of(kinks, [&](const Expr& kink) { return !invert(kink, unknowns[0].id(), 0.0); });
 }
 
+/// A new integral's error is a share of its value, which is too much for a mean that lies far from 0.
+Estimate centred_if_remote(const Space& space, const Expr& g, Estimate mean) {
+  const double spread = std::ranges::max(swings(values_around(g, space.problem().unknowns, 1)));
+  const bool is_remote = std::isfinite(mean.value) && spread > 0 && std::abs(mean.value) > 100 * spread;
+  if (!is_remote || g.op() != Op::Variable || mean.error <= space.tolerance() * spread) return mean;
+  return better(mean, Estimate{mean.value} + integrate_afresh(space, g - mean.value));
+}
+
 Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Detour& detour) {
   const double tolerance = space->tolerance();
   constexpr int kMostRefinements = 2;
@@ -236,6 +244,7 @@ Estimate by_rule(const SpacePtr& space, const Expr& g, Demand demand, const Deto
   Estimate fresh;
   try {
     fresh = integrate_afresh(*space, g);
+    if (demand.kind == Demand::Kind::Location) fresh = centred_if_remote(*space, g, fresh);
   } catch (const Refusal&) {
     // The chance of a window as narrow as rounding is noise, of which only the size is known.
     const Nodes::Average rough = average_on(cloud_of(space, 0), g, demand);
