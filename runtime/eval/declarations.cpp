@@ -67,7 +67,7 @@ Sampling with_labels(Sampling sampling, const Array& index) {
                     "give each argument one value, or one for each label");
     }
     sampling.distribution = by_group(sampling.distribution, groups);
-  } else if (sampling.shape.has_names() || sampling.shape.picked) {
+  } else if (sampling.shape.has_names()) {
     Shape shape = groups.shape;
     conform(shape, sampling);
   }

@@ -48,7 +48,8 @@ void require_no_stray_word(const Labels& ours, const Labels& theirs) {
 void require_one_order(const Shape& named, const Shape& plain) {
   if (!named.has_names() || plain.has_names() || plain.length < 2) return;
   if (plain.picked && are_equal(*names_of(named), *plain.picked)) return;
-  if (plain.picked && reordering(*names_of(named), *plain.picked)) {
+  // Numbers from 1 may as well count rows.
+  if (plain.picked && named.labels && reordering(*named.labels, *plain.picked)) {
     throw Refusal("an index has put these labels in another order than the other vector's",
                   "index both in the same way, as in `w[d.group] * u[d.group]`, or neither");
   }

@@ -58,6 +58,11 @@ def test_picks_lags_and_masks_go_by_position():
     assert values("-e", script) == [1, 3, 1, 3]
 
 
+def test_a_pick_goes_by_position_beside_row_numbers():
+    script = "u[[3, 1, 2]] ~ Normal([30, 10, 20], 1); e[1..3] ~ Normal(1..3, 1); report E(u[[3, 1, 2]] + e)"
+    assert values("-e", script) == pytest.approx([31, 12, 23])
+
+
 def test_a_mask_may_compare_a_column_with_its_namesake():
     assert values("-e", 'input arm = "A"; data d = "arms.csv" where d.arm == arm; report sum(d.s)') == [70]
 

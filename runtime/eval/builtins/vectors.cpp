@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <ranges>
-
 #include <array>
+#include <ranges>
 #include <unordered_set>
 
 #include "runtime/eval/builtins/builtin.h"
@@ -221,6 +220,26 @@ Value dot(const Call& call) {
   return Array{add_all(terms), {table->rows().rows(), true}};
 }
 
+/// Of the elements that `x` picks from a variable. Each observed replicate of a scalar has a draw of its own.
+Array fresh_part(Evaluator& evaluator, int original, const Array& x) {
+  const World& world = evaluator.world();
+  const bool is_vector = world.entry(original).value.is_vector();
+  const Array all = value_of(world, original);
+  if (same(x.expr, all.expr)) return evaluator.fresh(original, std::nullopt);
+  const Indices& ids = all.expr.ids();
+  const auto places = std::views::iota(std::size_t{0}, ids.size());
+  std::vector<int> rows(x.expr.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const VarId id = x.expr.ids()[i];
+    const auto place = std::ranges::lower_bound(places, id, {}, [&](std::size_t k) { return ids[k]; });
+    if (!is_vector && (place == places.end() || ids[*place] != id))
+      return evaluator.fresh(original, std::nullopt);
+    rows[i] = is_vector ? id - world.entry(world.entry_of(id)).first : static_cast<int>(*place);
+  }
+  const Array whole = evaluator.fresh(original, is_vector ? std::nullopt : std::optional(all.length()));
+  return {whole.expr.rows(Indices(std::move(rows))), x.shape, x.type, x.words};
+}
+
 Value fresh(const Call& call) {
   const World& world = call.evaluator.world();
   const Array x = call.array(0);
@@ -245,23 +264,7 @@ Value fresh(const Call& call) {
     const std::size_t n = count(call, 1, 1);
     return n == 0 ? declared.pick({}) : call.evaluator.fresh(original, n);
   }
-  const Array all = value_of(world, original);
-  if (same(x.expr, all.expr) || same(x.expr, declared.expr))
-    return call.evaluator.fresh(original, std::nullopt);
-  // Each observed replicate of a scalar has a draw of its own.
-  const Array whole =
-      call.evaluator.fresh(original, declared.is_vector() ? std::nullopt : std::optional(all.length()));
-  const Indices& ids = all.expr.ids();
-  const auto positions = std::views::iota(0, static_cast<int>(ids.size()));
-  std::vector<int> rows(x.expr.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const VarId id = x.expr.ids()[i];
-    const int place = *std::ranges::lower_bound(positions, id, {}, [&](int k) { return ids[k]; });
-    if (!declared.is_vector() && place == std::ssize(positions))
-      return call.evaluator.fresh(original, std::nullopt);
-    rows[i] = declared.is_vector() ? id - world.entry(world.entry_of(id)).variable->first : place;
-  }
-  return Array{whole.expr.rows(Indices(std::move(rows))), x.shape, x.type, x.words};
+  return fresh_part(call.evaluator, original, x);
 }
 
 // clang-format off
