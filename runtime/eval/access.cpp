@@ -38,6 +38,12 @@ int position_of(const Array& base, const Array& index, double value) {
                   : "");
 }
 
+LabelsPtr labels_at(const Shape& shape, const Indices& rows) {
+  std::vector<std::string> labels;
+  for (std::size_t i = 0; i < rows.size(); ++i) labels.push_back(shape.label(rows[i]));
+  return make_labels(std::move(labels));
+}
+
 Array masked(const Array& base, Array mask) {
   Shape shape = base.shape;
   conform(shape, mask);
@@ -45,9 +51,7 @@ Array masked(const Array& base, Array mask) {
   const Indices rows = rows_where(mask);
   Array kept = base.pick(rows);
   if (!base.shape.labels) return kept;
-  std::vector<std::string> labels;
-  for (std::size_t i = 0; i < rows.size(); ++i) labels.push_back(base.shape.label(rows[i]));
-  kept.shape.labels = make_labels(std::move(labels));
+  kept.shape.labels = labels_at(base.shape, rows);
   kept.shape.source = Shape::Source::Mask;
   return kept;
 }
@@ -71,15 +75,11 @@ Array picked(const Array& base, const Array& index, bool guarded) {
     valid[i] = 0;
     rows[i] = 0;
   }
-  Shape shape = index.shape;
-  shape.picked = nullptr;
-  if (index.is_vector() && !shape.has_names() && valid.empty() && by_value.size() == rows.size()) {
-    std::vector<std::string> labels;
-    for (const int row : rows) labels.push_back(base.shape.label(row));
-    shape.picked = make_labels(std::move(labels));
-  }
-  Array result = base.pick(Indices(std::move(rows)));
-  result.shape = shape;
+  const bool is_distinct = index.is_vector() && valid.empty() && by_value.size() == rows.size();
+  const Indices positions(std::move(rows));
+  Array result = base.pick(positions);
+  result.shape = index.shape;
+  result.shape.picked = is_distinct && !index.shape.has_names() ? labels_at(base.shape, positions) : nullptr;
   if (!valid.empty()) result.expr = select(Expr::column(std::move(valid)), result.expr, kNaN);
   return result;
 }

@@ -189,7 +189,7 @@ void Engine::add_declared_links(Scene& scene) {
 }
 
 std::vector<Scene> Engine::scenes_for(const Scene& question) {
-  std::vector<Scene> scenes = {question};
+  std::vector<Scene> scenes(1, question);
   for (Expr& target : scenes[0].targets) {
     const std::optional<Expr> own = reduction_ ? reduction_->translate(target) : target;
     if (!own) return as_written_->scenes_for(question);

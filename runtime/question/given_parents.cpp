@@ -21,13 +21,9 @@ bool are_untouched(const Model& model, std::span<const VarId> ids) {
 }
 
 /// Bayes' rule written out over a few states, as for the chance of a disease after a positive test.
-std::optional<Expr> by_states(const Model& model, const Question& question, std::span<const VarId> given) {
+std::optional<Expr> by_states(const Model& model, const Question& question, std::span<const VarId> given,
+                              std::span<const VarId> open) {
   constexpr double kMostStates = 64;
-  const auto is_given = [&](VarId id) { return std::ranges::binary_search(given, id); };
-  std::vector<VarId> open = variables_of(question.subject);
-  std::ranges::copy(variables_of(question.condition), std::back_inserter(open));
-  std::erase_if(open, is_given);
-  sort_distinct(open);
   if (question.kind > Question::Kind::Mean || open.size() < 2) return std::nullopt;
   std::array totals = {weigh(question.condition, question.subject), question.condition};
   double states = 1;
@@ -36,7 +32,7 @@ std::optional<Expr> by_states(const Model& model, const Question& question, std:
     const Bounds range = law.bounds();
     states *= range.upper - range.lower + 1;
     const auto is_known = [&](VarId parent) {
-      return is_given(parent) || std::ranges::binary_search(open, parent);
+      return std::ranges::binary_search(given, parent) || std::ranges::binary_search(open, parent);
     };
     if (!range.integer || law.joint_size() > 0 || states > kMostStates ||
         !std::ranges::all_of(parents_of(law), is_known))
@@ -78,8 +74,10 @@ std::optional<Expr> answer_given_parents(const Model& model, const Question& que
                                          std::span<const VarId> given, const Expr& point) {
   const auto is_given = [&](VarId id) { return std::ranges::binary_search(given, id); };
   std::vector<VarId> open = variables_of(question.subject);
+  std::ranges::copy(variables_of(question.condition), std::back_inserter(open));
   std::erase_if(open, is_given);
-  if (open.size() != 1 || !question.condition.is(1)) return by_states(model, question, given);
+  sort_distinct(open);
+  if (open.size() != 1 || !question.condition.is(1)) return by_states(model, question, given, open);
   if (!question.other.is_constant()) return std::nullopt;
   const Distribution law = model.distribution_of(open[0]);
   if (law.is_constant() || law.joint_size() > 0 || (law.has_atoms() && !law.discrete()) ||

@@ -182,9 +182,8 @@ std::vector<std::vector<Estimate>> average_over_data(const Posterior& prior, con
   const std::optional<Looks> looks = as_looks(experiment);
   std::vector<std::vector<Estimate>> averages(truths.size());
   parallel_for(truths.size(), [&](std::size_t i) {
-    const Experiment fixed = at_truths(experiment, truths[i]);
     auto sums = looks ? sum_over_paths({at_truths(looks->experiment, truths[i]), looks->arms}) : std::nullopt;
-    averages[i] = sums ? std::move(*sums) : average(fixed);
+    averages[i] = sums ? std::move(*sums) : average(at_truths(experiment, truths[i]));
   });
   return averages;
 }

@@ -21,8 +21,7 @@ constexpr std::size_t kSetsPerBlock = 256;
 
 /// The paths that have gone one way at every look so far.
 struct Branch {
-  /// For each arm, the look that it has reached, and the totals that it may have there.
-  std::vector<std::size_t> looks;
+  /// For each arm, the totals that it may have at the look that it has reached.
   Axes axes;
   /// Of all the paths to each set of totals, in the order of locate().
   std::vector<double> shares;
@@ -99,7 +98,7 @@ class Paths {
   Paths(const Looks& looks, std::map<VarId, DataAxis> axes) : looks_(looks), axes_(std::move(axes)) {}
 
   std::optional<Total> mean_of(const Expr& quantity) {
-    Branch all{std::vector<std::size_t>(looks_.arms.size()), {}, {}};
+    Branch all;
     for (const Arm& arm : looks_.arms) all.axes.push_back(axes_.at(arm[0].total));
     all.shares.assign(static_cast<std::size_t>(count_sets(all.axes)), 1);
     branches_ = 0;
@@ -116,7 +115,7 @@ class Paths {
       const Arm& arm = looks_.arms[a];
       const auto next =
           std::ranges::find_if(arm, [&](const Look& look) { return depends_on(rest, look.total); });
-      if (next != arm.end() && next->total != branch.axes[a].id) advance(branch, a, next - arm.begin());
+      if (next != arm.end() && next->total != branch.axes[a].id) advance(branch, a, *next);
     }
     const auto is_ready = [&](const Expr& x) {
       return std::ranges::all_of(
@@ -153,9 +152,8 @@ class Paths {
     return total;
   }
 
-  void advance(Branch& branch, std::size_t a, std::size_t look) const {
-    const Look& before = looks_.arms[a][std::exchange(branch.looks[a], look)];
-    const Look& after = looks_.arms[a][look];
+  void advance(Branch& branch, std::size_t a, const Look& after) const {
+    const Look& before = *std::ranges::find(looks_.arms[a], branch.axes[a].id, &Look::total);
     const DataAxis from = std::exchange(branch.axes[a], axes_.at(after.total));
     const bool is_poisson = looks_.experiment.generator.model().distribution_of(after.total).is("Poisson");
     const auto [chances, error] = bridge(is_poisson, from, before.size, branch.axes[a], after.size);

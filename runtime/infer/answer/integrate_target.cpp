@@ -172,9 +172,10 @@ bool may_hide_window(const Space& space, std::span<const Expr> kinks) {
 
 /// A new integral's error is a share of its value, which is too much for a mean that lies far from 0.
 Estimate centred_if_remote(const Space& space, const Expr& g, Estimate mean) {
+  if (g.op() != Op::Variable) return mean;
   const double spread = std::ranges::max(swings(values_around(g, space.problem().unknowns, 1)));
   const bool is_remote = std::isfinite(mean.value) && spread > 0 && std::abs(mean.value) > 100 * spread;
-  if (!is_remote || g.op() != Op::Variable || mean.error <= space.tolerance() * spread) return mean;
+  if (!is_remote || mean.error <= space.tolerance() * spread) return mean;
   return better(mean, Estimate{mean.value} + integrate_afresh(space, g - mean.value));
 }
 
